@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.25)
+project(weir VERSION 1.0.0 DESCRIPTION "An event-time stream runtime built from actors" LANGUAGES CXX)
+
+option(WEIR_BUILD_TESTS "Build the tests, samples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(WEIR_BUILD_CLI "Build the weir command" ${PROJECT_IS_TOP_LEVEL})
+option(WEIR_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release)
+  endif()
+endif()
+
+include(GNUInstallDirs)
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+
+# Each folder uses only those above it.
+add_subdirectory(core)
+add_subdirectory(state)
+add_subdirectory(operators)
+add_subdirectory(connectors)
+add_subdirectory(actors)
+add_subdirectory(libruntime)
+
+if(WEIR_BUILD_CLI)
+  add_subdirectory(cli)
+endif()
+if(WEIR_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(samples)
+  add_subdirectory(benchmarks)
+  add_subdirectory(tests)
+endif()
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Install.cmake)
+endif()

@@ -1,0 +1,46 @@
+#include "weir/core/error.hpp"
+
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <system_error>
+
+namespace weir {
+
+std::string printable(std::string_view text) {
+  std::string result;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(text[i]);
+    const bool c1_control =
+        byte == 0xc2 && i + 1 < text.size() && (static_cast<unsigned char>(text[i + 1]) & 0xe0) == 0x80;
+    if (c1_control) {
+      result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[++i]));
+    } else if (byte < 0x20 || byte == 0x7f) {
+      result += fmt::format("\\x{:02x}", byte);
+    } else {
+      result += text[i];
+    }
+  }
+  return result;
+}
+
+namespace detail {
+
+std::string quote(std::string_view text) {
+  std::size_t shown = 80;
+  if (text.size() <= shown) return '"' + printable(text) + '"';
+  while (shown > 0 && (static_cast<unsigned char>(text[shown]) & 0xc0) == 0x80) --shown;
+  return '"' + printable(text.substr(0, shown)) + "...\"";
+}
+
+void throw_errno(std::string_view path, std::string_view action) {
+  const int code = errno;
+  const auto message = fmt::format("{}: cannot {}: {}", printable(path), action, std::generic_category().message(code));
+  for (const int passing : {ENOSPC, EDQUOT, EIO, EMFILE, ENFILE, ENOMEM, ESTALE, ETIMEDOUT}) {
+    if (code == passing) throw TransientError{message};
+  }
+  throw Error{message};
+}
+
+}  // namespace detail
+}  // namespace weir

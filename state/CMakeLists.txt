@@ -1,0 +1,1 @@
+weir_library(state PUBLIC weir::core PRIVATE fmt::fmt weir::rocksdb weir::lz4)

@@ -1,0 +1,120 @@
+#include "weir/state/instance_state.hpp"
+
+#include <fmt/format.h>
+
+#include "weir/core/error.hpp"
+
+namespace weir::detail {
+namespace {
+
+std::uint32_t table_id(std::string_view name) { return static_cast<std::uint32_t>(hash_bytes(name)); }
+
+Error declared_twice(const std::string& name) {
+  return Error{fmt::format("the state {} is declared twice. Give each state its own name.", quote(name))};
+}
+
+}  // namespace
+
+InstanceState::InstanceState(const std::string& operator_name, std::uint32_t instance, std::uint32_t parallelism,
+                             const OperatorSnapshot* saved, Store& store)
+    : name_hash_{hash_bytes(operator_name)},
+      instance_{instance},
+      parallelism_{parallelism},
+      saved_{saved},
+      store_{store} {}
+
+PartContext InstanceState::declare_part(const std::string& name, const TypeInfo& key, const TypeInfo& value) {
+  const auto id = table_id(name);
+  if (parts_.contains(id)) throw declared_twice(name);
+  const TableSchema schema{name, schema_of(key), schema_of(value)};
+  if (saved_ != nullptr) {
+    for (const auto& old : saved_->instances.front().tables) {
+      if (old.name != name) continue;
+      if (old.key != schema.key) {
+        throw Error{
+            fmt::format("the key of state {} changed: it was saved as {} and is now {}. Restore with the old key.",
+                        quote(name), schema_text(old.key), schema_text(schema.key))};
+      }
+      if (old.value != schema.value) migrations_.try_emplace(id, old.value, value, "state " + quote(name));
+    }
+  }
+  parts_[id].schema = schema;
+  return {id, static_cast<Tag>(hash_bytes(name, name_hash_)) | 1, store_, changes_};
+}
+
+std::vector<std::string> InstanceState::add_list(List list, Redistribution redistribution) {
+  if (std::ranges::count(lists_, list.name, &List::name) > 0) throw declared_twice(list.name);
+  std::vector<std::string> items;
+  const std::size_t formers = saved_ != nullptr ? saved_->instances.size() : 0;
+  std::size_t position = 0;
+  for (std::size_t former = 0; former < formers; ++former) {
+    for (const auto& old : saved_->instances[former].lists) {
+      if (old.name != list.name) continue;
+      const Migration migration{old.schema, *list.type, "state " + quote(list.name)};
+      for (std::string_view item : old.items) {
+        const bool dealt_out = redistribution == Redistribution::split && rescaled();
+        const bool mine = dealt_out ? position++ % parallelism_ == instance_ : former == instance_ % formers;
+        if (mine || redistribution == Redistribution::all) migration.apply(item, items.emplace_back());
+      }
+    }
+  }
+  lists_.push_back(std::move(list));
+  return items;
+}
+
+void InstanceState::check_all_claimed() const {
+  if (saved_ == nullptr) return;
+  const auto unclaimed = [](const std::string& name) {
+    return Error{
+        fmt::format("its saved state {} is no longer declared, and would be lost. Declare it again, or rename the "
+                    "operator and pass --allow-dropped-state.",
+                    quote(name))};
+  };
+  for (const auto& former : saved_->instances) {
+    for (const auto& table : former.tables) {
+      if (!parts_.contains(table_id(table.name))) throw unclaimed(table.name);
+    }
+    for (const auto& list : former.lists) {
+      if (!list.items.empty() && std::ranges::count(lists_, list.name, &List::name) == 0) throw unclaimed(list.name);
+    }
+  }
+}
+
+void InstanceState::adopt_store(std::size_t memory_limit) {
+  bool fits = true;
+  store_.scan({}, {}, [&](std::string_view key, std::string_view value) {
+    const auto address = Address::parse(key);
+    fits = fits && memory_bytes(true) < memory_limit;
+    parts_.at(address.table).part->adopt(address, value, fits);
+    return true;
+  });
+}
+
+Changes InstanceState::take_changes() {
+  for (auto& [id, entry] : parts_) entry.part->write_back();
+  return std::exchange(changes_, {});
+}
+
+void InstanceState::evict() {
+  for (auto& [id, entry] : parts_) entry.part->evict();
+}
+
+bool InstanceState::spilled() const {
+  return std::ranges::any_of(parts_, [](const auto& entry) { return entry.second.part->spilled(); });
+}
+
+std::size_t InstanceState::memory_bytes(bool tight) {
+  std::size_t bytes = changes_.bytes();
+  for (auto& [id, entry] : parts_) bytes += entry.part->memory_bytes(tight);
+  return bytes;
+}
+
+void InstanceState::describe(InstanceSnapshot& snapshot) const {
+  for (const auto& [id, entry] : parts_) snapshot.tables.push_back(entry.schema);
+  for (const auto& list : lists_) {
+    snapshot.lists.push_back({list.name, schema_of(*list.type), {}});
+    list.save(list.items.get(), snapshot.lists.back().items);
+  }
+}
+
+}  // namespace weir::detail

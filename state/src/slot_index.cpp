@@ -1,0 +1,169 @@
+#include "weir/state/slot_index.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "slot_memory.hpp"
+
+namespace weir::detail {
+namespace {
+
+constexpr std::uint32_t max_depth = 18;
+
+// An empty index points here, so that a lookup needs no check for it.
+alignas(64) std::byte no_slot[sizeof(Tag)]{};
+const SlotIndex::Shard no_shard{no_slot, 1, 0};
+
+Tag& tag_at(void* slot) { return *static_cast<Tag*>(slot); }
+
+}  // namespace
+
+SlotIndex::SlotIndex(SlotLayout& layout) : directory_{&no_shard}, salt_{layout.salt}, layout_{layout} {}
+
+bool SlotIndex::crowded(const Shard& shard) const {
+  // While a table fits the cache, probing is what costs; beyond that, memory is.
+  const std::size_t count = shards_[shard.number].count + 1;
+  return shards_.size() < 4 ? count * 3 > shard.capacity : count * 4 > std::size_t{shard.capacity} * 3;
+}
+
+void* SlotIndex::insert(Tag tag) {
+  if (shards_.empty()) {
+    entries_.resize(1);
+    shards_.push_back({0, 0, 0});
+    place(0, 4);
+  }
+  while (crowded(shard_of(tag))) grow(tag);
+  ++size_;
+  ++layout_.entries;
+  return free_slot(tag);
+}
+
+void* SlotIndex::free_slot(Tag tag) {
+  const Shard& shard = shard_of(tag);
+  ++shards_[shard.number].count;
+  std::size_t index = home(shard, tag);
+  while (tag_at(slot_at(shard, index)) != 0) index = index + 1 == shard.capacity ? 0 : index + 1;
+  return slot_at(shard, index);
+}
+
+void SlotIndex::move_slot(void* from, void* to) const {
+  if (layout_.relocate != nullptr) layout_.relocate(from, to);
+  else std::memcpy(to, from, layout_.size);
+}
+
+void SlotIndex::place(std::uint32_t number, std::size_t capacity) {
+  const Shard shard{allocate_slots(capacity * layout_.size), static_cast<std::uint32_t>(capacity), number};
+  layout_.bytes += capacity * layout_.size;
+  const auto& info = shards_[number];
+  std::fill_n(entries_.data() + (std::uint64_t{info.first_tag} >> shift_), entries_.size() >> info.depth, shard);
+  directory_ = entries_.data();
+}
+
+void SlotIndex::release(const Shard& shard) {
+  layout_.bytes -= shard.capacity * layout_.size;
+  free_slots(shard.slots, shard.capacity * layout_.size);
+}
+
+void SlotIndex::grow(Tag tag) {
+  const Shard old = shard_of(tag);
+  const std::size_t full_capacity = std::max<std::size_t>(slot_block_bytes / layout_.size, 256);
+  auto& info = shards_[old.number];
+  info.count = 0;
+  if (old.capacity < full_capacity) {
+    const std::size_t factor = old.capacity * layout_.size < slot_block_bytes / 32 ? 2 : 4;
+    place(old.number, std::min(old.capacity * factor, full_capacity));
+  } else if (info.depth == max_depth) {
+    place(old.number, std::size_t{old.capacity} * 2);
+  } else {
+    if (info.depth == 32 - shift_) {
+      entries_.resize(entries_.size() * 2);
+      for (std::size_t i = entries_.size() - 1; i > 0; --i) entries_[i] = entries_[i / 2];
+      --shift_;
+    }
+    ++info.depth;
+    shards_.push_back({info.first_tag + (Tag{1} << (32 - info.depth)), info.depth, 0});
+    place(old.number, full_capacity);
+    place(static_cast<std::uint32_t>(shards_.size() - 1), full_capacity);
+  }
+  for (std::size_t i = 0; i < old.capacity; ++i) {
+    void* slot = slot_at(old, i);
+    if (tag_at(slot) != 0) move_slot(slot, free_slot(tag_at(slot) & ~slot_flag::all));
+  }
+  release(old);
+}
+
+void SlotIndex::remove(void* slot) {
+  const Shard& shard = shard_of(tag_at(slot));
+  --shards_[shard.number].count;
+  --size_;
+  --layout_.entries;
+  if (layout_.destroy != nullptr) layout_.destroy(slot);
+  // Later slots of the cluster shift back over the hole, unless that would put them before their home.
+  const std::byte* const end = slot_at(shard, shard.capacity);
+  auto* hole = static_cast<std::byte*>(slot);
+  for (std::byte* next = hole;;) {
+    next += layout_.size;
+    if (next == end) next = shard.slots;
+    if (tag_at(next) == 0) break;
+    const std::byte* const wanted = slot_at(shard, home(shard, tag_at(next) & ~slot_flag::all));
+    const bool stays = hole < next ? hole < wanted && wanted <= next : hole < wanted || wanted <= next;
+    if (!stays) {
+      move_slot(next, hole);
+      hole = next;
+    }
+  }
+  tag_at(hole) = 0;
+}
+
+void SlotIndex::clear() {
+  if (layout_.destroy != nullptr) for_each(slot_flag::used, [&](void* slot) { layout_.destroy(slot); });
+  for (const auto& info : shards_) release(shard_of(info.first_tag));
+  layout_.entries -= size_;
+  size_ = 0;
+  entries_ = std::vector<Shard>{};
+  shards_ = std::vector<ShardInfo>{};
+  directory_ = &no_shard;
+  shift_ = 32;
+}
+
+std::uint64_t SlotIndex::scan_end(std::uint64_t from, std::size_t limit) const {
+  if (shards_.empty()) return end_of_tags;
+  const auto& info = shards_[shard_of(static_cast<Tag>(from)).number];
+  const std::uint64_t width = end_of_tags >> info.depth;
+  const std::uint64_t end = info.first_tag + width;
+  return info.count <= limit ? end : std::min(end, from + (width * limit / info.count | slot_flag::all) + 1);
+}
+
+void SlotIndex::collect(std::uint64_t from, std::uint64_t to, std::vector<void*>& slots) const {
+  slots.clear();
+  if (shards_.empty()) return;
+  const Shard& shard = shard_of(static_cast<Tag>(from));
+  slots.resize(shards_[shard.number].count + 1);
+  // Without a branch: whether a slot is used cannot be predicted.
+  void** next = slots.data();
+  const std::size_t step = layout_.size;
+  for (std::byte *slot = shard.slots, *end = slot_at(shard, shard.capacity); slot != end; slot += step) {
+    const Tag tag = tag_at(slot);
+    *next = slot;
+    next += static_cast<int>((tag & (slot_flag::used | slot_flag::erased)) == slot_flag::used) &
+            static_cast<int>(tag - from < to - from);
+  }
+  slots.resize(static_cast<std::size_t>(next - slots.data()));
+}
+
+void SlotIndex::for_each(Tag flags, FunctionRef<void(void*)> visit) const {
+  for (const auto& info : shards_) {
+    const Shard& shard = shard_of(info.first_tag);
+    for (std::size_t i = 0; i < shard.capacity; ++i) {
+      if ((tag_at(slot_at(shard, i)) & flags) != 0) visit(slot_at(shard, i));
+    }
+  }
+}
+
+void SlotIndex::remove_erased() {
+  for_each(slot_flag::erased, [&](void* slot) {
+    while ((tag_at(slot) & slot_flag::erased) != 0) remove(slot);
+  });
+}
+
+}  // namespace weir::detail

@@ -1,0 +1,140 @@
+#include "weir/state/state_writer.hpp"
+
+#include <fmt/format.h>
+
+#include <cinttypes>
+#include <cstdio>
+#include <deque>
+
+#include "weir/core/error.hpp"
+
+namespace weir::detail {
+namespace {
+
+constexpr std::uint64_t oldest_change_in_checkpoints = 64;
+
+std::uint64_t bytes_of(const Change& change) { return change.key.size() + (change.value ? change.value->size() : 0); }
+
+}  // namespace
+
+std::string StateFileName::text() const { return fmt::format("state-{}-{}-{}", epoch, task, sequence); }
+
+std::optional<StateFileName> StateFileName::parse(const std::string& name) {
+  StateFileName parsed;
+  // NOLINTNEXTLINE(cert-err34-c): the comparison catches what sscanf lets through.
+  std::sscanf(name.c_str(), "state-%" SCNu64 "-%" SCNu64 "-%" SCNu64, &parsed.epoch, &parsed.task, &parsed.sequence);
+  return parsed.text() == name ? std::optional{parsed} : std::nullopt;
+}
+
+StateWriter::StateWriter(Store& store, FileSystem& files, std::string folder, std::uint64_t epoch, std::uint64_t task)
+    : store_{store}, files_{files}, folder_{std::move(folder)}, name_{epoch, task, 0} {}
+
+std::string StateWriter::next_name() {
+  auto name = name_.text();
+  ++name_.sequence;
+  return name;
+}
+
+void StateWriter::restore(const InstanceState& state, FileSystem& files, const std::string& folder) {
+  const auto& formers = state.saved()->instances;
+  const auto count = static_cast<std::uint32_t>(formers.size());
+  for (std::uint32_t former = 0; former < count; ++former) {
+    if (!KeyRange::of(former, count).overlaps(state.key_range())) continue;
+    chain_ = formers[former].files;
+    for (const auto& file : chain_) {
+      read_state_file(files, folder, file, [&](std::vector<Change>& changes) {
+        std::erase_if(changes, [&](const Change& change) {
+          return !state.key_range().contains(Address::parse(change.key).key_group);
+        });
+        std::deque<std::string> migrated;
+        for (auto& change : changes) {
+          (&file == chain_.data() ? base_bytes_ : change_bytes_) += bytes_of(change);
+          const auto migration = state.migrations().find(Address::parse(change.key).table);
+          if (!change.value || migration == state.migrations().end()) continue;
+          migration->second.apply(*change.value, migrated.emplace_back());
+          change.value = migrated.back();
+        }
+        sort_changes(changes);
+        store_.write(changes);
+      });
+    }
+  }
+  checkpoints_with_changes_ = chain_.size();
+  chain_whole_ = !state.rescaled() && state.migrations().empty();
+}
+
+// Entry by entry: range deletions slow every later read, and would not split by key group on a rescale.
+void StateWriter::erase_space(Changes::DroppedSpace dropped, FunctionRef<void(std::span<const Change>)> erased) {
+  constexpr std::size_t keys_per_round = 16'384;
+  std::vector<std::string> keys;
+  std::string from = Address::bound(dropped.table, dropped.space);
+  do {
+    keys.clear();
+    store_.scan(from, Address::end_of(dropped.table, dropped.space), [&](std::string_view key, std::string_view) {
+      from = keys.emplace_back(key);
+      return keys.size() < keys_per_round;
+    });
+    std::vector<Change> erasures;
+    erasures.reserve(keys.size());
+    for (const auto& key : keys) erasures.push_back({key, {}});
+    store_.write(erasures);
+    erased(erasures);
+  } while (keys.size() == keys_per_round);
+}
+
+void StateWriter::write(const Changes& changes, FunctionRef<void()> stored) {
+  StateFileWriter file{files_, folder_, next_name()};
+  // A failure here costs only the chain: the store stays right, and the next checkpoint is a full one.
+  const auto extend_chain = [&](const auto& action) {
+    try {
+      if (chain_whole_ && !folder_.empty()) action();
+    } catch (const Error&) {
+      chain_whole_ = false;
+    }
+  };
+  const auto log = [&](std::span<const Change> logged) {
+    for (const auto& change : logged) change_bytes_ += bytes_of(change);
+    if (change_bytes_ > base_bytes_) chain_whole_ = false;
+    extend_chain([&] {
+      for (const auto& change : logged) file.add(change);
+    });
+  };
+  for (const auto dropped : changes.drops()) erase_space(dropped, log);
+  const auto sorted = changes.sorted();
+  store_.write(sorted);
+  stored();
+  log(sorted);
+  extend_chain([&] {
+    const auto before = chain_.size();
+    file.finish(chain_);
+    if (chain_.size() > before) written_bytes_ += chain_.back().bytes;
+  });
+}
+
+std::vector<StateFile> StateWriter::checkpoint() {
+  if (chain_.size() > 1 && ++checkpoints_with_changes_ > oldest_change_in_checkpoints) chain_whole_ = false;
+  if (!chain_whole_) {
+    chain_ = write_full(files_, folder_);
+    chain_whole_ = true;
+    base_bytes_ = full_bytes_;
+    change_bytes_ = 0;
+    checkpoints_with_changes_ = 0;
+    if (!chain_.empty()) written_bytes_ += chain_.front().bytes;
+  }
+  return chain_;
+}
+
+std::vector<StateFile> StateWriter::write_full(FileSystem& files, const std::string& folder) {
+  StateFileWriter file{files, folder, next_name()};
+  full_bytes_ = 0;
+  store_.scan({}, {}, [&](std::string_view key, std::string_view value) {
+    file.add({key, value});
+    full_bytes_ += key.size() + value.size();
+    return true;
+  });
+  std::vector<StateFile> written;
+  file.finish(written);
+  return written;
+}
+
+}  // namespace weir::detail

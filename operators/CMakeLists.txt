@@ -1,0 +1,1 @@
+weir_library(operators PUBLIC weir::state PRIVATE fmt::fmt)

@@ -1,0 +1,30 @@
+#include "weir/operators/instance_context.hpp"
+
+#include <fmt/format.h>
+
+#include <thread>
+
+namespace weir {
+
+void InstanceContext::retry(std::string_view server, detail::FunctionRef<void()> action) {
+  using namespace std::chrono_literals;
+  constexpr auto kind = "server_unavailable";
+  for (Duration pause = 50ms;; pause = std::min<Duration>(pause * 2, 2s)) {
+    try {
+      action();
+      context_.resolve(kind);
+      return;
+    } catch (const TransientError& error) {
+      if (context_.cancelled) throw;
+      context_.raise({kind,
+                      {},
+                      fmt::format("{} is waiting for {}.", detail::quote(name()), server),
+                      fmt::format("The attempt failed with: {}.", error.what()),
+                      "Bring the server back. Nothing is lost meanwhile: the job waits and tries again."});
+      context_.publish_metrics();
+    }
+    for (auto waited = 0ms; waited < pause && !context_.cancelled; waited += 50ms) std::this_thread::sleep_for(50ms);
+  }
+}
+
+}  // namespace weir

@@ -1,0 +1,124 @@
+#include "weir/operators/window.hpp"
+
+#include <fmt/format.h>
+
+namespace weir::detail {
+namespace {
+
+std::string text(Millis length) { return format_duration(Duration{length}); }
+
+Millis distance(Millis later, Millis earlier) {
+  return saturating_add(saturating_add(later, -std::max(earlier, -max_time)), 1);
+}
+
+/// The calendar window at `time`. Spans of several days count from Monday 1970-01-05, and of months from January.
+Window calendar_window(const WindowSpec& spec, Millis time) {
+  using namespace std::chrono;
+  constexpr Millis year_9000 = 221'845'392'000'000;
+  if (time > year_9000 || time < -year_9000) throw_time_out_of_range(time);
+  const auto today = floor<days>(timestamp(spec.zone.to_local(time)));
+  sys_days first;
+  sys_days next;
+  if (spec.kind == WindowSpec::Kind::days) {
+    first = today - days{floor_mod(today.time_since_epoch().count() - 4, spec.size)};
+    next = first + days{spec.size};
+  } else {
+    const year_month_day date{today};
+    const auto month = date.year() / date.month();
+    const auto start = month - months{floor_mod((month - year{1970} / January).count(), spec.size)};
+    first = start / 1;
+    next = (start + months{spec.size}) / 1;
+  }
+  return {timestamp(spec.zone.from_local(millis(first))), timestamp(spec.zone.from_local(millis(next)))};
+}
+
+}  // namespace
+
+void throw_sum_overflow() {
+  throw Error{"a sum of whole numbers does not fit in 64 bits. Sum them as fractions, or in a larger unit."};
+}
+
+void throw_time_out_of_range(Millis time) {
+  throw Error{
+      fmt::format("a record's timestamp, {}, is too far from the present to be put in a window. Check the time's unit, "
+                  "or assign timestamps again.",
+                  time)};
+}
+
+void WindowSpec::check() const {
+  if (lateness < 0) throw UsageError{"the allowed lateness is negative."};
+  if (kind == Kind::global) return;
+  if (size <= 0 || (kind == Kind::fixed && slide <= 0))
+    throw UsageError{"a window's size, slide or gap must be longer than zero."};
+  const Millis longest = kind == Kind::days || kind == Kind::months ? 10'000 : longest_window;
+  if (std::max({size, slide, offset, max_length}) > longest || offset < -longest)
+    throw UsageError{"this window is too long to compute with."};
+  if (max_length != 0 && max_length < size) throw UsageError{"a session's maximum length must be at least its gap."};
+  if (kind == Kind::fixed && size / slide > most_windows_per_record) {
+    throw UsageError{
+        fmt::format("windows of {} every {} put each record in {} windows, and the limit is {}. Use a longer slide.",
+                    text(size), text(slide), size / slide, most_windows_per_record)};
+  }
+}
+
+std::string WindowSpec::signature() const {
+  std::string windows;
+  switch (kind) {
+    case Kind::fixed:
+      windows =
+          fmt::format("windows of {} every {}, offset {}", text(size), text(slide), text(floor_mod(offset, slide)));
+      break;
+    case Kind::session:
+      windows = fmt::format("sessions with gap {}, at most {}", text(size),
+                            max_length == 0 ? "any length" : text(max_length));
+      break;
+    case Kind::days:
+    case Kind::months:
+      windows = fmt::format("windows of {} {} in {}", size, kind == Kind::days ? "days" : "months", zone_name);
+      break;
+    case Kind::global:
+      windows = size == 0 ? "a global window" : fmt::format("windows of {} records every {}", size, slide);
+      break;
+  }
+  return windows + (processing_time ? ", in processing time" : "") + (changelog ? ", as a changelog" : "");
+}
+
+void WindowSpec::assign(Millis time, std::vector<Window>& windows) const {
+  windows.clear();
+  if (kind == Kind::global) {
+    windows.push_back({Timestamp::min(), Timestamp::max()});
+  } else if (kind == Kind::fixed) {
+    check_window_time(time);
+    for (Millis start = first_start(time); start <= time; start += slide)
+      windows.push_back({timestamp(start), timestamp(start + size)});
+  } else {
+    windows.push_back(calendar_window(*this, time));
+  }
+}
+
+bool count_unwindowed(OperatorContext& context, const WindowSpec& spec, Millis time, std::optional<Millis> expiry) {
+  auto& metrics = context.metrics;
+  const Millis own_expiry = saturating_add(time, spec.lateness);
+  if (own_expiry > context.watermark) {
+    ++metrics.records.no_window;
+    return false;
+  }
+  ++metrics.records.late;
+  metrics.lateness.observe(distance(context.watermark, expiry.value_or(own_expiry)));
+  return true;
+}
+
+void count_partly_late(OperatorContext& context, Millis first_expiry) {
+  ++context.metrics.records.partly_late;
+  context.metrics.partial_lateness.observe(distance(context.watermark, first_expiry));
+}
+
+void count_firing(OperatorContext& context, Millis end, std::uint64_t windows) {
+  if (windows > 0) context.metrics.firing_delay.observe(saturating_add(context.clock.wall(), -end), windows);
+}
+
+void count_possible_overlap(OperatorContext& context, const WindowSpec& spec, Millis time) {
+  if (saturating_add(time, spec.lateness) <= context.watermark) ++context.metrics.records.overlapping_sessions;
+}
+
+}  // namespace weir::detail

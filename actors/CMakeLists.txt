@@ -1,0 +1,1 @@
+weir_library(actors PUBLIC weir::operators PRIVATE fmt::fmt weir::caf_core)

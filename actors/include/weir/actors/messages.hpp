@@ -1,0 +1,122 @@
+#pragma once
+
+#include <variant>
+
+#include "weir/actors/plan.hpp"
+#include "weir/operators/producer.hpp"
+
+namespace weir::detail {
+
+struct Barrier {
+  CheckpointId id;
+  /// False for a round that only commits output.
+  bool saves = false;
+  /// It may never overtake data.
+  bool aligned = false;
+  /// The job ends after it.
+  bool last = false;
+  /// A folder for a full copy of the state, if this is a savepoint.
+  std::string savepoint;
+};
+WEIR_RECORD(Barrier, id, saves, aligned, last, savepoint);
+
+namespace message {
+
+// What flows down a channel, in order.
+
+struct Data {
+  BatchPtr batch;
+};
+struct Watermark {
+  Millis time = 0;
+};
+struct Status {
+  bool idle = false;
+};
+struct End {};
+
+struct OnChannel {
+  /// The receiver's number for the channel.
+  std::uint32_t channel = 0;
+  /// Whether the sender spent a credit on it.
+  bool credited = false;
+  std::variant<Data, Watermark, Status, Barrier, End> item;
+};
+
+struct Credit {
+  /// The sender's number for the channel.
+  std::uint32_t channel = 0;
+  /// An emptied batch, to be filled again.
+  BatchPtr spare;
+};
+
+// From the coordinator. A Barrier goes to the sources, and a GroupProgress to those in a group.
+
+struct Hurry {
+  std::uint64_t checkpoint = 0;
+};
+struct Commit {
+  CheckpointId id;
+};
+struct Pause {
+  bool paused = true;
+};
+struct Drain {};
+
+// To the coordinator.
+
+struct Started {};
+struct Saved {
+  ActorId task = 0;
+  std::uint64_t checkpoint = 0;
+  InstanceSnapshot snapshot;
+  std::vector<StateFile> savepoint_files;
+  std::uint64_t next_sequence = 0;
+  std::uint64_t written_bytes = 0;
+  std::string error;
+};
+struct Committed {
+  std::uint64_t checkpoint = 0;
+};
+struct Finished {};
+struct Progress {
+  ActorId task = 0;
+  SourceProgress progress;
+};
+struct Failed {
+  std::string error;
+  bool transient = false;
+};
+
+// From an actor's own background work, or from outside.
+
+struct Stored {
+  std::uint64_t changed_bytes = 0;
+  std::uint64_t disk_bytes = 0;
+  bool awaited = false;
+};
+struct Published {
+  std::uint64_t checkpoint = 0;
+  std::uint64_t manifest_bytes = 0;
+  std::string error;
+};
+struct Wake {};
+
+}  // namespace message
+
+using Message =
+    std::variant<message::Wake, message::OnChannel, message::Credit, Barrier, GroupProgress, message::Hurry,
+                 message::Commit, message::Pause, message::Drain, message::Started, message::Saved, message::Committed,
+                 message::Finished, message::Progress, message::Failed, message::Stored, message::Published>;
+
+template <class... Handlers>
+struct Overloaded : Handlers... {
+  using Handlers::operator()...;
+};
+template <class... Handlers>
+Overloaded(Handlers...) -> Overloaded<Handlers...>;
+
+/// The exception being handled, as a message.
+message::Failed current_failure();
+
+}  // namespace weir::detail

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "weir/actors/graph.hpp"
+#include "weir/actors/options.hpp"
+#include "weir/state/snapshot.hpp"
+
+namespace weir::detail {
+
+/// An actor's number within one attempt. The coordinator is 0; operator instances follow, node by node.
+using ActorId = std::uint32_t;
+inline constexpr ActorId coordinator_id = 0;
+
+/// Returns the options with their defaults worked out. Throws UsageError for one that is out of range.
+Options resolve(Options options);
+
+/// Each node's name: the user's, or else its kind, numbered from the second on. Throws UsageError for a wrong graph.
+std::vector<std::string> check_and_name(const Graph& graph);
+
+/// A graph laid out as actors, for one attempt.
+class Plan {
+public:
+  struct Stage {
+    std::string name;
+    std::uint32_t parallelism = 1;
+    ActorId first = 0;
+    std::vector<std::string> splits;
+    /// It, or something downstream, acts on watermarks.
+    bool wants_watermarks = false;
+    /// Sources with the same group keep pace with each other.
+    std::optional<std::size_t> group;
+    const OperatorSnapshot* saved = nullptr;
+  };
+
+  /// Lists the sources' splits, so it may block. Throws if `start` does not fit the graph. Both outlive the plan.
+  Plan(const Graph& graph, const Options& options, const Manifest& start);
+
+  const Graph& graph() const { return graph_; }
+  const std::vector<Stage>& stages() const { return stages_; }
+  ActorId actors() const { return stages_.back().first + stages_.back().parallelism; }
+
+  bool one_to_one(std::size_t node, const Edge& edge) const;
+  /// How many channels each instance of `node` has on `edge`.
+  std::uint32_t senders(std::size_t node, const Edge& edge) const {
+    return one_to_one(node, edge) ? 1 : stages_[edge.from.node].parallelism;
+  }
+  std::string wiring(std::size_t node) const;
+
+  /// Every saved operator is back with the same inputs and parallelism.
+  bool same_layout() const { return same_layout_; }
+  /// The checkpoint holds data in flight that must be drained at its own parallelism before the wanted one applies.
+  bool drains_first() const { return drains_first_; }
+  bool replayable() const { return replayable_; }
+
+private:
+  void match(const Manifest& start, bool allow_dropped_state);
+  std::uint32_t choose_parallelism(std::size_t node, const Options& options, bool finished);
+  void group_sources();
+
+  const Graph& graph_;
+  std::vector<Stage> stages_;
+  bool same_layout_ = true;
+  bool drains_first_ = false;
+  bool replayable_ = true;
+};
+
+}  // namespace weir::detail

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "weir/actors/attempt.hpp"
+
+namespace weir::detail {
+
+/// Runs a job to its end: chooses what to start from, and starts attempt after attempt while faults are transient.
+class Supervisor {
+public:
+  /// Throws UsageError for a wrong graph or option.
+  Supervisor(Graph graph, Options options, Environment environment = {});
+
+  /// Blocks. Throws Error if the job fails; the board says whether it finished or stopped.
+  void run();
+
+  JobBoard& board() { return board_; }
+  const Options& options() const { return options_; }
+
+  /// Starts one attempt, for a caller that drives it. Any earlier one is cut off, as by a crash.
+  Attempt& start_attempt();
+  void set_parallelism(std::uint32_t parallelism) { options_.parallelism = parallelism; }
+
+private:
+  StoredCheckpoint choose_start();
+  Outcome run_attempt();
+  void back_off(std::uint32_t failures);
+
+  Graph graph_;
+  Options options_;
+  Environment environment_;
+  JobBoard board_;
+  std::optional<CheckpointFolder> folder_;
+  std::optional<StoredCheckpoint> start_;
+  std::optional<Plan> plan_;
+  std::optional<Attempt> attempt_;
+  bool first_attempt_ = true;
+  bool replayable_ = true;
+};
+
+}  // namespace weir::detail

@@ -1,0 +1,134 @@
+#include <boost/asio/post.hpp>
+#include <boost/asio/strand.hpp>
+#include <boost/asio/thread_pool.hpp>
+#include <caf/actor_system.hpp>
+#include <caf/actor_system_config.hpp>
+#include <caf/allowed_unsafe_message_type.hpp>
+#include <caf/send.hpp>
+#include <caf/typed_event_based_actor.hpp>
+#include <latch>
+
+#include "weir/actors/executor.hpp"
+
+namespace weir::detail {
+
+/// CAF wants messages to be copyable, though it moves one that has a single receiver.
+struct Envelope {
+  explicit Envelope(Message content = {}) : message{std::move(content)} {}
+  Envelope(Envelope&&) = default;
+  Envelope(const Envelope&) { std::abort(); }
+  Message message;
+};
+
+}  // namespace weir::detail
+
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(weir::detail::Envelope)
+
+namespace weir::detail {
+namespace {
+
+using TurnAtom = caf::atom_constant<caf::atom("turn")>;
+using AlarmAtom = caf::atom_constant<caf::atom("alarm")>;
+using Handle = caf::typed_actor<caf::reacts_to<Envelope>, caf::reacts_to<TurnAtom>, caf::reacts_to<AlarmAtom, Nanos>>;
+
+/// The one CAF actor class. A turn is a message to itself, so all that came before is noted first.
+class HostActor final : public Handle::base {
+public:
+  HostActor(caf::actor_config& config, Actor* actor, const std::atomic<bool>* halted)
+      : Handle::base{config}, actor_{*actor}, halted_{*halted} {}
+
+  behavior_type make_behavior() override {
+    return {[this](Envelope& envelope) {
+              actor_.receive(std::move(envelope.message));
+              ask_for_turn();
+            },
+            [this](TurnAtom) { turn(); },
+            [this](AlarmAtom, Nanos time) {
+              if (time == alarm_) alarm_ = never;
+              ask_for_turn();
+            }};
+  }
+
+private:
+  void ask_for_turn() {
+    if (!std::exchange(turn_pending_, true)) send(this, TurnAtom::value);
+  }
+
+  void turn() {
+    turn_pending_ = false;
+    if (halted_) return;
+    const auto next = actor_.turn();
+    if (next.again) {
+      ask_for_turn();
+    } else if (next.wake_at < alarm_) {
+      alarm_ = next.wake_at;
+      delayed_send(this, std::chrono::microseconds{std::max<Nanos>(alarm_ - system_clock().steady(), 0) / 1000 + 1},
+                   AlarmAtom::value, alarm_);
+    }
+  }
+
+  Actor& actor_;
+  const std::atomic<bool>& halted_;
+  bool turn_pending_ = false;
+  Nanos alarm_ = never;
+};
+
+struct Config : caf::actor_system_config {
+  explicit Config(std::uint32_t threads) {
+    // Work stealing polls when idle, and lets a pair of busy actors starve a third.
+    set("scheduler.policy", caf::atom("sharing"));
+    set("scheduler.max-threads", threads);
+    set("scheduler.max-throughput", 8);
+    set("logger.verbosity", caf::atom("quiet"));
+  }
+};
+
+class CafExecutor final : public Executor {
+public:
+  explicit CafExecutor(std::uint32_t threads)
+      : config_{threads}, system_{config_}, background_{std::max(threads, 2U)} {}
+
+  ~CafExecutor() override {
+    halted_ = true;
+    for (const auto& handle : handles_) caf::anon_send_exit(handle, caf::exit_reason::user_shutdown);
+    system_.await_all_actors_done();
+    background_.stop();
+    background_.join();
+  }
+
+  void start(const std::vector<Actor*>& actors) override {
+    for (Actor* actor : actors) {
+      strands_.push_back(boost::asio::make_strand(background_));
+      handles_.push_back(actor->blocking() ? system_.spawn<HostActor, caf::detached>(actor, &halted_)
+                                           : system_.spawn<HostActor>(actor, &halted_));
+    }
+    for (ActorId id = 0; id < handles_.size(); ++id) send(id, id, message::Wake{});
+  }
+
+  void send(ActorId, ActorId to, Message message) override {
+    caf::anon_send(handles_[to], Envelope{std::move(message)});
+  }
+  void offload(ActorId owner, std::function<void()> work) override {
+    boost::asio::post(strands_[owner], std::move(work));
+  }
+  void run() override { done_.wait(); }
+
+  void halt() override {
+    if (!halted_.exchange(true)) done_.count_down();
+  }
+
+private:
+  std::atomic<bool> halted_{false};
+  std::latch done_{1};
+  Config config_;
+  caf::actor_system system_;
+  boost::asio::thread_pool background_;
+  std::vector<boost::asio::strand<boost::asio::thread_pool::executor_type>> strands_;
+  std::vector<Handle> handles_;
+};
+
+}  // namespace
+
+std::unique_ptr<Executor> caf_executor(std::uint32_t threads) { return std::make_unique<CafExecutor>(threads); }
+
+}  // namespace weir::detail

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <array>
+
+#include "weir/core/metrics.hpp"
+#include "weir/operators/router.hpp"
+
+namespace weir::detail {
+
+/// Finds the keys with the largest share of an actor's recent records: the space-saving algorithm, on a sample.
+class HotKeys {
+public:
+  void sample(Batch& batch, const Partitioner& partitioner);
+  std::vector<HotKey> top() const;
+
+private:
+  struct Counter {
+    Tag tag = 0;
+    std::uint32_t count = 0;
+    /// The part of the count that was taken over from another key.
+    std::uint32_t inherited = 0;
+    std::optional<std::string> key;
+  };
+
+  std::array<Counter, 16> counters_;
+  std::uint32_t samples_ = 0;
+  std::uint64_t drawn_ = 0;
+  std::size_t skip_ = 0;
+};
+
+}  // namespace weir::detail

@@ -1,0 +1,147 @@
+#include "weir/actors/job_board.hpp"
+
+namespace weir::detail {
+namespace {
+
+double seconds(Nanos nanos) { return static_cast<double>(nanos) / 1e9; }
+
+std::string route_name(Route route) {
+  return std::array{"direct", "rebalance", "keyed", "broadcast"}.at(static_cast<std::size_t>(route));
+}
+
+}  // namespace
+
+void MetricsCell::publish(const ActorMetrics& metrics) {
+  const std::lock_guard lock{mutex_};
+  metrics_ = metrics;
+}
+
+void MetricsCell::enter(Activity activity, Nanos now) {
+  const std::lock_guard lock{mutex_};
+  spent_[static_cast<std::size_t>(std::exchange(activity_, activity))] += now - std::exchange(since_, now);
+}
+
+ActorMetrics MetricsCell::read(Nanos now) const {
+  const std::lock_guard lock{mutex_};
+  const auto time_in = [&](Activity activity) {
+    return seconds(spent_[static_cast<std::size_t>(activity)] +
+                   (activity == activity_ ? std::max<Nanos>(now - since_, 0) : 0));
+  };
+  ActorMetrics metrics = metrics_;
+  metrics.activity = activity_;
+  metrics.busy_seconds = time_in(Activity::busy);
+  metrics.idle_seconds = time_in(Activity::idle) + time_in(Activity::finished);
+  metrics.backpressured_seconds = time_in(Activity::backpressured);
+  return metrics;
+}
+
+JobBoard::JobBoard(std::string job, const Clock& clock, bool checkpointing) : clock_{clock}, started_{clock.steady()} {
+  job_.name = std::move(job);
+  job_.checkpointing = checkpointing;
+}
+
+JobMetrics JobBoard::metrics() const {
+  const std::lock_guard lock{mutex_};
+  JobMetrics job = job_;
+  const Nanos now = clock_.steady();
+  job.now = timestamp(clock_.wall());
+  if (!over()) job.uptime_seconds = seconds(now - started_);
+  ActorId id = coordinator_id;
+  for (auto& op : job.operators) {
+    for (std::uint32_t instance = 0; instance < op.actors.size(); ++instance) {
+      op.actors[instance] = cells_[++id]->read(now);
+      op.actors[instance].instance = instance;
+    }
+  }
+  for (auto& checkpoint : job.checkpoints) {
+    if (checkpoint.in_progress) checkpoint.duration = job.now - checkpoint.started;
+  }
+  return job;
+}
+
+JobState JobBoard::state() const {
+  const std::lock_guard lock{mutex_};
+  return job_.state;
+}
+
+void JobBoard::request_stop(Stop how) {
+  const std::lock_guard lock{mutex_};
+  if (stop_ == Stop::no || how == Stop::cancel) stop_ = how;
+  if (wake_) wake_();
+}
+
+void JobBoard::request_savepoint(SavepointRequest request) {
+  const std::lock_guard lock{mutex_};
+  if (over()) return request.done({}, "the job has ended");
+  savepoints_.push_back(std::move(request));
+  if (wake_) wake_();
+}
+
+std::vector<std::shared_ptr<MetricsCell>> JobBoard::lay_out(const Plan& plan) {
+  const std::lock_guard lock{mutex_};
+  job_.operators.clear();
+  const auto& nodes = plan.graph().nodes;
+  for (std::size_t index = 0; index < nodes.size(); ++index) {
+    const Node& node = nodes[index];
+    auto& op = job_.operators.emplace_back(
+        OperatorMetrics{plan.stages()[index].name, node.kind, node.signature, node.timed, node.uses_watermarks});
+    const auto& time = node.time;
+    if (time.origin != TimeRules::Origin::none && time.watermarks && !time.custom && !time.adaptive)
+      op.disorder = time.disorder;
+    for (const auto& edge : node.inputs)
+      op.inputs.push_back({plan.stages()[edge.from.node].name, nodes[edge.from.node].ports[edge.from.port].name,
+                           route_name(edge.from.route)});
+    op.actors.resize(plan.stages()[index].parallelism);
+  }
+  cells_.resize(plan.actors());
+  for (auto& cell : cells_) cell = std::make_shared<MetricsCell>();
+  return cells_;
+}
+
+void JobBoard::listen(std::function<void()> wake) {
+  const std::lock_guard lock{mutex_};
+  wake_ = std::move(wake);
+}
+
+JobBoard::Stop JobBoard::stop_requested() const {
+  const std::lock_guard lock{mutex_};
+  return stop_;
+}
+
+std::optional<SavepointRequest> JobBoard::take_savepoint_request() {
+  const std::lock_guard lock{mutex_};
+  if (savepoints_.empty()) return std::nullopt;
+  auto request = std::move(savepoints_.front());
+  savepoints_.pop_front();
+  return request;
+}
+
+void JobBoard::set_state(JobState state, const std::string& error) {
+  const std::lock_guard lock{mutex_};
+  job_.state = state;
+  job_.uptime_seconds = seconds(clock_.steady() - started_);
+  if (!error.empty()) job_.last_error = error;
+  if (state == JobState::restarting) ++job_.restarts;
+  if (state == JobState::restarting || over())
+    std::erase_if(job_.checkpoints, [](const auto& checkpoint) { return checkpoint.in_progress; });
+  if (!over()) return;
+  for (const auto& request : std::exchange(savepoints_, {})) request.done({}, "the job has ended");
+}
+
+void JobBoard::set_restored_records(std::uint64_t records) {
+  const std::lock_guard lock{mutex_};
+  job_.restored_records = records;
+}
+
+void JobBoard::note_checkpoint(const CheckpointMetrics& checkpoint) {
+  constexpr std::size_t remembered = 100;
+  const std::lock_guard lock{mutex_};
+  auto& history = job_.checkpoints;
+  const auto known = std::ranges::find(history, checkpoint.id, &CheckpointMetrics::id);
+  if (known != history.end()) *known = checkpoint;
+  else history.push_back(checkpoint);
+  if (history.size() > remembered) history.erase(history.begin());
+  if (!checkpoint.in_progress) ++(checkpoint.error.empty() ? job_.checkpoints_completed : job_.checkpoints_failed);
+}
+
+}  // namespace weir::detail

@@ -1,0 +1,205 @@
+#include "weir/actors/plan.hpp"
+
+#include <fmt/format.h>
+#include <sched.h>
+
+#include <numeric>
+#include <set>
+
+#include "weir/core/log.hpp"
+#include "weir/core/schema.hpp"
+#include "weir/operators/source_operator.hpp"
+
+namespace weir::detail {
+namespace {
+
+std::uint32_t available_cores() {
+  cpu_set_t cores;
+  return ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? static_cast<std::uint32_t>(CPU_COUNT(&cores)) : 1;
+}
+
+void check_range(std::string_view flag, std::uint64_t value, std::uint64_t least, std::uint64_t most) {
+  if (value < least || value > most)
+    throw UsageError{fmt::format("{} is {}. It must be from {} to {}.", flag, value, least, most)};
+}
+
+bool holds_state(const OperatorSnapshot& saved) {
+  return std::ranges::any_of(saved.instances, [](const InstanceSnapshot& instance) {
+    return !instance.files.empty() || !instance.in_flight.empty() ||
+           std::ranges::any_of(instance.lists, [](const SavedList& list) { return !list.items.empty(); });
+  });
+}
+
+}  // namespace
+
+Options resolve(Options options) {
+  if (options.threads == 0) options.threads = available_cores();
+  if (options.parallelism == 0) options.parallelism = std::min(options.threads, key_groups);
+  check_range("--threads", options.threads, 1, 4096);
+  check_range("--parallelism", options.parallelism, 1, key_groups);
+  check_range("--batch-size", options.batch_size, 1, 1 << 20);
+  check_range("--credits", options.credits, 1, 1024);
+  check_range("--checkpoints-in-flight", options.checkpoints_in_flight, 1, 64);
+  check_range("--checkpoints-kept", options.checkpoints_kept, 1, 10'000);
+  if (options.state_memory < (1 << 20)) throw UsageError{"--state-memory must be at least 1MiB."};
+  if (!(options.rate == 0 || (options.rate >= 1e-3 && options.rate <= 1e12)))
+    throw UsageError{"--rate must be a number of records a second, from 0.001 up."};
+  if (options.checkpoint_interval <= Duration::zero() || options.checkpoint_timeout <= Duration::zero()) {
+    throw UsageError{"--checkpoint-interval and --checkpoint-timeout must be longer than zero."};
+  }
+  for (auto* span : {&options.checkpoint_interval, &options.checkpoint_timeout, &options.checkpoint_pause,
+                     &options.unaligned_after}) {
+    *span = std::clamp<Duration>(*span, Duration::zero(), std::chrono::years{10});
+  }
+  for (auto* folder : {&options.checkpoint_dir, &options.restore}) {
+    while (folder->size() > 1 && folder->ends_with('/')) folder->pop_back();
+  }
+  return options;
+}
+
+std::vector<std::string> check_and_name(const Graph& graph) {
+  if (graph.nodes.empty()) throw UsageError{"the job reads nothing. Begin it with job.read(...)."};
+  std::set<std::string> taken;
+  std::set<std::size_t> read;
+  for (const auto& node : graph.nodes) {
+    if (!node.name.empty() && !taken.insert(node.name).second)
+      throw UsageError{fmt::format("two operators are named {}. Names identify their state, so each needs its own.",
+                                   quote(node.name))};
+    for (const auto& edge : node.inputs) read.insert(edge.from.node);
+  }
+  std::vector<std::string> names;
+  for (const auto& node : graph.nodes) {
+    auto name = node.name.empty() ? node.kind : node.name;
+    for (int number = 2; node.name.empty() && !taken.insert(name).second; ++number)
+      name = fmt::format("{}-{}", node.kind, number);
+    if (!node.ports.empty() && !read.contains(names.size()))
+      throw UsageError{
+          fmt::format("the stream from {} is never written. End it with write(...), or remove it.", quote(name))};
+    if (node.single && node.parallelism > 1)
+      throw UsageError{
+          fmt::format("{} has no key, so it runs as one instance. Use key_by to run it in parallel.", quote(name))};
+    names.push_back(std::move(name));
+  }
+  return names;
+}
+
+Plan::Plan(const Graph& graph, const Options& options, const Manifest& start) : graph_{graph} {
+  for (auto& name : check_and_name(graph)) stages_.push_back({std::move(name)});
+  match(start, options.allow_dropped_state);
+  bool rescaled = false;
+  bool rewired = stages_.size() != start.operators.size();
+  for (std::size_t node = 0; node < stages_.size(); ++node) {
+    auto& stage = stages_[node];
+    stage.parallelism = choose_parallelism(node, options, start.finished);
+    rewired = rewired || stage.saved == nullptr || stage.saved->wiring != wiring(node);
+    rescaled = rescaled || (stage.saved != nullptr && stage.saved->instances.size() != stage.parallelism);
+  }
+  if (start.unaligned()) {
+    if (rewired)
+      throw Error{
+          "the job's operators or record types changed, and its last checkpoint holds records in flight between the "
+          "old ones. Run the old job, take a savepoint, and restore from that."};
+    drains_first_ = std::exchange(rescaled, false);
+    for (auto& stage : stages_) stage.parallelism = static_cast<std::uint32_t>(stage.saved->instances.size());
+  }
+  same_layout_ = !rescaled && !rewired;
+
+  ActorId next = coordinator_id + 1;
+  for (auto& stage : stages_) stage.first = std::exchange(next, next + stage.parallelism);
+  for (std::size_t node = stages_.size(); node-- > 0;) {
+    stages_[node].wants_watermarks = stages_[node].wants_watermarks || graph.nodes[node].uses_watermarks;
+    for (const auto& edge : graph.nodes[node].inputs)
+      stages_[edge.from.node].wants_watermarks |= stages_[node].wants_watermarks;
+  }
+  group_sources();
+}
+
+void Plan::match(const Manifest& start, bool allow_dropped_state) {
+  for (const auto& saved : start.operators) {
+    const auto stage = std::ranges::find(stages_, saved.name, &Stage::name);
+    if (stage == stages_.end()) {
+      if (!holds_state(saved)) continue;
+      if (!allow_dropped_state) {
+        throw Error{
+            fmt::format("the checkpoint holds state for {}, and the job has no operator of that name. Restore the "
+                        "name, or pass --allow-dropped-state to discard the state.",
+                        quote(saved.name))};
+      }
+      log(LogLevel::warning, fmt::format("discarding the state of {}", quote(saved.name)));
+      continue;
+    }
+    const auto& signature = graph_.nodes[static_cast<std::size_t>(stage - stages_.begin())].signature;
+    if (signature == saved.signature) {
+      stage->saved = &saved;
+    } else if (holds_state(saved)) {
+      throw Error{
+          fmt::format("{} no longer fits its state: it was saved as \"{}\" and is now \"{}\". Change it back, or start "
+                      "afresh with an empty checkpoint folder.",
+                      quote(saved.name), printable(saved.signature), printable(signature))};
+    }
+  }
+}
+
+std::uint32_t Plan::choose_parallelism(std::size_t index, const Options& options, bool finished) {
+  const Node& node = graph_.nodes[index];
+  auto& stage = stages_[index];
+  const std::uint32_t wanted = node.parallelism > 0 ? node.parallelism : options.parallelism;
+  if (node.source) {
+    if (stage.saved != nullptr)
+      std::ranges::transform(SourceOperator::saved_splits(*stage.saved), std::back_inserter(stage.splits),
+                             &SourceOperator::SavedSplit::name);
+    const auto source = node.source();
+    replayable_ = replayable_ && source->traits().replayable;
+    std::set<std::string> known{stage.splits.begin(), stage.splits.end()};
+    for (auto& name :
+         finished&& stage.saved != nullptr ? std::vector<std::string>{} : source->splits({wanted, stage.splits})) {
+      if (known.insert(name).second) stage.splits.push_back(std::move(name));
+    }
+    // An instance with no split would hold the watermark back for a moment, and make results depend on speed.
+    return static_cast<std::uint32_t>(std::clamp<std::size_t>(stage.splits.size(), 1, wanted));
+  }
+  if (node.single || node.inputs.empty()) return 1;
+  std::uint32_t upstream = 1;
+  for (const auto& edge : node.inputs) {
+    if (node.parallelism > 0 || edge.from.route == Route::keyed || edge.from.route == Route::rebalance) return wanted;
+    upstream = std::max(upstream, edge.from.route == Route::broadcast ? wanted : stages_[edge.from.node].parallelism);
+  }
+  return upstream;
+}
+
+void Plan::group_sources() {
+  std::vector<std::size_t> group(stages_.size());
+  std::iota(group.begin(), group.end(), 0);
+  std::vector<std::set<std::size_t>> sources(stages_.size());
+  for (std::size_t index = 0; index < stages_.size(); ++index) {
+    const Node& node = graph_.nodes[index];
+    if (node.source && node.timed && node.time.watermarks) sources[index].insert(index);
+    for (const auto& edge : node.inputs)
+      sources[index].insert(sources[edge.from.node].begin(), sources[edge.from.node].end());
+    if (!node.uses_watermarks) continue;
+    for (const auto source : sources[index])
+      std::ranges::replace(group, std::size_t{group[source]}, std::size_t{group[*sources[index].begin()]});
+  }
+  for (std::size_t index = 0; index < stages_.size(); ++index) {
+    const bool has_peers = stages_[index].parallelism > 1 || std::ranges::count(group, group[index]) > 1;
+    if (sources[index].contains(index) && stages_[index].wants_watermarks && has_peers)
+      stages_[index].group = group[index];
+  }
+}
+
+bool Plan::one_to_one(std::size_t node, const Edge& edge) const {
+  return edge.from.route == Route::direct && stages_[edge.from.node].parallelism == stages_[node].parallelism;
+}
+
+std::string Plan::wiring(std::size_t node) const {
+  std::string text;
+  for (const auto& edge : graph_.nodes[node].inputs) {
+    const auto& port = graph_.nodes[edge.from.node].ports[edge.from.port];
+    text += fmt::format("{}<{}/{}/{}:{};", edge.input, stages_[edge.from.node].name, port.name,
+                        static_cast<int>(edge.from.route),
+                        port.type.info != nullptr ? schema_text(schema_of(*port.type.info)) : "?");
+  }
+  return text;
+}
+
+}  // namespace weir::detail

@@ -1,0 +1,131 @@
+#include "weir/actors/supervisor.hpp"
+
+#include <fmt/format.h>
+
+#include <thread>
+
+#include "weir/core/log.hpp"
+
+namespace weir::detail {
+namespace {
+
+bool descends_from(const Manifest& checkpoint, const Manifest& savepoint) {
+  return (checkpoint.origin_run == savepoint.run && checkpoint.origin_id == savepoint.id) ||
+         (checkpoint.run == savepoint.run && checkpoint.id >= savepoint.id);
+}
+
+std::uint64_t records_read(const Manifest& manifest) {
+  std::uint64_t records = 0;
+  for (const auto& op : manifest.operators) {
+    for (const auto& instance : op.instances) records += op.wiring.empty() ? instance.records.in : 0;
+  }
+  return records;
+}
+
+}  // namespace
+
+Supervisor::Supervisor(Graph graph, Options options, Environment environment)
+    : graph_{std::move(graph)},
+      options_{resolve(std::move(options))},
+      environment_{std::move(environment)},
+      board_{graph_.name, *environment_.clock, !options_.checkpoint_dir.empty()} {
+  check_and_name(graph_);
+  if (!environment_.pause) environment_.pause = [](Duration pause) { std::this_thread::sleep_for(pause); };
+}
+
+StoredCheckpoint Supervisor::choose_start() {
+  if (!folder_ && !options_.checkpoint_dir.empty())
+    folder_.emplace(environment_.files, options_.checkpoint_dir, options_.checkpoints_kept);
+  auto newest = folder_ ? folder_->claim_epoch() : std::nullopt;
+  if (!options_.restore.empty()) {
+    auto savepoint = read_checkpoint(environment_.files, options_.restore);
+    if (!newest || !descends_from(newest->manifest, savepoint.manifest)) {
+      log(LogLevel::info, "starting from " + printable(options_.restore));
+      auto& manifest = savepoint.manifest;
+      manifest.origin_run = std::exchange(manifest.run, unique_name());
+      manifest.origin_id = manifest.id;
+      return savepoint;
+    }
+  }
+  if (!newest)
+    return {environment_.files, options_.checkpoint_dir, {.job = graph_.name, .run = unique_name(), .id = {1, 0}}};
+  if (!environment_.announce) return std::move(*newest);
+  if (newest->manifest.finished)
+    log(LogLevel::info,
+        fmt::format("the job in {} has already finished. To run it again, use an empty checkpoint folder.",
+                    printable(newest->folder)));
+  else if (!newest->manifest.operators.empty())
+    log(LogLevel::info,
+        fmt::format("resuming from checkpoint {} in {}", newest->manifest.id.number, printable(newest->folder)));
+  return std::move(*newest);
+}
+
+Attempt& Supervisor::start_attempt() {
+  attempt_.reset();
+  plan_.reset();
+  start_ = choose_start();
+  // Planned first, so that a job that does not fit its state leaves the folder as it was.
+  plan_.emplace(graph_, options_, start_->manifest);
+  if (folder_) folder_->start_from(*start_);
+  replayable_ = plan_->replayable();
+  if (std::exchange(first_attempt_, false)) {
+    board_.set_restored_records(records_read(start_->manifest));
+    if (folder_ && !replayable_)
+      log(LogLevel::warning,
+          "a source cannot replay, as with a pipe or a socket: after a crash, what it delivered since the last "
+          "checkpoint is lost.");
+  }
+  // From here on the folder has what the savepoint had, which may be moved away.
+  if (folder_) options_.restore.clear();
+  return attempt_.emplace(*plan_, options_, environment_, board_, *start_, folder_ ? &*folder_ : nullptr);
+}
+
+Outcome Supervisor::run_attempt() {
+  Outcome outcome;
+  try {
+    outcome = start_attempt().run();
+  } catch (const TransientError& error) {
+    outcome.failure = {error.what(), true};
+  }
+  attempt_.reset();
+  return outcome;
+}
+
+void Supervisor::back_off(std::uint32_t failures) {
+  constexpr Duration slice{50};
+  const Duration pause = std::min(slice * (1 << std::min(failures, 10U)), Duration{10'000});
+  for (Duration waited{0}; waited < pause && board_.stop_requested() == JobBoard::Stop::no; waited += slice)
+    environment_.pause(slice);
+}
+
+void Supervisor::run() {
+  try {
+    for (std::uint32_t failures = 0;;) {
+      const auto outcome = run_attempt();
+      if (outcome.kind == Outcome::Kind::drained) {
+        if (!folder_)
+          throw Error{"this checkpoint holds records in flight, so changing its parallelism needs --checkpoint-dir."};
+        continue;
+      }
+      if (outcome.kind != Outcome::Kind::failed) {
+        folder_.reset();
+        return board_.set_state(outcome.kind == Outcome::Kind::finished ? JobState::finished : JobState::stopped);
+      }
+      failures = outcome.progressed ? 1 : failures + 1;
+      // A start that never worked is more likely a mistake than an outage.
+      const bool restartable = outcome.failure.transient && folder_ && replayable_ && !first_attempt_;
+      if (!restartable || failures > options_.max_restarts || board_.stop_requested() != JobBoard::Stop::no)
+        throw Error{outcome.failure.error};
+      log(LogLevel::warning, "restarting from the last checkpoint: " + outcome.failure.error);
+      board_.set_state(JobState::restarting, outcome.failure.error);
+      back_off(failures);
+    }
+  } catch (...) {
+    attempt_.reset();
+    folder_.reset();
+    board_.set_state(JobState::failed, current_failure().error);
+    throw;
+  }
+}
+
+}  // namespace weir::detail

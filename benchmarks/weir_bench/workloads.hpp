@@ -1,0 +1,107 @@
+#pragma once
+
+#include <atomic>
+#include <weir/weir.hpp>
+
+// The workloads of benchmarks/README.md, written as a user would write them.
+namespace bench {
+
+using namespace std::chrono_literals;
+
+constexpr std::uint64_t splitmix64(std::uint64_t i) {
+  std::uint64_t z = (i + 1) * 0x9E3779B97F4A7C15;
+  z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9;
+  z = (z ^ z >> 27) * 0x94D049BB133111EB;
+  return z ^ z >> 31;
+}
+
+struct Event {
+  std::uint32_t key = 0;
+  std::uint16_t value = 0;
+  std::uint16_t side = 0;
+  std::int64_t time = 0;
+};
+WEIR_RECORD(Event, key, value, side, time);
+
+constexpr Event event(std::uint64_t i, std::uint32_t keys) {
+  const std::uint64_t r = splitmix64(i);
+  return {static_cast<std::uint32_t>(r) % keys, static_cast<std::uint16_t>(r >> 32 & 0x3ff),
+          static_cast<std::uint16_t>(r >> 42 & 1),
+          static_cast<std::int64_t>(1000 + i / 100 - static_cast<std::uint32_t>(r >> 48) % 1000)};
+}
+
+template <std::uint32_t Keys>
+auto events(std::uint64_t count) {
+  return weir::generate(count, [](std::uint64_t i) { return event(i, Keys); });
+}
+
+inline auto event_time() { return weir::event_time(&Event::time).disorder(1s); }
+
+constexpr std::uint64_t row_hash(auto... fields) {
+  std::uint64_t hash = 0;
+  ((hash = splitmix64(hash ^ static_cast<std::uint64_t>(fields))), ...);
+  return hash;
+}
+
+constexpr std::uint64_t fnv1a(std::string_view text) {
+  std::uint64_t hash = 0xCBF29CE484222325;
+  for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001B3;
+  return hash;
+}
+
+/// What the sinks of one run add up.
+struct Tally {
+  std::atomic<std::uint64_t> rows{0};
+  std::atomic<std::uint64_t> checksum{0};
+  std::atomic<std::chrono::steady_clock::time_point> last_row;
+};
+
+template <class T, class Hash>
+class ChecksumSink final : public weir::Sink<T> {
+public:
+  static constexpr bool blocking = false;
+
+  ChecksumSink(Tally& tally, Hash hash) : tally_{tally}, hash_{hash} {}
+
+  void write(std::span<const T> rows) override {
+    std::uint64_t sum = 0;
+    for (const T& row : rows) sum += hash_(row);
+    tally_.checksum += sum;
+    tally_.rows += rows.size();
+    tally_.last_row = std::chrono::steady_clock::now();
+  }
+
+private:
+  Tally& tally_;
+  Hash hash_;
+};
+
+template <class T, class Hash>
+void add_up(const weir::Stream<T>& rows, Tally& tally, Hash hash) {
+  rows.write(ChecksumSink<T, Hash>{tally, hash});
+}
+
+/// For results whose value is a count and a sum.
+inline constexpr auto window_hash = [](const auto& row) {
+  const auto [count, sum] = row.value;
+  const auto start = row.window.start.time_since_epoch().count();
+  const auto end = row.window.end.time_since_epoch().count();
+  if constexpr (std::integral<decltype(row.key)>) return row_hash(row.key, start, end, count, sum);
+  else return row_hash(fnv1a(row.key), start, end, count, sum);
+};
+
+struct Setup {
+  weir::Job& job;
+  Tally& tally;
+  std::uint64_t events;
+  std::string input;
+};
+
+void tumbling(const Setup& setup);
+void sliding(const Setup& setup);
+void session(const Setup& setup);
+void join(const Setup& setup);
+void state(const Setup& setup);
+void orders(const Setup& setup);
+
+}  // namespace bench

@@ -1,0 +1,165 @@
+#include <cmath>
+#include <filesystem>
+
+#include "commands.hpp"
+#include "window_job.hpp"
+
+namespace cli {
+namespace {
+
+struct Flags {
+  std::vector<std::string> inputs;
+  std::string time, key, value, window;
+  weir::Duration disorder{0}, lateness{0};
+  std::optional<weir::Duration> idle, max_future, advance_after;
+  std::string time_unit = "ms";
+  std::string time_zone, time_format, delimiter;
+  bool decimal_comma = false, decimal_point = false, changelog = false, follow = false, until_end = false;
+  std::string output, late_output, bad_output;
+};
+
+WindowChoice window_of(const Flags& flags) {
+  const std::string_view text = flags.window;
+  const auto kind = text.substr(0, text.find(':'));
+  const auto lengths = text.substr(std::min(kind.size() + 1, text.size()));
+  const auto slash = lengths.find('/');
+  const bool sliding = kind == "sliding";
+  if ((!sliding && kind != "tumbling" && kind != "session") || lengths.empty() ||
+      sliding != (slash != std::string_view::npos)) {
+    throw weir::UsageError{"--window: \"" + weir::printable(text) +
+                           "\" is not a window. Write tumbling:1h, sliding:1h/10m or session:30m."};
+  }
+  WindowChoice choice{sliding             ? WindowChoice::Kind::sliding
+                      : kind == "session" ? WindowChoice::Kind::session
+                                          : WindowChoice::Kind::tumbling};
+  try {
+    choice.size = weir::parse_duration(lengths.substr(0, slash));
+    choice.slide = sliding ? weir::parse_duration(lengths.substr(slash + 1)) : choice.size;
+  } catch (const weir::UsageError& error) {
+    throw weir::UsageError{std::string{"--window: "} + error.what()};
+  }
+  choice.lateness = flags.lateness;
+  if (choice.kind == WindowChoice::Kind::tumbling && choice.size % std::chrono::days{1} == weir::Duration::zero())
+    choice.zone = flags.time_zone;
+  return choice;
+}
+
+weir::TextFormat format_of(const Flags& flags) {
+  const std::array<std::string_view, 4> units{"s", "ms", "us", "ns"};
+  const auto* unit = std::ranges::find(units, flags.time_unit);
+  if (unit == units.end())
+    throw weir::UsageError{"--time-unit: \"" + weir::printable(flags.time_unit) +
+                           "\" is not a unit. Use s, ms, us or ns."};
+  const std::string delimiter = flags.delimiter == "tab" || flags.delimiter == "\\t" ? "\t" : flags.delimiter;
+  if (delimiter.size() > 1) throw weir::UsageError{"--delimiter: give one character, or the word tab."};
+  if (flags.decimal_comma && flags.decimal_point)
+    throw weir::UsageError{"--decimal-comma and --decimal-point exclude each other. Give one."};
+  if (flags.time.empty()) throw weir::UsageError{"--time: give the name of a column."};
+  weir::TextFormat format{static_cast<weir::TimeUnit>(unit - units.begin()), flags.time_zone, flags.time_format,
+                          delimiter[0]};
+  format.decimal_mark = flags.decimal_comma   ? weir::DecimalMark::comma
+                        : flags.decimal_point ? weir::DecimalMark::point
+                                              : weir::DecimalMark::unstated;
+  format.columns = {{"time", flags.time}, {"key", flags.key}, {"value", flags.value}, {"whole", ""}};
+  if (!flags.late_output.empty()) format.whole_row = "whole";
+  return format;
+}
+
+/// A resumed job would read its own output.
+void check_apart(const Flags& flags) {
+  const auto canonical = [](const std::string& path) {
+    std::error_code ignored;
+    return (std::filesystem::weakly_canonical(std::filesystem::absolute(path), ignored) / "").string();
+  };
+  for (const auto& input : flags.inputs) {
+    for (const auto& output : {flags.output, flags.late_output, flags.bad_output}) {
+      if (!input.empty() && !output.empty() && canonical(output).starts_with(canonical(input))) {
+        throw weir::UsageError{"the output " + weir::printable(output) + " lies within the input " +
+                               weir::printable(input) + ". Write to another folder."};
+      }
+    }
+  }
+}
+
+weir::Job job_of(const Flags& flags) {
+  check_apart(flags);
+  const auto choice = window_of(flags);
+  auto time = weir::event_time(&Row::time).disorder(flags.disorder);
+  if (flags.idle) time = time.idle_after(*flags.idle);
+  if (flags.max_future) time = time.max_future(*flags.max_future);
+  if (flags.advance_after) time = time.advance_after(*flags.advance_after);
+
+  weir::Job job{"window"};
+  const auto files = weir::files<Row>(flags.inputs, format_of(flags));
+  const auto rows = job.read(flags.follow && !flags.until_end ? files.follow() : files, time).name("input");
+  const FormatResult format{!flags.key.empty(), !flags.value.empty(), flags.changelog};
+  const auto results =
+      (flags.changelog || !choice.zone.empty() ? general_windows : fast_windows)(rows, choice, format).name("window");
+  results.describe("time " + flags.time + ", key " + (flags.key.empty() ? "none" : flags.key) + ", value " +
+                   (flags.value.empty() ? "none" : flags.value));
+  if (flags.key.empty()) results.parallelism(1);
+
+  results.write(flags.output.empty() ? weir::print() : weir::directory(flags.output)).name("output");
+  if (!flags.late_output.empty())
+    results.late().map(&Row::whole).name("late rows").write(weir::directory(flags.late_output)).name("late output");
+  if (!flags.bad_output.empty()) rows.rejected().write(weir::directory(flags.bad_output)).name("bad output");
+  return job;
+}
+
+}  // namespace
+
+void FormatResult::operator()(const Statistics::Accumulator& total,
+                              weir::WindowContext<std::string, weir::Json>& context) const {
+  std::string line;
+  line.reserve(160);
+  const auto field = [&](std::string_view name, const auto& value) {
+    line.append(line.empty() ? "{\"" : ",\"").append(name).append("\":");
+    weir::append_json(line, value);
+  };
+  if (keyed) field("key", context.key());
+  field("start", context.window().start);
+  field("end", context.window().end);
+  field("count", total.count);
+  if (valued) {
+    const auto sum = total.fractions ? weir::Number::of(static_cast<double>(total.whole_sum) + total.fraction_sum)
+                                     : weir::Number::of(total.whole_sum);
+    if (!std::isfinite(sum.real)) throw weir::Error{"a sum is too large for a double. Use a larger unit."};
+    const auto if_any = [&](weir::Number number) { return total.values > 0 ? std::optional{number} : std::nullopt; };
+    field("sum", if_any(sum));
+    field("min", if_any(total.min));
+    field("max", if_any(total.max));
+  }
+  if (changelog) field("diff", context.firing() == weir::Firing::retraction ? -1 : 1);
+  context.emit({std::move(line += '}')});
+}
+
+int window(int argc, const char* const* argv) {
+  Flags flags;
+  return weir::CommandLine{"weir window", "Counts records, and sums a value, by key in windows of event time."}
+      .required("--input", &flags.inputs,
+                "CSV or JSON lines, plain or gzipped: a file, folder or pipe, or -. May repeat")
+      .required("--time", &flags.time, "The column with each record's time")
+      .required("--window", &flags.window, "tumbling:1h, sliding:1h/10m or session:30m")
+      .option("--key", &flags.key, "The column to group by")
+      .option("--value", &flags.value, "The column for sum, min and max")
+      .option("--disorder", &flags.disorder, "How far a record may lag those before it (0s)")
+      .option("--lateness", &flags.lateness, "How long a fired window takes updates (0s)")
+      .option("--changelog", &flags.changelog, "Add \"diff\", and retract what an update replaces")
+      .option("--idle", &flags.idle, "A silent input stops holding windows open after this")
+      .option("--advance-after", &flags.advance_after, "Event time follows the clock after this much silence")
+      .option("--max-future", &flags.max_future, "A record further ahead of the clock is a bad row")
+      .option("--follow", &flags.follow, "Keep reading files and folders as they grow")
+      .option("--until-end", &flags.until_end, "Read only up to the present end")
+      .option("--output", &flags.output, "A folder for the results (default: standard output)")
+      .option("--late-output", &flags.late_output, "A folder for late records")
+      .option("--bad-output", &flags.bad_output, "A folder for bad rows, which otherwise fail the job")
+      .option("--time-unit", &flags.time_unit, "Of numeric times: s, ms, us or ns (ms)")
+      .option("--time-zone", &flags.time_zone, "Of times without one, and of day windows (UTC)")
+      .option("--time-format", &flags.time_format, "A strptime pattern, such as '%d/%m/%Y %H:%M'")
+      .option("--delimiter", &flags.delimiter, "CSV's separator (default: from the header)")
+      .option("--decimal-comma", &flags.decimal_comma, "1.234,5 is how numbers are written")
+      .option("--decimal-point", &flags.decimal_point, "1,234.5 is how numbers are written")
+      .run(argc, argv, [&] { return job_of(flags); });
+}
+
+}  // namespace cli

@@ -1,0 +1,1 @@
+weir_library(files PUBLIC weir::operators PRIVATE fmt::fmt simdjson::simdjson ZLIB::ZLIB)

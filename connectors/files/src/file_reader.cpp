@@ -1,0 +1,227 @@
+#include "file_reader.hpp"
+
+#include <fmt/format.h>
+
+#include <thread>
+
+#include "weir/core/log.hpp"
+
+namespace weir::detail {
+namespace {
+
+constexpr std::size_t chunk_bytes = 512 << 10;
+constexpr std::size_t fingerprinted_bytes = 1024;
+constexpr auto npos = std::string_view::npos;
+
+bool has_extension(std::string_view path, std::initializer_list<std::string_view> extensions) {
+  if (path.ends_with(".gz")) path.remove_suffix(3);
+  const auto dot = path.rfind('.');
+  return dot != npos &&
+         std::ranges::any_of(extensions, [&](auto extension) { return same_name(path.substr(dot + 1), extension); });
+}
+
+}  // namespace
+
+TextFileReader::TextFileReader(const std::string& path, const std::string& position, const TextFormat& format,
+                               RecordMaker maker, bool follow, std::shared_ptr<std::atomic<int>> open_readers)
+    : input_{path, follow}, path_{path}, format_{format}, maker_{maker}, open_readers_{std::move(open_readers)} {
+  if (!position.empty()) resume_at_ = from_bytes<Position>(position);
+  ++*open_readers_;
+}
+
+void TextFileReader::refuse(std::uint64_t line, std::string_view cause) const {
+  throw Error{fmt::format("{}:{}: {}.", printable(input_.name()), line, cause)};
+}
+
+std::uint64_t TextFileReader::fingerprint(std::uint64_t offset) const {
+  return hash_bytes(std::string_view{first_bytes_}.substr(0, offset));
+}
+
+std::string TextFileReader::position() const {
+  return to_bytes(resume_at_.value_or(Position{position_.offset, position_.line, fingerprint(position_.offset)}));
+}
+
+std::string TextFileReader::where(std::size_t index) const {
+  return fmt::format("{}:{}", input_.name(),
+                     chunk_start_.line + current_->rows[first_of_last_read_ + index].first_line);
+}
+
+bool TextFileReader::read_more(std::vector<char>& text, std::size_t& length) {
+  // Many open files get small buffers, and a long row gets ever larger ones.
+  const std::size_t wanted =
+      std::max(*open_readers_ > 8 || !head_read_ ? chunk_bytes / 8 : chunk_bytes, std::min(length, longest_record / 4));
+  if (text.size() < length + wanted + text_padding) text.resize(length + wanted + text_padding);
+  const auto count = input_.read(text.data() + length, wanted);
+  first_bytes_.append(text.data() + length, std::min(count, fingerprinted_bytes - first_bytes_.size()));
+  length += count;
+  return count > 0;
+}
+
+void TextFileReader::recognise(std::string_view text) {
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff") || text.substr(0, 4).find('\0') != npos ||
+      text.starts_with("PK\x03\x04")) {
+    refuse(1, "this is not UTF-8 text; it looks like UTF-16 or a workbook. Save it as CSV in UTF-8");
+  }
+  const auto content = trim(text);
+  if (const auto first_return = content.find('\r'); first_return != npos && text.find('\n') == npos) newline_ = '\r';
+  const bool record = maker_.type.info->kind == Kind::record;
+  const bool array = content.starts_with('[') && trim(content.substr(1)).starts_with('{');
+  if (record && array)
+    refuse(1, "this is one JSON array, and Weir reads JSON lines: an object on each line. Convert it with jq -c '.[]'");
+  json_ = has_extension(path_, {"jsonl", "ndjson", "json"}) ||
+          (content.starts_with('{') && (!has_extension(path_, {"csv", "tsv"}) || content.starts_with("{\"")));
+  if (json_ && record && trim(content.substr(0, content.find(newline_))) == "{")
+    refuse(1,
+           "this JSON is spread over several lines, and Weir reads JSON lines: an object on each line. Convert it with "
+           "jq -c .");
+}
+
+/// Reads until the format and any header are known. False if that must wait for more input.
+bool TextFileReader::read_head() {
+  for (bool more = true; more;) {
+    std::size_t length = tail_.size();
+    more = read_more(tail_, length);
+    tail_.resize(length);
+    std::string_view text{tail_.data(), length};
+    if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+    const bool complete = input_.ended() || length > longest_record;
+    if (!complete && trim(text).find_first_of("\r\n") == npos && !(text.ends_with('\n') && !trim(text).empty()))
+      continue;
+    recognise(text);
+    std::size_t header = 0;
+    if (!json_ && !trim(text).empty()) {
+      if (length > longest_record && text.find(newline_) == npos)
+        refuse(1, fmt::format("the first row is longer than {} MiB, which is the limit", longest_record >> 20));
+      try {
+        csv_ = CsvDecoder::from_header(text, complete, newline_, *maker_.type.info, format_, header);
+      } catch (const ValueError& error) {
+        refuse(1, error.cause);
+      }
+      if (!csv_) continue;
+    }
+    position_ = {length - text.size() + header,
+                 1 + static_cast<std::uint64_t>(std::ranges::count(text.substr(0, header), newline_))};
+    tail_.erase(tail_.begin(), tail_.begin() + static_cast<std::ptrdiff_t>(position_.offset));
+    head_read_ = true;
+    resume();
+    return true;
+  }
+  return false;
+}
+
+void TextFileReader::resume() {
+  const auto saved = std::exchange(resume_at_, std::nullopt);
+  if (!saved || saved->offset <= position_.offset) return;
+  const auto held = std::min<std::uint64_t>(saved->offset - position_.offset, tail_.size());
+  tail_.erase(tail_.begin(), tail_.begin() + static_cast<std::ptrdiff_t>(held));
+  if (fingerprint(saved->offset) != saved->fingerprint || !input_.skip(saved->offset - position_.offset - held)) {
+    refuse(saved->line,
+           "the checkpoint had read up to here, but the file has been replaced or cut short since. Put it back, or "
+           "start afresh with an empty checkpoint folder");
+  }
+  position_ = *saved;
+  never_seen_.emplace();
+}
+
+std::size_t TextFileReader::whole_rows(std::string_view text) const {
+  if (!csv_ || text.find('"') == npos) return text.rfind(newline_) + 1;
+  std::size_t length = 0;
+  for (auto end = csv_->splitter().row_end(text); end != npos; end = csv_->splitter().row_end(text.substr(length)))
+    length += end + 1;
+  return length;
+}
+
+/// Cuts the next whole rows off the input, and starts to parse them.
+bool TextFileReader::start_chunk() {
+  if (overlong_) return false;
+  if (spare_.empty()) {
+    auto& made = *spare_.emplace_back(std::make_unique<Chunk>());
+    made.records = maker_.type.make_batch();
+    made.csv = csv_;
+    if (json_) made.json = std::make_unique<JsonDecoder>(*maker_.type.info, format_);
+  }
+  Chunk& chunk = *spare_.back();
+  std::size_t length = tail_.size();
+  if (chunk.text.size() < length) chunk.text.resize(length);
+  std::ranges::copy(tail_, chunk.text.begin());
+  chunk.length = 0;
+  for (bool more = true; more && chunk.length == 0 && !overlong_;) {
+    more = read_more(chunk.text, length);
+    chunk.length = input_.ended() ? length : whole_rows({chunk.text.data(), length});
+    overlong_ = length - chunk.length > longest_record;
+  }
+  tail_.assign(chunk.text.data() + chunk.length, chunk.text.data() + length);
+  if (chunk.length == 0) return false;
+  const auto policy = chunk.length >= chunk_bytes / 2 ? std::launch::async : std::launch::deferred;
+  auto parsed = std::async(policy, [this, &chunk] { chunk.parse(maker_, newline_); });
+  pending_.push_back({std::move(spare_.back()), std::move(parsed)});
+  spare_.pop_back();
+  return true;
+}
+
+bool TextFileReader::next_chunk() {
+  static const std::size_t cores = std::clamp(std::thread::hardware_concurrency(), 1U, 8U);
+  if (current_) spare_.push_back(std::move(current_));
+  const std::size_t ahead = input_.is_file() && *open_readers_ <= 8 ? cores + 1 : 1;
+  while (pending_.size() < ahead && start_chunk()) {
+  }
+  if (pending_.empty()) {
+    if (overlong_)
+      refuse(position_.line,
+             fmt::format(
+                 "the record is longer than {} MiB, which is the limit. Look for a missing line break or closing quote",
+                 longest_record >> 20));
+    return false;
+  }
+  pending_.front().parsed.get();
+  current_ = std::move(pending_.front().chunk);
+  pending_.pop_front();
+  chunk_start_ = position_;
+  next_record_ = next_bad_row_ = 0;
+  if (json_ && !current_->rows.empty()) check_named_columns();
+  return true;
+}
+
+/// JSON has no header, so a mistyped name of an optional field shows only by never turning up.
+void TextFileReader::check_named_columns() {
+  const auto unseen = current_->json->never_seen();
+  const bool first = !never_seen_;
+  if (first) never_seen_ = unseen;
+  std::erase_if(*never_seen_, [&](const std::string& name) { return std::ranges::count(unseen, name) == 0; });
+  if (never_seen_->empty()) return;
+  const auto cause = fmt::format("no record has the field {}. The fields are {}.\nUse one of those names",
+                                 list_names(*never_seen_), list_names(current_->json->last_names()));
+  if (pending_.empty() && input_.ended() && tail_.empty()) refuse(chunk_start_.line, cause);
+  if (first) log(LogLevel::warning, fmt::format("{}: so far {}.", printable(input_.name()), cause));
+}
+
+void TextFileReader::advance(Chunk::Place place) {
+  position_ = {chunk_start_.offset + place.bytes, chunk_start_.line + place.lines};
+}
+
+ReadStatus TextFileReader::read_records(ReadCall& call) {
+  if (!head_read_ && !read_head()) return ReadStatus::caught_up;
+  const auto used_up = [&] {
+    return next_record_ == current_->rows.size() && next_bad_row_ == current_->bad_rows.size();
+  };
+  while (!current_ || used_up()) {
+    if (current_) advance(current_->end);
+    if (!next_chunk()) return input_.ended() ? ReadStatus::end : ReadStatus::caught_up;
+  }
+  const Chunk& chunk = *current_;
+  first_of_last_read_ = next_record_;
+  const std::size_t next_bad =
+      next_bad_row_ < chunk.bad_rows.size() ? chunk.bad_rows[next_bad_row_].after : chunk.rows.size();
+  if (next_bad == next_record_) {
+    const auto& bad = chunk.bad_rows[next_bad_row_++];
+    call.reject({fmt::format("{}:{}", input_.name(), chunk_start_.line + bad.row.first_line), bad.cause, bad.text});
+    advance(bad.row.end);
+  } else {
+    next_record_ = std::min(next_bad, next_record_ + call.limit);
+    call.batch.append(*chunk.records, first_of_last_read_, next_record_, true);
+    advance(chunk.rows[next_record_ - 1].end);
+  }
+  return ReadStatus::more;
+}
+
+}  // namespace weir::detail

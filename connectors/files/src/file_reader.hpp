@@ -1,0 +1,80 @@
+#pragma once
+
+#include <future>
+
+#include "byte_input.hpp"
+#include "chunk.hpp"
+
+namespace weir::detail {
+
+inline constexpr std::size_t longest_record = 16 << 20;
+
+/// Reads one file or pipe of CSV or JSON lines.
+class TextFileReader final : public AnyReader {
+public:
+  TextFileReader(const std::string& path, const std::string& position, const TextFormat& format, RecordMaker maker,
+                 bool follow, std::shared_ptr<std::atomic<int>> open_readers);
+  ~TextFileReader() override { --*open_readers_; }
+
+  ReadStatus read_records(ReadCall& call) override;
+  std::string position() const override;
+  bool wait(Duration longest) override { return input_.wait(longest); }
+  std::optional<std::uint64_t> backlog() const override { return input_.bytes_left(); }
+  std::string where(std::size_t index) const override;
+
+private:
+  struct Position {
+    std::uint64_t offset = 0;
+    std::uint64_t line = 1;
+    /// Of the file's first bytes, to notice when another file has taken its name.
+    std::uint64_t fingerprint = 0;
+    WEIR_FIELDS(Position, offset, line, fingerprint)
+  };
+  struct Pending {
+    std::unique_ptr<Chunk> chunk;
+    /// Declared last, so that it waits for the parser before the chunk goes.
+    std::future<void> parsed;
+  };
+
+  bool read_more(std::vector<char>& text, std::size_t& length);
+  bool read_head();
+  void recognise(std::string_view text);
+  void resume();
+  std::size_t whole_rows(std::string_view text) const;
+  bool start_chunk();
+  bool next_chunk();
+  void check_named_columns();
+  void advance(Chunk::Place place);
+  std::uint64_t fingerprint(std::uint64_t offset) const;
+  [[noreturn]] void refuse(std::uint64_t line, std::string_view cause) const;
+
+  ByteInput input_;
+  std::string path_;
+  const TextFormat& format_;
+  RecordMaker maker_;
+  std::shared_ptr<std::atomic<int>> open_readers_;
+  std::optional<Position> resume_at_;
+
+  bool head_read_ = false;
+  bool json_ = false;
+  char newline_ = '\n';
+  std::optional<CsvDecoder> csv_;
+  std::string first_bytes_;
+  std::optional<std::vector<std::string>> never_seen_;
+  std::vector<std::string> seen_names_;
+
+  /// Read, and not yet part of a chunk.
+  std::vector<char> tail_;
+  bool overlong_ = false;
+  std::deque<Pending> pending_;
+  std::vector<std::unique_ptr<Chunk>> spare_;
+
+  std::unique_ptr<Chunk> current_;
+  Position chunk_start_;
+  Position position_;
+  std::size_t next_record_ = 0;
+  std::size_t next_bad_row_ = 0;
+  std::size_t first_of_last_read_ = 0;
+};
+
+}  // namespace weir::detail

@@ -1,0 +1,147 @@
+#include "weir/files/file_sink.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <mutex>
+
+#include "line_writer.hpp"
+
+namespace weir {
+namespace detail {
+namespace {
+
+class PrintSink final : public AnySink {
+public:
+  explicit PrintSink(LineWriter lines) : lines_{std::move(lines)} {}
+
+  // The other instances cannot know whether the header is out, so the first to print puts it there.
+  void share_header(std::shared_ptr<std::once_flag> once) { header_once_ = std::move(once); }
+
+  void write_records(const void* first, std::size_t count) override {
+    lines_.write(first, count, buffer_, [&] { flush(); });
+  }
+
+  void flush() override {
+    if (buffer_.empty()) return;
+    static std::mutex whole_lines;
+    const std::lock_guard lock{whole_lines};
+    std::call_once(*header_once_, [&] { buffer_.insert(0, lines_.header()); });
+    write_fully(STDOUT_FILENO, buffer_, "standard output");
+    buffer_.clear();
+  }
+
+private:
+  LineWriter lines_;
+  std::shared_ptr<std::once_flag> header_once_;
+  std::string buffer_;
+};
+
+/// Writes one hidden file between barriers. To prepare is to sync it, and to commit is to rename it.
+class DirectorySink final : public AnySink {
+public:
+  DirectorySink(LineWriter lines, std::string folder, std::string extension)
+      : lines_{std::move(lines)}, folder_{std::move(folder)}, extension_{std::move(extension)} {}
+
+  void open(InstanceContext& context) override {
+    context_ = &context;
+    files_ = context.internals().files;
+    files_->make_folder(folder_);
+    prefix_ = fmt::format("part-{}{:04x}-", context.run(), hash_bytes(context.name()) & 0xffff);
+  }
+
+  void recover(std::span<const std::string> prepared) override {
+    const auto start = context_->start();
+    AnySink::recover(prepared);
+    for (const auto& name : files_->list(folder_)) {
+      if (name.starts_with('.' + prefix_) && id_in(name.substr(1)).epoch < start.epoch)
+        files_->remove(folder_ + '/' + name);
+      if (name.starts_with(prefix_) && id_in(name).number > start.number) {
+        throw Error{
+            fmt::format("{}/{} was committed after checkpoint {}, which the job would resume from, so its rows would "
+                        "be written twice. Put the newer checkpoint back, or remove that output.",
+                        printable(folder_), name, start.number)};
+      }
+    }
+  }
+
+  void write_records(const void* first, std::size_t count) override {
+    lines_.write(first, count, buffer_, [&] { spill(); });
+  }
+
+  std::string prepare(CheckpointId id) override {
+    if (!buffer_.empty()) spill();
+    if (!file_) return {};
+    file_->finish();
+    files_->sync_folder(folder_);
+    file_.reset();
+    return to_bytes(std::pair{draft_, folder_ + '/' + name_for(id) + extension_});
+  }
+
+  void commit(std::string_view transaction) override {
+    const auto [draft, target] = from_bytes<std::pair<std::string, std::string>>(transaction);
+    // With no draft it was committed before, though perhaps not synced, and its reader may have taken it since.
+    const auto folder = folder_of(target);
+    if (files_->rename(draft, target) || folder == folder_) files_->sync_folder(folder);
+  }
+
+  void abort() override {
+    if (file_) files_->remove(draft_);
+  }
+
+private:
+  std::string name_for(CheckpointId id) const {
+    return fmt::format("{}{:04}-{:08}-{:04}", prefix_, id.epoch, id.number, context_->instance());
+  }
+
+  CheckpointId id_in(const std::string& name) const {
+    char* rest = nullptr;
+    const auto epoch = std::strtoull(name.c_str() + prefix_.size(), &rest, 10);
+    return {epoch, *rest == '-' ? std::strtoull(rest + 1, nullptr, 10) : 0};
+  }
+
+  void spill() {
+    if (!file_) {
+      draft_ = fmt::format("{}/.{}.pending", folder_, name_for({context_->start().epoch, drafts_++}));
+      file_ = files_->create(draft_);
+      buffer_.insert(0, lines_.header());
+    }
+    file_->append(buffer_);
+    buffer_.clear();
+  }
+
+  LineWriter lines_;
+  std::string folder_;
+  std::string extension_;
+  InstanceContext* context_ = nullptr;
+  std::shared_ptr<FileSystem> files_;
+  std::string prefix_;
+  std::string buffer_;
+  std::string draft_;
+  std::uint64_t drafts_ = 0;
+  std::unique_ptr<FileWriter> file_;
+};
+
+}  // namespace
+
+std::function<std::unique_ptr<AnySink>()> TextSinkSpec::for_type(const TypeInfo& type) const {
+  return [spec = *this, lines = LineWriter{type, format},
+          header_once = std::make_shared<std::once_flag>()]() -> std::unique_ptr<AnySink> {
+    if (!spec.folder.empty())
+      return std::make_unique<DirectorySink>(lines, spec.folder, spec.format == FileFormat::csv ? ".csv" : ".jsonl");
+    auto sink = std::make_unique<PrintSink>(lines);
+    sink->share_header(header_once);
+    return sink;
+  };
+}
+
+}  // namespace detail
+
+detail::TextSinkSpec directory(std::string path, FileFormat format) {
+  if (path.empty()) throw UsageError{"the output folder's name is empty."};
+  path = (std::filesystem::absolute(path) / "").lexically_normal().parent_path();
+  return {std::move(path), format};
+}
+
+}  // namespace weir

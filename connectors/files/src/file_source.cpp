@@ -1,0 +1,52 @@
+#include "weir/files/file_source.hpp"
+
+#include <filesystem>
+
+#include "file_reader.hpp"
+
+namespace weir::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_stream(const std::string& path) {
+  std::error_code ignored;
+  return path == "-" || fs::is_other(path, ignored);
+}
+
+/// A split is named by its path as the user gave it, so that a job and its data can move together.
+void add_files(const std::string& path, std::vector<std::string>& found) {
+  std::error_code error;
+  if (path == "-") return found.push_back(path);
+  const auto status = fs::status(path, error);
+  if (!fs::exists(status)) throw Error{printable(path) + ": cannot open: " + error.message() + ". Check the path."};
+  if (!fs::is_directory(status)) return found.push_back(fs::path{path}.lexically_normal());
+  for (const auto& name : local_file_system()->list(path)) {
+    if (!name.starts_with('.') && !name.starts_with('_')) add_files(fs::path{path} / name, found);
+  }
+}
+
+}  // namespace
+
+FileSourceBase::FileSourceBase(std::vector<std::string> paths, TextFormat format, RecordMaker maker)
+    : paths_{std::move(paths)}, format_{std::move(format)}, maker_{maker} {
+  check_format(format_, *maker_.type.info);
+}
+
+SourceTraits FileSourceBase::traits() const {
+  const bool streams = std::ranges::any_of(paths_, is_stream);
+  return {.replayable = !streams, .reopenable = !streams && !follow_, .discovery = follow_};
+}
+
+std::vector<std::string> FileSourceBase::splits(const SplitRequest&) {
+  std::vector<std::string> found;
+  for (const auto& path : paths_) add_files(path, found);
+  return found;
+}
+
+std::unique_ptr<AnyReader> FileSourceBase::open_reader(const std::string& split, const std::string& position) {
+  return std::make_unique<TextFileReader>(split, is_stream(split) ? "" : position, format_, maker_, follow_.has_value(),
+                                          open_readers_);
+}
+
+}  // namespace weir::detail

@@ -1,0 +1,176 @@
+#pragma once
+
+#include <deque>
+
+#include "weir/weir.hpp"
+
+namespace weir {
+
+class Harness;
+
+/// A time in a test: a Timestamp, or a duration since 1970 such as `3s`.
+struct TestTime {
+  TestTime(Timestamp time) : value{time} {}
+  template <class Rep, class Period>
+  TestTime(std::chrono::duration<Rep, Period> since_1970) : value{since_1970} {}
+  Timestamp value;
+};
+
+/// How hard a harness is on the operators. Their output should be the same in every mode.
+struct HarnessMode {
+  std::uint32_t parallelism = 1;
+  /// Takes a checkpoint, crashes and restores after each input.
+  bool restore_after_each_input = false;
+  /// Leaves room for one output per step, and evicts all state after each.
+  bool cramped = false;
+
+  /// Plain, each hardship alone, and both.
+  static std::vector<HarnessMode> all() { return {{}, {1, true, false}, {1, false, true}, {1, true, true}}; }
+};
+
+namespace detail {
+
+/// What a test has given one input, and the operator has not yet taken.
+struct Script {
+  std::deque<std::function<void(OperatorContext&)>> steps;
+  std::function<void()> wake;
+  Millis watermark = min_time;
+  bool idle = false;
+  bool ended = false;
+};
+
+/// What has reached one output.
+struct Recording {
+  virtual ~Recording() = default;
+  virtual void add(Batch& batch, std::size_t index, Millis watermark) = 0;
+
+  std::vector<Timestamp> watermarks;
+  std::vector<bool> idle_changes;
+};
+
+/// The part of a test's input that does not depend on the record type.
+class AnyTestInput {
+public:
+  AnyTestInput(Harness& harness, std::shared_ptr<Script> script) : harness_{&harness}, script_{std::move(script)} {}
+
+  /// Ignored unless it is above the last one, and while the input is idle.
+  void watermark(TestTime time) const;
+  void set_idle(bool idle) const;
+  void end() const;
+
+protected:
+  void give(std::function<void(OperatorContext&)> step) const;
+
+private:
+  Harness* harness_;
+  std::shared_ptr<Script> script_;
+};
+
+}  // namespace detail
+
+/// A stream that a test feeds by hand. Each call returns when all that follows from it has happened.
+template <class T>
+class TestInput : public Stream<T>, public detail::AnyTestInput {
+public:
+  TestInput(detail::Cursor cursor, detail::AnyTestInput input)
+      : Stream<T>{std::move(cursor)}, AnyTestInput{std::move(input)} {}
+
+  void push(T record, TestTime time = Timestamp{}) const {
+    give([record = std::move(record), time](detail::OperatorContext& context) {
+      detail::Output<T>{context.ports[0]}.push(record, detail::millis(time.value));
+    });
+  }
+};
+
+/// A record as it reached a test's output.
+template <class T>
+struct Observed {
+  T value;
+  Timestamp time;
+  /// The last watermark to arrive before it.
+  Timestamp watermark;
+};
+
+/// All that a stream has emitted.
+template <class T>
+class TestOutput {
+public:
+  const std::vector<Observed<T>>& observed() const { return recording_->records; }
+  const std::vector<Timestamp>& watermarks() const { return recording_->watermarks; }
+  /// True for each time that the stream went idle, and false for each time that it came back.
+  const std::vector<bool>& idle_changes() const { return recording_->idle_changes; }
+
+  /// The records since the last call.
+  std::vector<T> take() const {
+    std::vector<T> values;
+    for (auto& next = recording_->taken; next < observed().size(); ++next) values.push_back(observed()[next].value);
+    return values;
+  }
+
+private:
+  friend Harness;
+
+  struct Typed final : detail::Recording {
+    void add(detail::Batch& batch, std::size_t index, detail::Millis watermark) override {
+      records.push_back({std::move(detail::values_of<T>(batch)[index]), detail::timestamp(batch.times()[index]),
+                         detail::timestamp(watermark)});
+    }
+    std::vector<Observed<T>> records;
+    std::size_t taken = 0;
+  };
+
+  std::shared_ptr<Typed> recording_ = std::make_shared<Typed>();
+};
+
+/// Runs the production operators, channels and checkpoints on the calling thread, with a clock that the test sets.
+/// Compose inputs, operators and outputs first; the first input starts the job. Any call throws if the job fails.
+class Harness {
+public:
+  explicit Harness(HarnessMode mode = {});
+  ~Harness();
+
+  /// For reading from a real source.
+  Job& job() { return job_; }
+
+  template <class T>
+  TestInput<T> input() {
+    auto script = std::make_shared<detail::Script>();
+    return {add_input(detail::record_type<T>(), script), {*this, script}};
+  }
+
+  template <class T>
+  TestOutput<T> output(const Stream<T>& stream) {
+    TestOutput<T> output;
+    add_output(detail::Access::cursor(stream), output.recording_);
+    return output;
+  }
+
+  /// Does all that can be done without time passing.
+  void run();
+  /// Gives the inputs made within `inputs` to the operators as one batch.
+  void together(const std::function<void()>& inputs);
+
+  /// The clock starts at 1970-01-01. Timers fire on the way, each at its own time.
+  void advance_clock(Duration span);
+  void set_clock(TestTime time);
+
+  /// Takes a checkpoint, throws the operators away, and restores new ones: as many as before, unless given.
+  void crash_and_restore(std::optional<std::uint32_t> parallelism = {});
+  /// Ends every input, which fires all that is open.
+  void finish();
+
+  JobMetrics metrics();
+
+private:
+  friend detail::AnyTestInput;
+  struct Parts;
+
+  detail::Cursor add_input(const detail::RecordType& type, const std::shared_ptr<detail::Script>& script);
+  static void add_output(const detail::Cursor& stream, const std::shared_ptr<detail::Recording>& recording);
+  void after_input();
+
+  Job job_{"test"};
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace weir

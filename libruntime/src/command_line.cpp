@@ -1,0 +1,170 @@
+#include "weir/libruntime/command_line.hpp"
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+
+#include "console.hpp"
+#include "weir/core/log.hpp"
+#include "weir/libruntime/job.hpp"
+
+namespace weir {
+namespace {
+
+template <class T>
+T parse_number(std::string_view text) {
+  T number{};
+  const char* const end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, number) != std::from_chars_result{end, {}}) {
+    throw UsageError{detail::quote(text) +
+                     (std::integral<T> ? " is not a whole number in range, such as 4." : " is not a number.")};
+  }
+  return number;
+}
+
+std::uint64_t parse_size(std::string text) {
+  if (const auto error = CLI::AsSizeValue{true}(text); !error.empty())
+    throw UsageError{detail::quote(text) + " is not a size. Write it like 256MiB or 2GiB."};
+  return parse_number<std::uint64_t>(text);
+}
+
+LogLevel parse_level(const std::string& text) {
+  const std::array<std::string_view, 5> names{"debug", "info", "warning", "error", "off"};
+  const auto* const found = std::ranges::find(names, text);
+  if (found == names.end())
+    throw UsageError{detail::quote(text) + " is not a level. Use debug, info, warning, error or off."};
+  return static_cast<LogLevel>(found - names.begin());
+}
+
+}  // namespace
+
+struct CommandLine::Parser {
+  Parser(const std::string& program, const std::string& summary) : app{summary, program} {
+    app.get_formatter()->column_width(36);
+  }
+
+  CLI::Option* add(const std::string& name, const std::string& kind, const std::string& help,
+                   std::function<void(const std::string&)> store) {
+    const auto store_all = [name, store = std::move(store)](const CLI::results_t& values) {
+      try {
+        for (const auto& value : values) store(value);
+      } catch (const UsageError& error) {
+        throw UsageError{name + ": " + error.what()};
+      }
+      return true;
+    };
+    return app.add_option(name, store_all, help)->type_name(kind)->group(group);
+  }
+
+  template <class T>
+  CLI::Option* add(const std::string& name, T* target, const std::string& help) {
+    if constexpr (std::same_as<T, bool>) {
+      return app
+          .add_flag_callback(
+              name, [target] { *target = true; }, help)
+          ->group(group);
+    } else if constexpr (std::same_as<T, std::string>) {
+      return add(name, "TEXT", help, [target](const std::string& text) { *target = text; });
+    } else if constexpr (std::same_as<T, std::vector<std::string>>) {
+      return add(name, "TEXT", help, [target](const std::string& text) { target->push_back(text); })
+          ->expected(1, -1)
+          ->allow_extra_args()
+          ->take_all();
+    } else if constexpr (std::is_arithmetic_v<T>) {
+      return add(name, "N", help, [target](const std::string& text) { *target = parse_number<T>(text); });
+    } else {
+      return add(name, "TIME", help, [target](const std::string& text) { *target = parse_duration(text); });
+    }
+  }
+
+  void add_job_flags(Options& options) {
+    group = "Running";
+    add("--parallelism", &options.parallelism, "Instances per operator (default: one per thread)");
+    add("--threads", &options.threads, "Scheduler threads (default: one per core)");
+    add("--batch-size", &options.batch_size, "Most records in a batch (4096)");
+    add("--credits", &options.credits, "Batches under way per channel (4)");
+    add("--rate", &options.rate, "Most records read per second");
+    add("--state-memory", "SIZE", "Memory for state, beyond which it spills (1GiB)",
+        [&](const std::string& text) { options.state_memory = parse_size(text); });
+    add("--state-dir", &options.state_dir, "Where state spills (default: the temporary folder)");
+    add("--http", &options.http, "HOST:PORT for the page, metrics and control");
+    add("--http-token", &options.http_token, "What stop and savepoint requests must present")->envname("WEIR_TOKEN");
+    add("--log-level", "LEVEL", "debug, info, warning, error or off (info)",
+        [](const std::string& text) { set_log_level(parse_level(text)); });
+    app.set_config("--config", "", "A TOML file with any of these flags, as name = value")->group(group);
+    app.allow_config_extras(CLI::config_extras_mode::error);
+    group = "Checkpoints";
+    add("--checkpoint-dir", &options.checkpoint_dir, "Take checkpoints here; a rerun resumes from the newest");
+    add("--checkpoint-interval", &options.checkpoint_interval, "How often to checkpoint and commit output (5s)");
+    add("--checkpoint-timeout", &options.checkpoint_timeout, "When a checkpoint is given up (10m)");
+    add("--checkpoint-pause", &options.checkpoint_pause, "Least time between checkpoints (0s)");
+    add("--checkpoints-in-flight", &options.checkpoints_in_flight, "Most checkpoints under way (1)");
+    add("--checkpoints-kept", &options.checkpoints_kept, "How many are kept (1)");
+    add("--unaligned-after", &options.unaligned_after, "When barriers start to overtake data (1s)");
+    add("--restore", &options.restore, "Start from this savepoint");
+    add("--allow-dropped-state", &options.allow_dropped_state, "Discard saved state whose operator is gone");
+    add("--max-restarts", &options.max_restarts, "Restarts in a row after transient faults (10)");
+  }
+
+  /// CLI11 would report a missing flag first, though a mistyped one is the likelier cause.
+  std::string explain(const CLI::ParseError& error) const {
+    const auto unknown = app.remaining();
+    if (unknown.empty()) return printable(error.what());
+    return fmt::format("{} {}", detail::quote(unknown.front()),
+                       unknown.front().starts_with('-') ? "is not a flag" : "was not expected");
+  }
+
+  CLI::App app;
+  std::string group = "Options";
+};
+
+CommandLine::CommandLine(const std::string& program, const std::string& summary)
+    : parser_{std::make_unique<Parser>(program, summary)} {}
+CommandLine::~CommandLine() = default;
+
+CommandLine& CommandLine::option(const std::string& name, Target target, const std::string& help) {
+  std::visit([&](auto* typed) { parser_->add(name, typed, help); }, target);
+  return *this;
+}
+
+CommandLine& CommandLine::required(const std::string& name, Target target, const std::string& help) {
+  std::visit([&](auto* typed) { parser_->add(name, typed, help)->required(); }, target);
+  return *this;
+}
+
+int CommandLine::run_tool(int argc, const char* const* argv, const std::function<void()>& action) {
+  const auto fail = [](int status, std::string_view message) {
+    fmt::print(stderr, "weir: error: {}\n", message);
+    return status;
+  };
+  try {
+    parser_->app.parse(argc, argv);
+    action();
+    return 0;
+  } catch (const CLI::Success& help) {
+    return parser_->app.exit(help);
+  } catch (const CLI::ParseError& error) {
+    return fail(2, fmt::format("{}. See {} --help.", parser_->explain(error), parser_->app.get_name()));
+  } catch (const UsageError& error) {
+    return fail(2, error.what());
+  } catch (const std::exception& error) {
+    return fail(1, error.what());
+  }
+}
+
+int CommandLine::run(int argc, const char* const* argv, const std::function<Job()>& build, Options defaults,
+                     const std::function<void(const JobMetrics&)>& then) {
+  parser_->add_job_flags(defaults);
+  return run_tool(argc, argv, [&] {
+    const auto metrics = detail::run_on_console(build(), defaults);
+    if (then) then(metrics);
+  });
+}
+
+int run(const Job& job, int argc, const char* const* argv, Options defaults) {
+  return CommandLine{argc > 0 ? argv[0] : job.name(), "The Weir job " + job.name() + '.'}.run(
+      argc, argv, [&] { return job; }, std::move(defaults));
+}
+
+}  // namespace weir

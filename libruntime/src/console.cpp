@@ -1,0 +1,124 @@
+#include "console.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+
+#include "weir/core/error.hpp"
+#include "weir/core/log.hpp"
+#include "weir/libruntime/diagnose.hpp"
+
+namespace weir::detail {
+namespace {
+
+std::atomic<int> stop_signals{0};
+
+/// Counts SIGINT and SIGTERM while it lives. A second one ends the process as if nothing caught it.
+class SignalWatch {
+public:
+  SignalWatch() {
+    stop_signals = 0;
+    for (auto& [number, former] : saved_) {
+      struct sigaction action {};
+      action.sa_flags = SA_RESTART;
+      action.sa_handler = number == SIGPIPE ? SIG_IGN : +[](int signal) {
+        if (stop_signals++ == 0) return;
+        std::signal(signal, SIG_DFL);
+        std::raise(signal);
+      };
+      ::sigaction(number, &action, &former);
+    }
+  }
+
+  ~SignalWatch() {
+    for (const auto& [number, former] : saved_) ::sigaction(number, &former, nullptr);
+  }
+
+private:
+  std::array<std::pair<int, struct sigaction>, 3> saved_{{{SIGINT, {}}, {SIGTERM, {}}, {SIGPIPE, {}}}};
+};
+
+/// What reached a sink as a result, and not as a late or rejected record.
+std::uint64_t results_written(const JobMetrics& job) {
+  const auto carries_results = [&](const OperatorMetrics& op, const auto& self) -> bool {
+    return op.inputs.empty() || std::ranges::any_of(op.inputs, [&](const InputEdge& input) {
+             return input.output != "rejected" && !input.output.starts_with("late") && self(job.at(input.from), self);
+           });
+  };
+  std::uint64_t written = 0;
+  for (const auto& op : job.operators) {
+    if (op.kind == "sink" && carries_results(op, carries_results)) written += op.records().out;
+  }
+  return written;
+}
+
+std::string tally(const JobMetrics& job) {
+  const auto records = job.records();
+  auto text = fmt::format("read {}, emitted {}, late {}, rejected {}", grouped(records.in),
+                          grouped(results_written(job)), grouped(records.late), grouped(records.rejected));
+  for (const auto& [name, count] : {std::pair{"partly late", records.partly_late},
+                                    {"filtered", records.filtered},
+                                    {"in no window", records.no_window},
+                                    {"sessions that may overlap", records.overlapping_sessions}}) {
+    if (count > 0) text += fmt::format(", {} {}", name, grouped(count));
+  }
+  const auto rate =
+      static_cast<double>(records.in - std::min(records.in, job.restored_records)) / std::max(job.uptime_seconds, 1e-3);
+  return text + fmt::format("; {:.2f} s, {} records/s", job.uptime_seconds, grouped(static_cast<std::uint64_t>(rate)));
+}
+
+/// One line that rewrites itself, unless results go to the same terminal.
+class ProgressLine {
+public:
+  ~ProgressLine() {
+    if (shown_at_ > 0) fmt::print(stderr, "\x1b[K");
+  }
+
+  void update(const RunningJob& job, double seconds) {
+    if (!terminal_ || seconds < shown_at_ + 1) return;
+    const auto metrics = job.metrics();
+    shown_at_ = seconds;
+    // The cursor goes back to the start, so that whatever is printed next replaces the line.
+    if (!results_on_terminal_ || metrics.records().out == 0) fmt::print(stderr, "\x1b[K{:.79}\r", tally(metrics));
+  }
+
+private:
+  bool terminal_ = ::isatty(STDERR_FILENO) != 0;
+  bool results_on_terminal_ = ::isatty(STDOUT_FILENO) != 0;
+  double shown_at_ = 0;
+};
+
+}  // namespace
+
+JobMetrics run_on_console(const Job& job, const Options& options) {
+  constexpr Duration look_interval{100};
+  const SignalWatch signals;
+  const auto running = start(job, options);
+  if (!options.http.empty()) log(LogLevel::info, "serving http://" + running.http_address());
+  {
+    ProgressLine progress;
+    bool stopping = false;
+    for (int looks = 1; !running.wait_for(look_interval); ++looks) {
+      if (stop_signals > 0 && !std::exchange(stopping, true)) {
+        log(LogLevel::info, "stopping; a second signal ends it at once");
+        running.stop();
+      }
+      progress.update(running, std::chrono::duration<double>{look_interval * looks}.count());
+    }
+  }
+  auto metrics = running.metrics();
+  log(LogLevel::info, (metrics.state == JobState::stopped ? "stopped: " : "finished: ") + tally(metrics));
+  if (metrics.state == JobState::stopped && !metrics.checkpointing && !running.diagnosis().outlook.empty() &&
+      metrics.checkpoints.empty()) {
+    log(LogLevel::warning,
+        "open windows were not fired. With --checkpoint-dir a rerun goes on with them; `weir stop --drain` fires "
+        "them.");
+  }
+  for (const auto& finding : late_record_findings(metrics))
+    log(LogLevel::warning, finding.summary + ' ' + finding.remedy);
+  return metrics;
+}
+
+}  // namespace weir::detail

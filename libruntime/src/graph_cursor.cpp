@@ -1,0 +1,89 @@
+#include "weir/libruntime/graph_cursor.hpp"
+
+#include <fmt/format.h>
+
+namespace weir::detail {
+
+Cursor Cursor::add(const std::shared_ptr<Graph>& graph, Node node) {
+  graph->nodes.push_back(std::move(node));
+  return {graph, {{graph->nodes.size() - 1}}};
+}
+
+void Cursor::feed(Node& node, std::size_t input, const std::shared_ptr<const Partitioner>& partitioner) const {
+  for (auto origin : origins_) {
+    if (partitioner) origin.route = Route::keyed;
+    node.inputs.push_back({origin, input, partitioner});
+  }
+}
+
+Cursor Cursor::then(Node node, const std::shared_ptr<const Partitioner>& partitioner) const {
+  feed(node, 0, partitioner);
+  node.timed = node.timed || timed();
+  return add(graph_, std::move(node));
+}
+
+void Cursor::require_same_job(const Cursor& other) const {
+  if (graph_ != other.graph_) throw UsageError{"streams of two different jobs cannot be combined."};
+}
+
+Cursor Cursor::merged(const Cursor& other) const {
+  require_same_job(other);
+  Cursor both = *this;
+  both.origins_.insert(both.origins_.end(), other.origins_.begin(), other.origins_.end());
+  return both;
+}
+
+Cursor Cursor::routed(Route route) const {
+  Cursor changed = *this;
+  for (auto& origin : changed.origins_) origin.route = route;
+  return changed;
+}
+
+Cursor Cursor::port(std::size_t index) const { return {graph_, {{origins_.front().node, index}}}; }
+
+Cursor Cursor::side_port(PortSpec spec) const {
+  if (producer().kind != "process")
+    throw UsageError{"side() must follow process(): only a process function has side outputs."};
+  auto& ports = producer().ports;
+  const auto index = static_cast<std::size_t>(std::ranges::find(ports, spec.name, &PortSpec::name) - ports.begin());
+  if (index == ports.size()) ports.push_back(std::move(spec));
+  else if (index == 0 || ports[index].type.make_batch != spec.type.make_batch)
+    throw UsageError{"another output is already named " + quote(spec.name) + '.'};
+  return port(index);
+}
+
+bool Cursor::timed() const {
+  return std::ranges::all_of(origins_, [&](Origin origin) {
+    const Node& node = graph_->nodes[origin.node];
+    return node.timed && !(node.source && origin.port > 0);
+  });
+}
+
+void Cursor::require_timestamps(std::string_view what) const {
+  if (!timed())
+    throw UsageError{
+        fmt::format("{} needs event time, and its stream has no timestamps. Pass weir::event_time(...) to read(), or "
+                    "call assign_time().",
+                    what)};
+}
+
+Node& Cursor::producer() const {
+  if (origins_.size() != 1)
+    throw UsageError{
+        "a union is not an operator, so it has no name, parallelism or side output. Set them on its parts."};
+  return graph_->nodes[origins_.front().node];
+}
+
+void Cursor::set_name(std::string name) const {
+  if (name.empty()) throw UsageError{"an operator's name must not be empty."};
+  producer().name = std::move(name);
+}
+
+void Cursor::set_parallelism(std::uint32_t parallelism) const {
+  if (parallelism < 1 || parallelism > key_groups)
+    throw UsageError{
+        fmt::format("a parallelism of {} is out of range. It must be from 1 to {}.", parallelism, key_groups)};
+  producer().parallelism = parallelism;
+}
+
+}  // namespace weir::detail

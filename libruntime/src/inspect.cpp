@@ -1,0 +1,49 @@
+#include "weir/inspect.hpp"
+
+#include "weir/operators/source_operator.hpp"
+#include "weir/state/checkpoint_folder.hpp"
+#include "weir/state/state_file.hpp"
+
+namespace weir {
+namespace {
+
+using namespace detail;
+
+SavedOperator describe(const StoredCheckpoint& stored, const OperatorSnapshot& snapshot) {
+  SavedOperator op{snapshot.name, snapshot.signature, snapshot.instances.size()};
+  op.watermark = known_time(std::ranges::min_element(snapshot.instances, {}, &InstanceSnapshot::watermark)->watermark);
+  for (const auto& table : snapshot.instances.front().tables)
+    op.states.push_back({table.name, schema_text(table.key) + " -> " + schema_text(table.value)});
+  for (const auto& instance : snapshot.instances) {
+    op.records.merge(instance.records);
+    for (const auto& file : instance.files) {
+      read_state_file(*stored.files, stored.folder, file, [](std::vector<Change>&) {});
+      op.file_bytes += file.bytes;
+    }
+    for (const auto& list : instance.lists) {
+      auto state = std::ranges::find(op.states, list.name, &SavedState::name);
+      if (state == op.states.end()) state = op.states.insert(state, {list.name, schema_text(list.schema)});
+      state->items = state->items.value_or(0) + list.items.size();
+    }
+  }
+  if (!snapshot.wiring.empty()) return op;
+  for (const auto& split : SourceOperator::saved_splits(snapshot))
+    op.splits.push_back({.name = split.name,
+                         .records = split.records,
+                         .watermark = known_time(split.time.watermark),
+                         .ended = split.ended});
+  return op;
+}
+
+}  // namespace
+
+SavedJob inspect(const std::string& path) {
+  const auto stored = read_checkpoint(local_file_system(), path);
+  const auto& manifest = stored.manifest;
+  SavedJob job{manifest.job,       checkpoint_format_version, manifest.id,         manifest.taken,
+               manifest.savepoint, manifest.finished,         manifest.unaligned()};
+  for (const auto& op : manifest.operators) job.operators.push_back(describe(stored, op));
+  return job;
+}
+
+}  // namespace weir

@@ -1,0 +1,53 @@
+#include "monitor.hpp"
+
+#include <fmt/format.h>
+
+#include "weir/actors/messages.hpp"
+#include "weir/core/log.hpp"
+#include "weir/libruntime/diagnose.hpp"
+
+namespace weir::detail {
+
+Monitor::Monitor(const JobBoard& board, const Options& options)
+    : board_{board}, options_{options}, thread_{[this](const std::stop_token& stop) {
+        std::mutex mutex;
+        std::condition_variable_any never_notified;
+        std::unique_lock lock{mutex};
+        while (!never_notified.wait_for(lock, stop, std::chrono::seconds{1}, [&] { return stop.stop_requested(); }))
+          look();
+      }} {}
+
+Diagnosis Monitor::diagnosis() const {
+  const auto now = board_.metrics();
+  const std::lock_guard lock{mutex_};
+  return diagnose(recent_.empty() ? now : recent_.front(), now);
+}
+
+void Monitor::look() {
+  constexpr std::size_t seconds_remembered = 3;
+  const auto job = board_.metrics();
+  if (job.state >= JobState::finished) return;
+  std::vector<Finding> findings;
+  {
+    const std::lock_guard lock{mutex_};
+    recent_.push_back(job);
+    if (recent_.size() > seconds_remembered) recent_.pop_front();
+    findings = diagnose_job(recent_.front(), job);
+  }
+  for (const auto& finding : findings) {
+    if (logged_.emplace(finding.kind, finding.subject).second)
+      log(LogLevel::warning, printable(fmt::format("{} {} {}", finding.summary, finding.evidence, finding.remedy)));
+  }
+  for (const auto& op : job.operators) {
+    const auto watermark = op.watermark();
+    if (!options_.on_lag || !watermark) continue;
+    const Duration lag{saturating_add(millis(job.now), -millis(*watermark))};
+    try {
+      if (lag >= options_.lag_limit) options_.on_lag(op.name, lag);
+    } catch (...) {
+      log(LogLevel::error, "the lag callback failed: " + current_failure().error);
+    }
+  }
+}
+
+}  // namespace weir::detail

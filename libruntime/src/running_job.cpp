@@ -1,0 +1,88 @@
+#include "weir/libruntime/running_job.hpp"
+
+#include <future>
+#include <thread>
+
+#include "http_server.hpp"
+#include "monitor.hpp"
+#include "routes.hpp"
+#include "weir/actors/supervisor.hpp"
+#include "weir/libruntime/job.hpp"
+
+namespace weir {
+
+using detail::JobBoard;
+
+struct RunningJob::Parts {
+  Parts(const Job& job, Options options)
+      : supervisor{*detail::Access::graph(job), std::move(options)},
+        monitor{supervisor.board(), supervisor.options()},
+        routes{supervisor.board(), monitor, supervisor.options().http_token} {
+    if (const auto& address = supervisor.options().http; !address.empty()) {
+      server.emplace(address, [this](const detail::HttpRequest& request, const detail::Respond& respond) {
+        routes.handle(request, respond);
+      });
+    }
+    done = std::async(std::launch::async, [this] { run(); });
+  }
+
+  ~Parts() {
+    supervisor.board().request_stop(JobBoard::Stop::cancel);
+    done.wait();
+  }
+
+  void run() {
+    try {
+      supervisor.run();
+    } catch (...) {
+      routes.on_job_ended();
+      throw;
+    }
+    routes.on_job_ended();
+  }
+
+  std::string savepoint(const std::string& folder, bool stop) {
+    auto result = std::make_shared<std::promise<std::string>>();
+    supervisor.board().request_savepoint({folder, stop, [result](const std::string& path, const std::string& error) {
+                                            if (error.empty()) result->set_value(path);
+                                            else
+                                              result->set_exception(
+                                                  std::make_exception_ptr(Error{"the savepoint failed: " + error}));
+                                          }});
+    return result->get_future().get();
+  }
+
+  detail::Supervisor supervisor;
+  detail::Monitor monitor;
+  detail::Routes routes;
+  std::optional<detail::HttpServer> server;
+  std::shared_future<void> done;
+};
+
+RunningJob::RunningJob(const Job& job, Options options) : parts_{std::make_unique<Parts>(job, std::move(options))} {}
+RunningJob::RunningJob(RunningJob&&) noexcept = default;
+RunningJob& RunningJob::operator=(RunningJob&&) noexcept = default;
+RunningJob::~RunningJob() = default;
+
+void RunningJob::wait() const { std::shared_future{parts_->done}.get(); }
+
+bool RunningJob::wait_for(Duration longest) const {
+  if (std::shared_future{parts_->done}.wait_for(longest) != std::future_status::ready) return false;
+  wait();
+  return true;
+}
+
+void RunningJob::stop(StopMode mode) const {
+  parts_->supervisor.board().request_stop(mode == StopMode::drain ? JobBoard::Stop::drain
+                                                                  : JobBoard::Stop::keep_windows);
+}
+void RunningJob::cancel() const { parts_->supervisor.board().request_stop(JobBoard::Stop::cancel); }
+std::string RunningJob::savepoint(const std::string& folder) const { return parts_->savepoint(folder, false); }
+std::string RunningJob::stop_with_savepoint(const std::string& folder) const { return parts_->savepoint(folder, true); }
+JobMetrics RunningJob::metrics() const { return parts_->supervisor.board().metrics(); }
+Diagnosis RunningJob::diagnosis() const { return parts_->monitor.diagnosis(); }
+std::string RunningJob::http_address() const { return parts_->server ? parts_->server->address() : ""; }
+
+std::string_view version() { return WEIR_VERSION; }
+
+}  // namespace weir

@@ -1,0 +1,40 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: what they need from Debian, and how they get it.
+
+# shellcheck disable=SC2034
+build_packages=(
+  g++ cmake ninja-build ccache mold pkg-config tzdata
+  libcaf-dev libboost1.81-dev librocksdb-dev liblz4-dev libfmt-dev libsimdjson-dev libcli11-dev libspdlog-dev
+  libxxhash-dev libhowardhinnant-date-dev zlib1g-dev doctest-dev
+)
+# shellcheck disable=SC2034
+test_packages=(git python3 python3-pytest python3-selenium chromium chromium-driver prometheus)
+# shellcheck disable=SC2034
+lint_packages=(clang-16 clang-format-16 clang-tidy-16 libclang-rt-16-dev shellcheck mypy node-typescript)
+
+# Lets clones in other folders share the compiler cache.
+export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
+
+install_missing() {
+  if ! command -v apt-get >/dev/null; then
+    echo "There is no apt here. Weir needs what these Debian 12 packages hold: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  ((EUID == 0)) || as_root=(sudo)
+  echo "Installing${as_root[*]:+ with sudo}: ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2
+}
+
+# Builds targets of a preset. Compiling is bound by the processor, so more jobs than cores only cost memory.
+build() {
+  local preset=$1
+  shift
+  [[ -f build/$preset/build.ninja ]] || cmake --preset "$preset" --log-level=WARNING >&2
+  cmake --build --preset "$preset" --parallel "$(nproc)" --target "$@" >&2
+}

@@ -14,7 +14,6 @@ Nanos nanos(Duration duration) { return duration.count() * nanos_per_milli; }
 Coordinator::Coordinator(Services& services)
     : services_{services},
       last_number_{services.start.manifest.id.number},
-
       next_due_{services.clock().steady() + nanos(services.options.checkpoint_interval)} {
   for (const auto& stage : services.plan.stages()) {
     for (ActorId id = stage.first; stage.group && id < stage.first + stage.parallelism; ++id)

@@ -1,5 +1,8 @@
 #include "weir/inspect.hpp"
 
+#include <filesystem>
+
+#include "weir/core/error.hpp"
 #include "weir/operators/source_operator.hpp"
 #include "weir/state/checkpoint_folder.hpp"
 #include "weir/state/state_file.hpp"
@@ -35,15 +38,32 @@ SavedOperator describe(const StoredCheckpoint& stored, const OperatorSnapshot& s
   return op;
 }
 
-}  // namespace
-
-SavedJob inspect(const std::string& path) {
-  const auto stored = read_checkpoint(local_file_system(), path);
+SavedJob describe(const StoredCheckpoint& stored) {
   const auto& manifest = stored.manifest;
   SavedJob job{manifest.job,       checkpoint_format_version, manifest.id,         manifest.taken,
                manifest.savepoint, manifest.finished,         manifest.unaligned()};
   for (const auto& op : manifest.operators) job.operators.push_back(describe(stored, op));
   return job;
+}
+
+}  // namespace
+
+SavedJob inspect(const std::string& path) {
+  constexpr int most_tries = 20;
+  const auto files = local_file_system();
+  const auto listing = [&] {
+    std::error_code ignored;
+    return std::filesystem::is_directory(path, ignored) ? files->list(path) : std::vector<std::string>{};
+  };
+  for (int tries = 1;; ++tries) {
+    const auto names = listing();
+    try {
+      return describe(read_checkpoint(files, path));
+    } catch (const Error&) {
+      // A running job deletes a checkpoint when the next is complete, which is not damage.
+      if (tries == most_tries || listing() == names) throw;
+    }
+  }
 }
 
 }  // namespace weir

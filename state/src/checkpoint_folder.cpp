@@ -7,6 +7,7 @@
 #include <set>
 
 #include "weir/core/error.hpp"
+#include "weir/state/state_file.hpp"
 #include "weir/state/state_writer.hpp"
 
 namespace weir::detail {
@@ -44,13 +45,17 @@ std::optional<StoredCheckpoint> newest_in(const std::shared_ptr<FileSystem>& fil
   ids.merge(ids_of(witness_kind, names));
   if (ids.empty()) {
     if (std::ranges::any_of(names, [](const auto& name) { return StateFileName::parse(name).has_value(); })) {
-      throw_damaged_file(fmt::format("{}/{}-*", folder, manifest_kind), "is missing, though state files are there");
+      const bool savepoint = ids_of(epoch_kind, names).empty();
+      throw_damaged_file(savepoint ? folder + savepoint_manifest : fmt::format("{}/{}-*", folder, manifest_kind),
+                         "is missing, though state files are there");
     }
     return std::nullopt;
   }
   const auto path = folder + '/' + name_of(manifest_kind, *ids.rbegin());
   auto manifest = read_manifest(*files, path);
   if (!manifest) throw_damaged_file(path, "is missing");
+  if (manifest->id != *ids.rbegin())
+    throw_damaged_file(path, "is altered: it holds " + name_of(manifest_kind, manifest->id));
   return StoredCheckpoint{files, folder, std::move(*manifest)};
 }
 
@@ -122,6 +127,9 @@ std::optional<StoredCheckpoint> CheckpointFolder::claim_epoch() {
 void CheckpointFolder::start_from(StoredCheckpoint& start) {
   auto& manifest = start.manifest;
   if (!manifest.files().empty() && start.folder != path_) {
+    // Damage that got into a copy would outlive the savepoint's repair, since --restore yields to the copy.
+    for (const auto& file : manifest.files())
+      read_state_file(*start.files, start.folder, file, [](std::vector<Change>&) {});
     // State files with no manifest would look like a damaged folder if the copy were cut short.
     if (kept_.empty()) publish({.job = manifest.job, .run = unique_name(), .id = {epoch_, 0}});
     std::uint64_t copies = 0;

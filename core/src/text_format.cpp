@@ -35,6 +35,10 @@ void replace_all(std::string& text, std::string_view from, std::string_view to) 
 /// Removes the separators of thousands, if each is followed by just three digits (or two, as in India).
 bool ungroup(std::string& text, char separator, char decimal_mark) {
   const auto whole_end = std::min(text.find(decimal_mark), text.size());
+  // Neither 0,500 nor 1234,567 is grouped.
+  const std::size_t start = text.starts_with('-') ? 1 : 0;
+  if (const auto first = text.find(separator); first != std::string::npos && (first > start + 3 || text[start] == '0'))
+    return false;
   for (auto at = text.find(separator); at != std::string::npos; at = text.find(separator, at + 1)) {
     const auto next = std::min(text.find(separator, at + 1), whole_end);
     if (at == 0 || at > whole_end || !is_digit(text[at - 1]) ||
@@ -134,14 +138,19 @@ Number ValueParser::parse_spelled_number(std::string_view original) const {
   const bool comma = decimal_mark_ == DecimalMark::comma;
   const char mark = comma ? ',' : '.';
   const bool lone_comma = std::ranges::count(text, ',') == 1 && text.find('.', text.find(',')) == std::string::npos;
-  if (decimal_mark_ == DecimalMark::unstated && lone_comma &&
-      text.find_first_not_of("-0123456789., ") == std::string::npos) {
+  const bool numeric = text.find_first_not_of("-0123456789., ") == std::string::npos;
+  if (decimal_mark_ == DecimalMark::unstated && lone_comma && numeric) {
     throw ValueError{"has a comma that may mark decimals or thousands: " + quote(original) +
                      ". Say which with --decimal-comma or --decimal-point"};
   }
+  const bool other_mark = text.find(comma ? '.' : ',') != std::string::npos || std::ranges::count(text, mark) > 1;
   if (ungroup(text, ' ', mark) && ungroup(text, comma ? '.' : ',', mark)) {
     std::ranges::replace(text, ',', '.');
     if (const auto number = plain_number(text)) return *number;
+  }
+  if (numeric && other_mark) {
+    throw ValueError{fmt::format("is not a number with a decimal {}: {}. Check --decimal-comma and --decimal-point",
+                                 comma ? "comma" : "point", quote(original))};
   }
   throw ValueError{"is not a number: " + quote(original)};
 }
@@ -171,7 +180,7 @@ void ValueParser::store(Number number, const TypeInfo& type, void* value) const 
 
 void ValueParser::parse(std::string_view text, const TypeInfo& type, void* value) const {
   switch (type.kind) {
-    case Kind::text: static_cast<std::string*>(value)->assign(text); break;
+    case Kind::text: *static_cast<std::string*>(value) = text; break;
     case Kind::time: *static_cast<Timestamp*>(value) = timestamp(parse_time(text)); break;
     case Kind::boolean: *static_cast<bool*>(value) = parse_boolean(text); break;
     case Kind::optional:

@@ -1,6 +1,7 @@
 #include <date/date.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <sstream>
@@ -31,7 +32,7 @@ public:
     WrittenTime time{millis(*day), {}};
     if (rest_.empty()) return time;
     skip(',');
-    if (!skip('T') && !skip('t') && !skip_spaces()) return std::nullopt;
+    if (!skip('T') && !skip('t') && !skip(':') && !skip_spaces()) return std::nullopt;
     const auto of_day = read_clock();
     if (!of_day || !read_offset(time.offset) || !rest_.empty()) return std::nullopt;
     time.local += *of_day;
@@ -152,6 +153,15 @@ private:
     return hours < 24 || of_day == 24 * hour ? std::optional{of_day} : std::nullopt;
   }
 
+  /// After an offset the zone's name adds nothing: Java's [Europe/Paris], Go's CET.
+  void skip_zone_name() {
+    const bool spaced = skip_spaces();
+    const auto capital = [](char c) { return c >= 'A' && c <= 'Z'; };
+    if ((rest_.starts_with('[') && rest_.ends_with(']')) ||
+        (spaced && rest_.size() >= 3 && std::ranges::all_of(rest_, capital)))
+      rest_ = {};
+  }
+
   bool read_offset(std::optional<Millis>& offset) {
     skip_spaces();
     if (skip_word("z") || skip_word("utc") || skip_word("gmt")) offset = 0;
@@ -161,6 +171,7 @@ private:
     skip(':');
     const int minutes = rest_.empty() ? 0 : number(2);
     offset = (east ? 1 : -1) * (hours * hour + minutes * minute);
+    skip_zone_name();
     return hours >= 0 && hours <= 23 && minutes >= 0 && minutes <= 59;
   }
 

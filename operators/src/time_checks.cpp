@@ -3,8 +3,36 @@
 #include <fmt/format.h>
 
 namespace weir::detail {
+namespace {
+
+/// The pattern that reads the digits of `number` as a date, such as 20240304, or null if they are none.
+const char* compact_date_pattern(Millis number) {
+  for (const char* pattern : {"%Y%m%d", "%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S"}) {
+    if (number < 19'900'101) break;
+    if (number < 21'000'101) {
+      const auto month = number / 100 % 100;
+      const auto day = number % 100;
+      return month >= 1 && month <= 12 && day >= 1 && day <= 31 ? pattern : nullptr;
+    }
+    if (number % 100 >= (number < 10'000'000'000 ? 24 : 60)) break;
+    number /= 100;
+  }
+  return nullptr;
+}
+
+/// Whether `number` could count days from 1900 to a year from 1990 to 2049. Whole seconds are likelier to be meant.
+bool is_spreadsheet_date(Millis number) { return number >= 32'874 && number < 54'789 && number % 1000 != 0; }
+
+}  // namespace
 
 void check_time_unit(OperatorContext& context, Millis time, const std::string& where) {
+  const auto warn = [&](std::string_view looks, std::string_view otherwise, std::string remedy) {
+    context.raise({"time_unit",
+                   {},
+                   fmt::format("The times look like {}, but are read as milliseconds.", looks),
+                   fmt::format("{} has {}, which is {}{}.", where, time, format_time(timestamp(time)), otherwise),
+                   std::move(remedy)});
+  };
   struct Unit {
     const char* name;
     const char* flag;
@@ -16,12 +44,14 @@ void check_time_unit(OperatorContext& context, Millis time, const std::string& w
        {Unit{"seconds", "s", 1}, Unit{"microseconds", "us", 1'000'000}, Unit{"nanoseconds", "ns", 1'000'000'000}}) {
     const Millis seconds = time / unit.per_second;
     if (seconds < year_1990 || seconds > year_2100) continue;
-    context.raise({"time_unit",
-                   {},
-                   fmt::format("The times look like {}, but are read as milliseconds.", unit.name),
-                   fmt::format("{} has {}, which is {}; as {} it would be {}.", where, time,
-                               format_time(timestamp(time)), unit.name, format_time(timestamp(seconds * 1000))),
-                   fmt::format("Pass --time-unit {}, or set time_unit in the source's TextFormat.", unit.flag)});
+    return warn(unit.name, fmt::format("; as {} it would be {}", unit.name, format_time(timestamp(seconds * 1000))),
+                fmt::format("Pass --time-unit {}, or set time_unit in the source's TextFormat.", unit.flag));
+  }
+  if (const char* pattern = compact_date_pattern(time)) {
+    warn("dates without separators", "",
+         fmt::format("Pass --time-format {}, or set time_format in the source's TextFormat.", pattern));
+  } else if (is_spreadsheet_date(time)) {
+    warn("a spreadsheet's day numbers", "", "If they are, format the column as YYYY-MM-DD and save the file again.");
   }
 }
 

@@ -34,6 +34,20 @@ bool is_canonical_number(std::string_view text) {
   return point == npos || (digits(text.substr(point + 1)) && !text.ends_with('0') && !text.starts_with("0.000"));
 }
 
+bool is_numeric(const TypeInfo& type) {
+  if (type.kind == Kind::optional) return is_numeric(*type.element);
+  return type.kind == Kind::number || type.kind == Kind::floating || type.kind == Kind::signed_integer ||
+         type.kind == Kind::unsigned_integer;
+}
+
+/// Whether the text is like 1.234, which is over a thousand where the comma marks decimals.
+bool point_may_group(std::string_view text) {
+  if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
+  const auto point = text.find_first_not_of("0123456789");
+  return point >= 1 && point <= 3 && text[point] == '.' && text[0] != '0' && text.size() == point + 4 &&
+         text.find_first_not_of("0123456789", point + 1) == npos;
+}
+
 }  // namespace
 
 std::size_t CsvSplitter::row_end(std::string_view text) const {
@@ -105,7 +119,8 @@ std::vector<std::string> CsvDecoder::bind(const TypeInfo& type, const TextFormat
       throw ValueError{
           fmt::format("the header has the column {} more than once. Rename one of them", quote(column.path))};
     const auto found = std::ranges::find_if(header_, matches);
-    if (found != header_.end()) bindings_.push_back({static_cast<std::size_t>(found - header_.begin()), column});
+    if (found != header_.end())
+      bindings_.push_back({static_cast<std::size_t>(found - header_.begin()), column, is_numeric(*column.type)});
     else if (column.type->kind != Kind::optional || renamed != format.columns.end()) missing.push_back(column.path);
   }
   return missing;
@@ -165,13 +180,20 @@ bool CsvDecoder::decode(std::string_view row, void* record) {
   if (used > header_.size() ||
       (cells.size() < header_.size() &&
        !std::all_of(header_.begin() + std::ssize(cells), header_.end(), std::mem_fn(&std::string::empty)))) {
-    throw ValueError{fmt::format("the row has {} cells, and the header {}", cells.size(), header_.size())};
+    throw ValueError{fmt::format("the row has {} cell{}, and the header {}", cells.size(), cells.size() == 1 ? "" : "s",
+                                 header_.size())};
   }
-  for (const auto& [cell, column] : bindings_) {
+  // Spreadsheets write semicolons where the comma marks decimals.
+  const bool doubtful_points = splitter_.delimiter() == ';' && decimal_mark_ == DecimalMark::unstated;
+  for (const auto& [cell, column, numeric] : bindings_) {
     const auto text = cells[cell];
     try {
       const bool ascii = std::ranges::all_of(text, [](char c) { return static_cast<signed char>(c) >= 0; });
       if (!ascii && !simdjson::validate_utf8(text)) throw ValueError{"is not valid UTF-8. Save the file as UTF-8"};
+      if (doubtful_points && numeric && point_may_group(text)) {
+        throw ValueError{"has a point that may mark decimals or thousands: " + quote(text) +
+                         ". Say which with --decimal-point or --decimal-comma"};
+      }
       values_.parse(text, *column.type, static_cast<char*>(record) + column.offset);
     } catch (const ValueError& error) {
       throw ValueError{quote(header_[cell]) + ' ' + error.cause};
@@ -188,7 +210,7 @@ void CsvDecoder::write_whole_row(const std::vector<std::string_view>& cells, std
     json += json.empty() ? '{' : ',';
     write_json_string(json, header_[i]);
     json += ':';
-    if (!decimal_comma_ && is_canonical_number(cells[i])) json += cells[i];
+    if (decimal_mark_ != DecimalMark::comma && is_canonical_number(cells[i])) json += cells[i];
     else write_json_string(json, cells[i]);
   }
   json += '}';

@@ -46,10 +46,11 @@ private:
   struct Binding {
     std::size_t cell;
     Column column;
+    bool numeric = false;
   };
 
   CsvDecoder(CsvSplitter splitter, const TextFormat& format)
-      : splitter_{std::move(splitter)}, values_{format}, decimal_comma_{format.decimal_mark == DecimalMark::comma} {}
+      : splitter_{std::move(splitter)}, values_{format}, decimal_mark_{format.decimal_mark} {}
 
   /// Returns the columns that the header lacks.
   std::vector<std::string> bind(const TypeInfo& type, const TextFormat& format);
@@ -57,7 +58,7 @@ private:
 
   CsvSplitter splitter_;
   ValueParser values_;
-  bool decimal_comma_;
+  DecimalMark decimal_mark_;
   std::vector<std::string> header_;
   std::vector<Binding> bindings_;
   std::optional<std::size_t> whole_row_offset_;

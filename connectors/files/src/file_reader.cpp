@@ -20,11 +20,25 @@ bool has_extension(std::string_view path, std::initializer_list<std::string_view
          std::ranges::any_of(extensions, [&](auto extension) { return same_name(path.substr(dot + 1), extension); });
 }
 
+bool has_whole_line(std::string_view text) {
+  const auto content = trim(text);
+  if (content.empty()) return false;
+  const auto from = static_cast<std::size_t>(content.data() - text.data());
+  // A carriage return at the very end may be half of a CRLF.
+  return text.find('\n', from) != npos || content.find('\r') != npos;
+}
+
 }  // namespace
 
 TextFileReader::TextFileReader(const std::string& path, const std::string& position, const TextFormat& format,
-                               RecordMaker maker, bool follow, std::shared_ptr<std::atomic<int>> open_readers)
-    : input_{path, follow}, path_{path}, format_{format}, maker_{maker}, open_readers_{std::move(open_readers)} {
+                               RecordMaker maker, bool follow, bool only_input,
+                               std::shared_ptr<std::atomic<int>> open_readers)
+    : input_{path, follow},
+      path_{path},
+      format_{format},
+      maker_{maker},
+      only_input_{only_input},
+      open_readers_{std::move(open_readers)} {
   if (!position.empty()) resume_at_ = from_bytes<Position>(position);
   ++*open_readers_;
 }
@@ -48,8 +62,9 @@ std::string TextFileReader::where(std::size_t index) const {
 
 bool TextFileReader::read_more(std::vector<char>& text, std::size_t& length) {
   // Many open files get small buffers, and a long row gets ever larger ones.
-  const std::size_t wanted =
+  std::size_t wanted =
       std::max(*open_readers_ > 8 || !head_read_ ? chunk_bytes / 8 : chunk_bytes, std::min(length, longest_record / 4));
+  if (length <= longest_record) wanted = std::min(wanted, longest_record + 1 - length);
   if (text.size() < length + wanted + text_padding) text.resize(length + wanted + text_padding);
   const auto count = input_.read(text.data() + length, wanted);
   first_bytes_.append(text.data() + length, std::min(count, fingerprinted_bytes - first_bytes_.size()));
@@ -58,6 +73,10 @@ bool TextFileReader::read_more(std::vector<char>& text, std::size_t& length) {
 }
 
 void TextFileReader::recognise(std::string_view text) {
+  for (const std::string_view magic : {"\3757zXZ", "BZh91AY", "\x28\xb5\x2f\xfd", "PAR1\x15"}) {
+    if (text.starts_with(magic))
+      refuse(1, "this looks like xz, bzip2, zstd or Parquet, and Weir unpacks only gzip. Pipe the text into --input -");
+  }
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff") || text.substr(0, 4).find('\0') != npos ||
       text.starts_with("PK\x03\x04")) {
     refuse(1, "this is not UTF-8 text; it looks like UTF-16 or a workbook. Save it as CSV in UTF-8");
@@ -68,8 +87,9 @@ void TextFileReader::recognise(std::string_view text) {
   const bool array = content.starts_with('[') && trim(content.substr(1)).starts_with('{');
   if (record && array)
     refuse(1, "this is one JSON array, and Weir reads JSON lines: an object on each line. Convert it with jq -c '.[]'");
-  json_ = has_extension(path_, {"jsonl", "ndjson", "json"}) ||
-          (content.starts_with('{') && (!has_extension(path_, {"csv", "tsv"}) || content.starts_with("{\"")));
+  json_ =
+      has_extension(path_, {"jsonl", "ndjson", "json"}) ||
+      (content.starts_with('{') && (!has_extension(path_, {"csv", "tsv"}) || trim(content.substr(1)).starts_with('"')));
   if (json_ && record && trim(content.substr(0, content.find(newline_))) == "{")
     refuse(1,
            "this JSON is spread over several lines, and Weir reads JSON lines: an object on each line. Convert it with "
@@ -85,13 +105,12 @@ bool TextFileReader::read_head() {
     std::string_view text{tail_.data(), length};
     if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
     const bool complete = input_.ended() || length > longest_record;
-    if (!complete && trim(text).find_first_of("\r\n") == npos && !(text.ends_with('\n') && !trim(text).empty()))
-      continue;
+    if (!complete && !has_whole_line(text)) continue;
     recognise(text);
+    if (length > longest_record && text.find(newline_) == npos)
+      refuse(1, fmt::format("the first row is longer than {} MiB, which is the limit", longest_record >> 20));
     std::size_t header = 0;
     if (!json_ && !trim(text).empty()) {
-      if (length > longest_record && text.find(newline_) == npos)
-        refuse(1, fmt::format("the first row is longer than {} MiB, which is the limit", longest_record >> 20));
       try {
         csv_ = CsvDecoder::from_header(text, complete, newline_, *maker_.type.info, format_, header);
       } catch (const ValueError& error) {
@@ -189,10 +208,20 @@ void TextFileReader::check_named_columns() {
   if (first) never_seen_ = unseen;
   std::erase_if(*never_seen_, [&](const std::string& name) { return std::ranges::count(unseen, name) == 0; });
   if (never_seen_->empty()) return;
-  const auto cause = fmt::format("no record has the field {}. The fields are {}.\nUse one of those names",
-                                 list_names(*never_seen_), list_names(current_->json->last_names()));
-  if (pending_.empty() && input_.ended() && tail_.empty()) refuse(chunk_start_.line, cause);
-  if (first) log(LogLevel::warning, fmt::format("{}: so far {}.", printable(input_.name()), cause));
+  if (seen_names_.empty()) seen_names_ = current_->json->last_names();
+  if (pending_.empty() && input_.ended() && tail_.empty()) refuse_never_seen();
+  if (first) log(LogLevel::warning, fmt::format("{}: so far {}.", printable(input_.name()), describe_never_seen()));
+}
+
+std::string TextFileReader::describe_never_seen() const {
+  return fmt::format("no record has the field {}. {}", list_names(*never_seen_),
+                     seen_names_.empty() ? "Check its name"
+                                         : "The fields are " + list_names(seen_names_) + ".\nUse one of those names");
+}
+
+/// One file among several may well lack a field that the others have.
+void TextFileReader::refuse_never_seen() const {
+  if (only_input_ && never_seen_ && !never_seen_->empty()) refuse(1, describe_never_seen());
 }
 
 void TextFileReader::advance(Chunk::Place place) {
@@ -206,7 +235,10 @@ ReadStatus TextFileReader::read_records(ReadCall& call) {
   };
   while (!current_ || used_up()) {
     if (current_) advance(current_->end);
-    if (!next_chunk()) return input_.ended() ? ReadStatus::end : ReadStatus::caught_up;
+    if (next_chunk()) continue;
+    if (!input_.ended()) return ReadStatus::caught_up;
+    refuse_never_seen();
+    return ReadStatus::end;
   }
   const Chunk& chunk = *current_;
   first_of_last_read_ = next_record_;

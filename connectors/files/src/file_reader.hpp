@@ -13,7 +13,7 @@ inline constexpr std::size_t longest_record = 16 << 20;
 class TextFileReader final : public AnyReader {
 public:
   TextFileReader(const std::string& path, const std::string& position, const TextFormat& format, RecordMaker maker,
-                 bool follow, std::shared_ptr<std::atomic<int>> open_readers);
+                 bool follow, bool only_input, std::shared_ptr<std::atomic<int>> open_readers);
   ~TextFileReader() override { --*open_readers_; }
 
   ReadStatus read_records(ReadCall& call) override;
@@ -44,6 +44,8 @@ private:
   bool start_chunk();
   bool next_chunk();
   void check_named_columns();
+  std::string describe_never_seen() const;
+  void refuse_never_seen() const;
   void advance(Chunk::Place place);
   std::uint64_t fingerprint(std::uint64_t offset) const;
   [[noreturn]] void refuse(std::uint64_t line, std::string_view cause) const;
@@ -52,6 +54,7 @@ private:
   std::string path_;
   const TextFormat& format_;
   RecordMaker maker_;
+  bool only_input_;
   std::shared_ptr<std::atomic<int>> open_readers_;
   std::optional<Position> resume_at_;
 

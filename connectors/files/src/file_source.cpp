@@ -45,8 +45,10 @@ std::vector<std::string> FileSourceBase::splits(const SplitRequest&) {
 }
 
 std::unique_ptr<AnyReader> FileSourceBase::open_reader(const std::string& split, const std::string& position) {
+  std::error_code ignored;
+  const bool only_input = paths_.size() == 1 && !fs::is_directory(paths_[0], ignored);
   return std::make_unique<TextFileReader>(split, is_stream(split) ? "" : position, format_, maker_, follow_.has_value(),
-                                          open_readers_);
+                                          only_input, open_readers_);
 }
 
 }  // namespace weir::detail

@@ -1,5 +1,6 @@
 #include <cmath>
 #include <filesystem>
+#include <set>
 
 #include "commands.hpp"
 #include "window_job.hpp"
@@ -61,16 +62,22 @@ weir::TextFormat format_of(const Flags& flags) {
                         : flags.decimal_point ? weir::DecimalMark::point
                                               : weir::DecimalMark::unstated;
   format.columns = {{"time", flags.time}, {"key", flags.key}, {"value", flags.value}, {"whole", ""}};
-  if (!flags.late_output.empty()) format.whole_row = "whole";
+  // Late records, and those from the future, are set aside after parsing.
+  if (!flags.late_output.empty() || (flags.max_future && !flags.bad_output.empty())) format.whole_row = "whole";
   return format;
 }
 
-/// A resumed job would read its own output.
+/// A resumed job would read its own output, and rows of two kinds in one folder cannot be told apart.
 void check_apart(const Flags& flags) {
   const auto canonical = [](const std::string& path) {
     std::error_code ignored;
     return (std::filesystem::weakly_canonical(std::filesystem::absolute(path), ignored) / "").string();
   };
+  std::set<std::string> outputs;
+  for (const auto& output : {flags.output, flags.late_output, flags.bad_output}) {
+    if (!output.empty() && !outputs.insert(canonical(output)).second)
+      throw weir::UsageError{"two outputs share the folder " + weir::printable(output) + ". Give each its own."};
+  }
   for (const auto& input : flags.inputs) {
     for (const auto& output : {flags.output, flags.late_output, flags.bad_output}) {
       if (!input.empty() && !output.empty() && canonical(output).starts_with(canonical(input))) {

@@ -1,5 +1,18 @@
-# Tests are built with little optimisation: they are many, and their time goes into compiling.
+# Tests are not optimised: they are many, and their time goes into compiling.
 add_compile_options($<$<CONFIG:Release>:-O0>)
 
 file(GLOB sources CONFIGURE_DEPENDS conformance/*.cpp)
 weir_program(weir_conformance ${sources})
+
+file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
+weir_program(weir_tests EXCLUDE_FROM_ALL main.cpp ${sources})
+
+# Jobs that the end-to-end tests run.
+file(GLOB programs CONFIGURE_DEPENDS programs/*.cpp)
+foreach(source IN LISTS programs)
+  cmake_path(GET source STEM name)
+  weir_program(${name} EXCLUDE_FROM_ALL ${source})
+  add_dependencies(weir_tests ${name})
+endforeach()
+# It handles millions of records.
+target_compile_options(large_state PRIVATE -O1)

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <simdjson.h>
 
+#include "json_layout.hpp"
 #include "weir/core/error.hpp"
 #include "weir/core/json.hpp"
 
@@ -67,7 +68,8 @@ struct JsonDecoder::Parts {
 
   Parts(const TypeInfo& record, const TextFormat& format) : type{record}, values{format} {
     if (parser.allocate(4096, deepest_json + 1) != simdjson::SUCCESS) throw std::bad_alloc{};
-    for (const auto& field : record.fields) {
+    if (record.kind != Kind::record) return;
+for (const auto& field : record.fields) {
       const auto renamed = format.columns.find(std::string{field.name});
       if (field.name == format.whole_row) whole_row = &field;
       else if (renamed == format.columns.end()) wanted.push_back({std::string{field.name}, &field, false});
@@ -146,6 +148,65 @@ struct JsonDecoder::Parts {
     }
   }
 
+  /// Keeps the layout of a text that was just read, if each field in it was found by its exact name.
+  void learn(std::string_view text, element root) {
+    const auto keys = layout.learn(text);
+    places.clear();
+    for (const auto& one : wanted) {
+      const auto place = static_cast<std::size_t>(std::ranges::find(keys, one.name) - keys.begin());
+      const auto kind = (one.field->type->element != nullptr ? one.field->type->element : one.field->type)->kind;
+      const bool single = (kind <= Kind::duration || kind == Kind::number) && one.field->type->kind != Kind::list;
+      if (place < keys.size() && single) places.emplace_back(place, one.field);
+      else if (keys.empty() || find_field(simdjson::dom::object{root}, one.name)) return layout.forget();
+    }
+  }
+
+  void store(const JsonLayout::Value& value, const TypeInfo& as, void* target) const {
+    const bool whole_64 = as.kind == Kind::signed_integer && as.width == sizeof(std::int64_t);
+    if (value.kind == JsonLayout::Value::Kind::number) {
+      if (whole_64 && value.number.whole) std::memcpy(target, &value.number.integer, sizeof(std::int64_t));
+      else values.store(value.number, as, target);
+    } else if (value.kind == JsonLayout::Value::Kind::null) {
+      if (as.kind != Kind::optional && as.kind != Kind::text) throw ValueError{};
+    } else if (as.kind == Kind::optional && as.element->kind == Kind::text) {
+      as.add(target, [&](void* inner) { values.parse(value.text, *as.element, inner); });
+    } else {
+      values.parse(value.text, as, target);
+    }
+  }
+
+  /// False if the text needs the full parser, which then also words any error.
+  bool read_by_layout(std::string_view text, void* record) {
+    if (!layout.match(text)) return false;
+    try {
+      for (const auto& [place, field] : places) store(layout.values()[place], *field->type, at(record, field->offset));
+      return true;
+    } catch (const ValueError&) {
+      return false;
+    }
+  }
+
+  void read_by_parser(std::string_view text, void* record) {
+    constexpr std::uint64_t misses_per_lesson = 16;
+    element root;
+    last.reset();
+    if (const auto error = parser.parse(text.data(), text.size(), false).get(root))
+      throw ValueError{"the record cannot be read: " + explain(error)};
+    last = root;
+    try {
+      if (type.kind != Kind::record) return read(root, type, record);
+      for (auto& one : wanted) {
+        if (read_field(root, one.name, *one.field, record)) one.awaited = false;
+      }
+    } catch (const ValueError& error) {
+      throw ValueError{"the record " + error.cause};
+    }
+    if (++misses % misses_per_lesson == 0) learn(text, root);
+  }
+
+  JsonLayout layout;
+  std::vector<std::pair<std::size_t, const FieldInfo*>> places;
+  std::uint64_t misses = 0;
   const TypeInfo& type;
   ValueParser values;
   std::vector<Wanted> wanted;
@@ -160,19 +221,7 @@ JsonDecoder::~JsonDecoder() = default;
 
 void JsonDecoder::decode(std::string_view padded_text, void* record) {
   auto& parts = *parts_;
-  element root;
-  parts.last.reset();
-  if (const auto error = parts.parser.parse(padded_text.data(), padded_text.size(), false).get(root))
-    throw ValueError{"the record cannot be read: " + explain(error)};
-  parts.last = root;
-  try {
-    if (parts.type.kind != Kind::record) return parts.read(root, parts.type, record);
-    for (auto& wanted : parts.wanted) {
-      if (parts.read_field(root, wanted.name, *wanted.field, record)) wanted.awaited = false;
-    }
-  } catch (const ValueError& error) {
-    throw ValueError{"the record " + error.cause};
-  }
+  if (!parts.read_by_layout(padded_text, record)) parts.read_by_parser(padded_text, record);
   if (parts.whole_row != nullptr) static_cast<Json*>(at(record, parts.whole_row->offset))->text = trim(padded_text);
 }
 

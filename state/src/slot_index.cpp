@@ -54,6 +54,7 @@ void SlotIndex::move_slot(void* from, void* to) const {
 void SlotIndex::place(std::uint32_t number, std::size_t capacity) {
   const Shard shard{allocate_slots(capacity * layout_.size), static_cast<std::uint32_t>(capacity), number};
   layout_.bytes += capacity * layout_.size;
+  ++layout_.generation;
   const auto& info = shards_[number];
   std::fill_n(entries_.data() + (std::uint64_t{info.first_tag} >> shift_), entries_.size() >> info.depth, shard);
   directory_ = entries_.data();

@@ -80,7 +80,9 @@ public:
       if (record) enqueue(std::move(*record), time);
       else if (!context_.state.rescaled()) enqueue_watermark(time);
     }
-    fire(0);
+    // After a rescale it is not known which requests came before the watermark, so it waits for them all.
+    if (context_.state.rescaled()) fire(0);
+    else if (queue_.size() == requests_) context_.emit_watermark(context_.watermark);
   }
 
   std::size_t process(std::size_t, Batch& batch, std::size_t from, std::size_t to) override {

@@ -30,7 +30,11 @@ public:
   virtual ~Sweeper() = default;
 
   TimeDomain domain() const { return ttl_.domain; }
-  Millis now() const { return ttl_.domain == TimeDomain::event ? context_.watermark : context_.clock.wall(); }
+  /// While an event-time timer fires, its own time is the present: how far the watermark has leapt past it depends on
+  /// speed, and must not decide what the timer sees.
+  Millis now() const {
+    return ttl_.domain == TimeDomain::event ? timer_time.value_or(context_.watermark) : context_.clock.wall();
+  }
   Millis expiry(Millis record_time) const {
     return saturating_add(ttl_.domain == TimeDomain::event ? std::max(record_time, now()) : now(),
                           ttl_.lifetime.count());
@@ -39,6 +43,8 @@ public:
   virtual std::optional<Millis> next() = 0;
   /// Returns whether nothing is due any more.
   virtual bool sweep(std::size_t limit) = 0;
+
+  std::optional<Millis> timer_time;
 
 private:
   OperatorContext& context_;

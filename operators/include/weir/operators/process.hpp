@@ -340,7 +340,10 @@ private:
                                     : std::max(saturating_add(context_.watermark, 1),
                                                context_.watermark == min_time ? millis(timer.time) : min_time);
             KeyedContext<K, Out> context{context_, {key, time}, timers_.get()};
+            for (const auto& sweeper : setup_.sweepers_)
+              sweeper->timer_time = domain == TimeDomain::event ? std::optional{time} : std::nullopt;
             fn_.on_timer(timer, context);
+            for (const auto& sweeper : setup_.sweepers_) sweeper->timer_time.reset();
           });
       if (!done) return false;
     }

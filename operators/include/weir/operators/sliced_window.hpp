@@ -97,9 +97,10 @@ public:
   }
 
   std::size_t process(std::size_t, Batch& batch, std::size_t from, std::size_t to) override {
-    constexpr std::size_t entries_that_fit_the_cache = 30'000;
-    return slices_.resident() > entries_that_fit_the_cache ? add_run<true>(batch, from, to)
-                                                           : add_run<false>(batch, from, to);
+    do {
+      from = add_block(batch, from, std::min(to, from + block));
+    } while (from < to && !out_.full());
+    return from;
   }
 
   bool fire(std::size_t limit) override {
@@ -128,25 +129,40 @@ public:
   }
 
 private:
-  template <bool Prefetch>
-  std::size_t add_run(Batch& batch, std::size_t from, std::size_t to) {
+  static constexpr std::size_t block = 64;
+
+  /// Finds every record's likely slot first, so that the cache misses of a block overlap.
+  std::size_t add_block(Batch& batch, std::size_t from, std::size_t to) {
+    using Slice = Space<K, Accumulator>;
     const T* const values = values_of<T>(batch);
     const Millis* const times = batch.times();
     const Tag* const tags = batch.tags();
-    const std::size_t size = batch.size();
-    for (std::size_t i = from; i < to; ++i) {
-      if (Prefetch && i + prefetch_distance < size) {
-        if (const auto* ahead = cache_.find(times[i + prefetch_distance])) ahead->prefetch(tags[i + prefetch_distance]);
-      }
-      const auto& key = std::invoke(logic_.key_of, values[i]);
-      if (auto* slice = cache_.find(times[i])) [[likely]] {
-        logic_.aggregate.add(static_cast<Space<K, Accumulator>&>(*slice)[{key, tags[i]}], values[i]);
-      } else {
-        add_slowly(values[i], times[i], {key, tags[i]});
-        if (out_.full()) return i + 1;
-      }
+    struct Guess {
+      Slice* slice;
+      typename Slice::Slot* slot;
+    } guesses[block];
+    std::size_t end = from;
+    for (; end < to; ++end) {
+      auto* const slice = static_cast<Slice*>(cache_.find(times[end]));
+      if (slice == nullptr) [[unlikely]]
+        break;
+      guesses[end - from] = {slice, slice->guess(tags[end])};
     }
-    return to;
+    const std::size_t generation = slices_.generation();
+    for (std::size_t i = from; i < end; ++i) {
+      const auto& key = std::invoke(logic_.key_of, values[i]);
+      const auto [slice, slot] = guesses[i - from];
+      if (Accumulator* total = slice->edit_at(slot, {key, tags[i]})) [[likely]] {
+        logic_.aggregate.add(*total, values[i]);
+        continue;
+      }
+      logic_.aggregate.add((*slice)[{key, tags[i]}], values[i]);
+      if (slices_.generation() != generation) return i + 1;
+    }
+    if (end == to) return to;
+    const auto& key = std::invoke(logic_.key_of, values[end]);
+    add_slowly(values[end], times[end], {key, tags[end]});
+    return end + 1;
   }
 
   [[gnu::noinline]] void add_slowly(const T& record, Millis time, KeyRef<K> key) {

@@ -9,6 +9,12 @@
 
 namespace weir::detail {
 
+[[gnu::always_inline]] inline void prefetch_line(const void* address) {
+  __builtin_prefetch(address);
+  // GCC takes a function that only prefetches for one without effect, and drops its calls.
+  asm volatile("");
+}
+
 /// A slot starts with its tag, whose low bits are these flags. All zeroes is an empty slot.
 namespace slot_flag {
 inline constexpr Tag used = 1;
@@ -28,6 +34,7 @@ struct SlotLayout {
   Tag salt = 1;
   std::size_t bytes = 0;
   std::size_t entries = 0;
+  std::size_t generation = 0;
 };
 
 /// The untyped part of a hash table: extendible hashing on a tag's top bits, over shards with linear probing.
@@ -50,15 +57,17 @@ public:
   ~SlotIndex() { clear(); }
 
   const Shard& shard_of(Tag tag) const { return directory_[std::uint64_t{tag} >> shift_]; }
+  /// Never a shard's last slot, so that the one after it is always there to look at.
   std::size_t home(const Shard& shard, Tag tag) const {
-    return std::uint64_t{static_cast<Tag>(tag * salt_)} * shard.capacity >> 32;
+    return std::uint64_t{static_cast<Tag>(tag * salt_)} * (shard.capacity - 1) >> 32;
   }
 
-  void prefetch(Tag tag) const {
+  [[gnu::always_inline]] void prefetch(Tag tag) const {
     const Shard& shard = shard_of(tag);
     const std::byte* slot = shard.slots + home(shard, tag) * layout_.size;
-    __builtin_prefetch(slot);
-    __builtin_prefetch(slot + 64);
+    prefetch_line(slot);
+    prefetch_line(slot + 64);
+    if (layout_.size > 64) prefetch_line(slot + 128);
   }
 
   std::size_t size() const { return size_; }

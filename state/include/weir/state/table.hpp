@@ -59,6 +59,8 @@ public:
   std::optional<std::int64_t> last_space(std::int64_t to) const;
   void drop(std::int64_t space);
   std::size_t resident() const { return layout_.entries; }
+  /// Changes whenever slots may have moved because of an addition.
+  std::size_t generation() const { return layout_.generation; }
   /// Counts a change that may have altered what an entry owns on the heap.
   void touch() { ++touches_; }
 
@@ -121,6 +123,24 @@ public:
     if (slot == nullptr) [[unlikely]]
       slot = find_or_add(key);
     return changed(*slot);
+  }
+
+  /// Where `tag` would most likely be. It asks for that cache line, and holds until the table is next added to.
+  [[gnu::always_inline]] Slot* guess(Tag tag) const {
+    const auto& shard = index_.shard_of(tag);
+    Slot* const slot = reinterpret_cast<Slot*>(shard.slots) + index_.home(shard, tag);
+    prefetch_line(slot);
+    return slot;
+  }
+
+  /// Like `edit`, but null unless the key is at `guessed` or just after it. It chooses between them without a branch.
+  [[gnu::always_inline]] V* edit_at(Slot* guessed, KeyRef<K> key) {
+    constexpr Tag ignored = slot_flag::dirty | slot_flag::stored;
+    const auto tag_at = [](const Slot* slot) { return *reinterpret_cast<const Tag*>(slot) | ignored; };
+    const Tag wanted = key.tag | slot_flag::used | ignored;
+    Slot* const slot =
+        guessed + (static_cast<int>(tag_at(guessed) != wanted) & static_cast<int>(tag_at(guessed) != ignored));
+    return tag_at(slot) == wanted && slot->key == key.key ? &changed(*slot) : nullptr;
   }
 
   void erase(KeyRef<K> key) {

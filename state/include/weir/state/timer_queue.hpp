@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "weir/state/keyed_part.hpp"
+#include "weir/state/slot_index.hpp"
 
 namespace weir::detail {
 
@@ -124,7 +125,10 @@ private:
       cached = {time, &buckets_[time]};
       if (cached.bucket->empty()) cached.bucket->swap(spare_);
     }
-    heap_bytes_ += heap_bytes(cached.bucket->emplace_back(std::move(entry)).key);
+    const Entry& added = cached.bucket->emplace_back(std::move(entry));
+    // Thousands of buckets grow at once, too many for the processor to see each as a stream.
+    prefetch_line(&added + 1);
+    heap_bytes_ += heap_bytes(added.key);
     ++size_;
   }
 

@@ -1,0 +1,215 @@
+#include "support.hpp"
+#include "temporary_folder.hpp"
+#include "weir/core/memory_file_system.hpp"
+#include "weir/state/state_writer.hpp"
+
+using namespace weir::detail;
+
+namespace {
+
+using Entries = std::vector<std::pair<std::string, std::string>>;
+
+Entries scan(Store& store, const std::string& from, const std::string& to, std::size_t most) {
+  Entries entries;
+  store.scan(from, to, [&](std::string_view key, std::string_view value) {
+    entries.emplace_back(key, value);
+    return entries.size() < most;
+  });
+  return entries;
+}
+
+/// One instance's state with its background half, both on this thread.
+struct Instance {
+  Instance(FileSystem& files, const OperatorSnapshot* saved, std::uint64_t epoch)
+      : state{"op", 0, 1, saved, *store}, writer{*store, files, "/c", epoch, 1} {
+    if (saved == nullptr) return;
+    writer.restore(state, files, "/c");
+    state.adopt_store(epoch % 2 == 0 ? 0 : SIZE_MAX);
+  }
+
+  void write_back(bool evict) {
+    const auto changes = state.take_changes();
+    if (evict) state.evict();
+    writer.write(changes, [] {});
+  }
+
+  OperatorSnapshot checkpoint() {
+    write_back(false);
+    InstanceSnapshot snapshot{.files = writer.checkpoint()};
+    state.describe(snapshot);
+    return {.instances = {snapshot}};
+  }
+
+  std::unique_ptr<Store> store = memory_stores()->make_store();
+  InstanceState state;
+  Table<Int, std::string>& table = state.table<Int, std::string>("table");
+  StateWriter writer;
+};
+
+KeyRef<Int> ref(const Int& key) { return {key, tag_of(hash_key(key))}; }
+
+std::uint64_t bytes_of(const OperatorSnapshot& snapshot) {
+  std::uint64_t bytes = 0;
+  for (const auto& file : snapshot.instances[0].files) bytes += file.bytes;
+  return bytes;
+}
+
+struct Old {
+  std::string name;
+  std::vector<Event> events;
+};
+WEIR_RECORD(Old, name, events);
+
+struct Wider {
+  Int time = 0;
+  std::optional<double> note = 1.5;
+  std::string key;
+  Int value = 0;
+};
+WEIR_RECORD(Wider, time, note, key, value);
+
+struct New {
+  std::vector<Wider> events;
+  std::string name;
+  std::string colour = "red";
+};
+WEIR_RECORD(New, events, name, colour);
+
+}  // namespace
+
+TEST_CASE("the model store equals RocksDB") {
+  const TemporaryFolder folder;
+  const auto database = rocksdb_stores(folder.path, 1 << 20);
+  for_each_seed(20, [&](Random& random) {
+    const auto real = database->make_store();
+    const auto model = memory_stores()->make_store();
+    const auto some_key = [&] {
+      std::string key;
+      for (auto left = random.up_to(3); left > 0; --left)
+        key += std::array{'\0', 'a', '\x7f', '\x80', '\xff'}[random.up_to(5) - 1];
+      return key;
+    };
+    for (int round = 0; round < 60; ++round) {
+      Entries written;
+      for (auto left = random.up_to(8); left > 0; --left)
+        written.emplace_back(some_key(),
+                             std::string(random.up_to(random.one_in(9) ? 40'000 : 3) - 1, static_cast<char>(round)));
+      std::vector<Change> changes;
+      for (const auto& [key, value] : written)
+        changes.push_back({key, random.one_in(3) ? std::nullopt : std::optional<std::string_view>{value}});
+      sort_changes(changes);
+      real->write(changes);
+      model->write(changes);
+      const auto key = some_key();
+      std::string got;
+      std::string wanted;
+      REQUIRE(real->get(key, got) == model->get(key, wanted));
+      REQUIRE((got == wanted));
+      const auto end = random.one_in(3) ? "" : std::max(key, some_key());
+      const auto most = random.up_to(50);
+      REQUIRE((scan(*real, key, end, most) == scan(*model, key, end, most)));
+    }
+  });
+}
+
+TEST_CASE("a table equals a map through evictions, checkpoints, restores and interrupted scans") {
+  for_each_seed(12, [](Random& random) {
+    MemoryFileSystem files;
+    std::deque<OperatorSnapshot> snapshots;
+    auto instance = std::make_unique<Instance>(files, nullptr, 1);
+    std::map<Int, std::map<Int, std::string>> model;
+    const Int keys = random.one_in(3) ? 30'000 : 60;
+    const auto disturb = [&] {
+      if (!random.one_in(4)) return instance->write_back(random.one_in(2));
+      snapshots.push_back(instance->checkpoint());
+      instance = std::make_unique<Instance>(files, &snapshots.back(), snapshots.size() + 1);
+    };
+    for (Int step = 0; step < std::max<Int>(keys, 2000); ++step) {
+      const Int name = random.one_in(8) ? random.between(-1, 1) : 0;
+      const Int key = random.between(0, keys);
+      auto& space = instance->table.space(name);
+      const auto* found = space.find(ref(key));
+      if ((found != nullptr ? *found : "") != (model[name].contains(key) ? model[name][key] : ""))
+        FAIL("wrong value for key ", key);
+      if (random.one_in(4)) {
+        space.erase(ref(key));
+        model[name].erase(key);
+      } else {
+        model[name][key] = space[ref(key)] += "0123456789";
+      }
+      if (name != 0 && random.one_in(30)) {
+        instance->table.drop(name);
+        model.erase(name);
+      }
+      if (random.one_in(keys / 3)) disturb();
+    }
+    std::map<Int, std::string> scanned;
+    for (ScanCursor cursor; !cursor.done(); random.one_in(5) ? disturb() : void()) {
+      instance->table.space(0).scan(cursor, random.up_to(keys / 8), [&](KeyRef<Int> key, const std::string& value) {
+        if (!scanned.emplace(key.key, value).second) FAIL("scanned twice: ", key.key);
+      });
+    }
+    REQUIRE((scanned == model[0]));
+  });
+}
+
+TEST_CASE("changing 1% of the keys writes under 5% of the state, and erased entries leave in time") {
+  MemoryFileSystem files;
+  Instance instance{files, nullptr, 1};
+  for (Int key = 0; key < 20'000; ++key) instance.table.space()[ref(key)] = std::to_string(mix(key));
+  const auto full = bytes_of(instance.checkpoint());
+  REQUIRE(instance.writer.take_written_bytes() == full);
+
+  for (Int key = 0; key < 20'000; key += 100) instance.table.space()[ref(key)] += "changed";
+  instance.checkpoint();
+  const auto written = instance.writer.take_written_bytes();
+  CHECK(written > 0);
+  CHECK(written < full / 20);
+
+  for (Int key = 0; key < 10'000; ++key) instance.table.space().erase(ref(key));
+  for (int i = 0; i < 64; ++i) instance.checkpoint();
+  CHECK(bytes_of(instance.checkpoint()) < full * 6 / 10);
+}
+
+TEST_CASE("records may gain and reorder fields, but not lose or retype them") {
+  const auto saved = to_bytes(Old{"n", {{"a", 1, 2}}});
+  std::string_view in = saved;
+  std::string migrated;
+  Migration{schema_of(type_info<Old>()), type_info<New>(), "it"}.apply(in, migrated);
+  CHECK(weir::to_json(from_bytes<New>(migrated)) ==
+        R"({"events":[{"time":2,"note":1.5,"key":"a","value":1}],"name":"n","colour":"red"})");
+  CHECK_FAILS_WITH(Migration(schema_of(type_info<New>()), type_info<Old>(), "it"), "colour: string");
+  CHECK_FAILS_WITH(Migration(schema_of(type_info<Int>()), type_info<double>(), "it"),
+                   "saved as int64 and is now double");
+}
+
+TEST_CASE("damaged bytes give an error or a value, never a crash") {
+  BatchOf<Old> batch;
+  batch.push(Old{"n", {{"a", 1, 2}, {"b", 3, 4}}}, 5);
+  batch.mark(1, 9);
+  std::string whole;
+  batch.encode(whole, false);
+  for (std::size_t length = 0; length < whole.size(); ++length)
+    CHECK_THROWS_AS(BatchOf<Old>{}.decode(whole.substr(0, length)), weir::Error);
+  for_each_seed(300, [&](Random& random) {
+    auto damaged = whole;
+    damaged[random.up_to(std::ssize(whole)) - 1] = static_cast<char>(random.between(0, 255));
+    BatchOf<Old> decoded;
+    try {
+      decoded.decode(damaged);
+      CHECK(decoded.size() <= damaged.size());
+    } catch (const weir::Error& error) {
+      CHECK(error.what() == doctest::Contains("damaged"));
+    }
+  });
+}
+
+TEST_CASE("key groups are part of the checkpoint format, and every one has its instance") {
+  CHECK(key_group_of(hash_key(std::string{"alice"})) == 310);
+  CHECK(key_group_of(hash_key(42)) == 885);
+  CHECK(key_group_of(hash_key(std::pair{Int{-7}, std::string{"x"}})) == 178);
+  for (const std::uint32_t parallelism : {1, 3, 200, 1024}) {
+    for (std::uint32_t group = 0; group < key_groups; ++group)
+      REQUIRE(KeyRange::of(instance_of(group, parallelism), parallelism).contains(group));
+  }
+}

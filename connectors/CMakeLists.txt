@@ -1,1 +1,10 @@
 add_subdirectory(files)
+
+# Each of the others is built if its client library is there, and linked only by those who name it.
+file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list IN LISTS lists)
+  cmake_path(GET list PARENT_PATH folder)
+  if(NOT folder MATCHES "/files$")
+    add_subdirectory(${folder})
+  endif()
+endforeach()

@@ -6,6 +6,7 @@ build_packages=(
   g++ cmake ninja-build ccache mold pkg-config tzdata
   libcaf-dev libboost1.81-dev librocksdb-dev liblz4-dev libfmt-dev libsimdjson-dev libcli11-dev libspdlog-dev
   libxxhash-dev libhowardhinnant-date-dev zlib1g-dev doctest-dev
+  librdkafka-dev libsoci-dev libpq-dev libmariadb-dev libmariadb-dev-compat libsqlite3-dev libhiredis-dev
 )
 # shellcheck disable=SC2034
 test_packages=(git python3 python3-pytest python3-selenium chromium chromium-driver prometheus)

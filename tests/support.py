@@ -6,7 +6,7 @@ import subprocess
 import time
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[1]
 BIN = Path(os.environ.get("WEIR_BIN", ROOT / "build/release/bin"))
 # Only ever reached by a test that is failing.
 PATIENCE_SECONDS = 120

@@ -47,8 +47,10 @@ StoredCheckpoint Supervisor::choose_start() {
       return savepoint;
     }
   }
-  if (!newest)
-    return {environment_.files, options_.checkpoint_dir, {.job = graph_.name, .run = unique_name(), .id = {1, 0}}};
+  if (!newest) {
+    const auto now = timestamp(environment_.clock->wall());
+    return {environment_.files, options_.checkpoint_dir, {graph_.name, unique_name(), {1, 0}, now}};
+  }
   if (!environment_.announce) return std::move(*newest);
   if (newest->manifest.finished)
     log(LogLevel::info,

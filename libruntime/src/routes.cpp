@@ -1,5 +1,8 @@
 #include "routes.hpp"
 
+#include <cmath>
+
+#include "page.hpp"
 #include "prometheus.hpp"
 #include "weir/core/json.hpp"
 
@@ -13,6 +16,15 @@ HttpResponse text(unsigned status, const std::string& message) {
 template <class T>
 HttpResponse json(const T& value) {
   return {200, "application/json", to_json(value) + '\n'};
+}
+
+/// JSON has no NaN or infinity, and a null in their place would not read back as a number.
+JobMetrics without_undefined_gauges(JobMetrics job) {
+  for (auto& op : job.operators) {
+    for (auto& actor : op.actors)
+      std::erase_if(actor.gauges, [](const auto& gauge) { return !std::isfinite(gauge.second); });
+  }
+  return job;
 }
 
 /// Takes as long wherever they differ.
@@ -38,8 +50,11 @@ void Routes::handle(const HttpRequest& request, const Respond& respond) {
 }
 
 HttpResponse Routes::get(const std::string& path) const {
+  if (path == "/") return {200, "text/html; charset=utf-8", page_html};
+  if (path == "/page.css") return {200, "text/css; charset=utf-8", page_css};
+  if (path == "/page.js") return {200, "text/javascript; charset=utf-8", page_js};
   if (path == "/metrics") return {200, "text/plain; version=0.0.4; charset=utf-8", prometheus_text(board_.metrics())};
-  if (path == "/api/job") return json(board_.metrics());
+  if (path == "/api/job") return json(without_undefined_gauges(board_.metrics()));
   if (path == "/api/why") return json(monitor_.diagnosis());
   if (path == "/healthz") {
     const auto state = board_.state();

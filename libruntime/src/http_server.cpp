@@ -102,7 +102,22 @@ private:
     response_.prepare_payload();
     if (parser_.get().method() == http::verb::head) response_.body().clear();
     limit_time();
-    http::async_write(socket_, response_, [self = shared_from_this()](error_code, std::size_t) { self->close(); });
+    http::async_write(socket_, response_, [self = shared_from_this()](error_code error, std::size_t) {
+      if (error || self->parser_.is_done()) return self->close();
+      self->socket_.shutdown(tcp::socket::shutdown_send, error);
+      self->reading_ = true;
+      self->discard_input();
+    });
+  }
+
+  /// Closing with input unread would reset the connection, and the client would never see why it was refused.
+  void discard_input() {
+    buffer_.clear();
+    socket_.async_read_some(buffer_.prepare(most_request_bytes),
+                            [self = shared_from_this()](error_code error, std::size_t) {
+                              if (error) self->close();
+                              else self->discard_input();
+                            });
   }
 
   tcp::socket socket_;

@@ -62,6 +62,8 @@ private:
 
   static void sample(std::string& out, std::string_view name, std::string_view suffix, std::string_view labels,
                      double value) {
+    // Prometheus refuses the whole scrape for "-nan", which is what 0.0 / 0.0 prints as.
+    if (std::isnan(value)) value = std::abs(value);
     fmt::format_to(std::back_inserter(out), "weir_{}{}{{{}}} {}\n", name, suffix, labels.substr(1), value);
   }
 

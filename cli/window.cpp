@@ -40,7 +40,8 @@ WindowChoice window_of(const Flags& flags) {
     throw weir::UsageError{std::string{"--window: "} + error.what()};
   }
   choice.lateness = flags.lateness;
-  if (choice.kind == WindowChoice::Kind::tumbling && choice.size % std::chrono::days{1} == weir::Duration::zero())
+  if (choice.kind != WindowChoice::Kind::session &&
+      choice.size % std::chrono::days{1} + choice.slide % std::chrono::days{1} == weir::Duration::zero())
     choice.zone = flags.time_zone;
   return choice;
 }

@@ -8,7 +8,8 @@ Results general_windows(const weir::Stream<Row>& rows, const WindowChoice& choic
   };
   const auto keyed = rows.key_by(&Row::key);
   if (!choice.zone.empty()) {
-    const auto days = keyed.window(weir::calendar_days(choice.size / std::chrono::days{1}, choice.zone));
+    const auto days = keyed.window(
+        weir::calendar_days(choice.size / std::chrono::days{1}, choice.zone, choice.slide / std::chrono::days{1}));
     return format.changelog ? finish(days.changelog()) : finish(days);
   }
   if (choice.kind == WindowChoice::Kind::session) return finish(keyed.window(weir::session(choice.size)).changelog());

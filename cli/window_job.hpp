@@ -64,7 +64,7 @@ struct WindowChoice {
   weir::Duration size{};
   weir::Duration slide{};
   weir::Duration lateness{};
-  /// Set if tumbling windows of whole days follow its calendar.
+  /// Set if windows of whole days follow its calendar.
   std::string zone;
 };
 

@@ -149,6 +149,7 @@ Actor::Next Task::work() {
   cell_->enter(Activity::busy, began);
   if (const auto id = std::exchange(to_commit_, std::nullopt)) {
     operator_->commit(*id);
+    publish_metrics();
     tell_coordinator(message::Committed{id->number});
   }
   if (const auto group = std::exchange(group_, std::nullopt)) producer_->set_group(*group);
@@ -193,6 +194,7 @@ Actor::Next Task::wait_as(Activity activity, Nanos wake_at) {
 
 Actor::Next Task::rest() {
   if (phase_ == Phase::finished) return wait_as(Activity::finished, never);
+  if (held_) return wait_as(Activity::idle, never);
   operator_->flush();
   sync_status();
   outlets_.route(context_.ports, true);
@@ -207,7 +209,7 @@ Actor::Next Task::rest() {
 }
 
 std::optional<std::size_t> Task::step() {
-  if (phase_ == Phase::finished) return std::nullopt;
+  if (phase_ == Phase::finished || (held_ && !inlets_.any_barrier())) return std::nullopt;
   if (producer_ != nullptr) return produce();
   if (operator_->unfinished()) {
     operator_->resume(quantum_);
@@ -335,6 +337,7 @@ void Task::snapshot(const Barrier& barrier, std::vector<InFlight> in_flight) {
   metrics_.checkpoint = barrier.id.number;
   metrics_stale_ = true;
   const bool unaligned = firing_ || operator_->unfinished() || !in_flight.empty();
+  held_ = barrier.last && unaligned;
   state_.save(barrier, {.watermark = context_.watermark,
                         .firing = firing_,
                         .inputs = inlets_.valve().inputs(),

@@ -68,6 +68,8 @@ private:
   bool told_idle_ = false;
   bool paused_ = false;
   bool draining_ = false;
+  /// The last checkpoint holds the work in hand, so doing it now would do it twice.
+  bool held_ = false;
 
   /// How much work a step is given. It adapts, so that a slow operator still sees a barrier soon.
   std::size_t quantum_ = 1;

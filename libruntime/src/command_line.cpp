@@ -109,6 +109,11 @@ struct CommandLine::Parser {
 
   /// CLI11 would report a missing flag first, though a mistyped one is the likelier cause.
   std::string explain(const CLI::ParseError& error) const {
+    if (dynamic_cast<const CLI::ConfigError*>(&error) != nullptr) {
+      const std::string_view message = error.what();
+      return fmt::format("the --config file has {}, which is not a flag",
+                         detail::quote(message.substr(message.rfind(' ') + 1)));
+    }
     const auto unknown = app.remaining();
     if (unknown.empty()) return printable(error.what());
     return fmt::format("{} {}", detail::quote(unknown.front()),

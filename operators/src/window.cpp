@@ -11,25 +11,22 @@ Millis distance(Millis later, Millis earlier) {
   return saturating_add(saturating_add(later, -std::max(earlier, -max_time)), 1);
 }
 
-/// The calendar window at `time`. Spans of several days count from Monday 1970-01-05, and of months from January.
-Window calendar_window(const WindowSpec& spec, Millis time) {
+/// Spans of several days count from Monday 1970-01-05, and of months from January.
+void assign_by_calendar(const WindowSpec& spec, Millis time, std::vector<Window>& windows) {
   using namespace std::chrono;
   constexpr Millis year_9000 = 221'845'392'000'000;
   if (time > year_9000 || time < -year_9000) throw_time_out_of_range(time);
+  constexpr sys_days first_monday{1970y / January / 5};
+  const bool by_day = spec.kind == WindowSpec::Kind::days;
   const auto today = floor<days>(timestamp(spec.zone.to_local(time)));
-  sys_days first;
-  sys_days next;
-  if (spec.kind == WindowSpec::Kind::days) {
-    first = today - days{floor_mod(today.time_since_epoch().count() - 4, spec.size)};
-    next = first + days{spec.size};
-  } else {
-    const year_month_day date{today};
-    const auto month = date.year() / date.month();
-    const auto start = month - months{floor_mod((month - year{1970} / January).count(), spec.size)};
-    first = start / 1;
-    next = (start + months{spec.size}) / 1;
-  }
-  return {timestamp(spec.zone.from_local(millis(first))), timestamp(spec.zone.from_local(millis(next)))};
+  const year_month_day date{today};
+  const Millis unit = by_day ? (today - first_monday).count() : (date.year() / date.month() - 1970y / January).count();
+  const auto start_of = [&](Millis number) {
+    const sys_days day = by_day ? first_monday + days{number} : sys_days{(1970y / January + months{number}) / 1};
+    return timestamp(spec.zone.from_local(millis(day)));
+  };
+  for (Millis first = spec.first_start(unit); first <= unit; first += spec.slide)
+    windows.push_back({start_of(first), start_of(first + spec.size)});
 }
 
 }  // namespace
@@ -48,7 +45,7 @@ void throw_time_out_of_range(Millis time) {
 void WindowSpec::check() const {
   if (lateness < 0) throw UsageError{"the allowed lateness is negative."};
   if (kind == Kind::global) return;
-  if (size <= 0 || (kind == Kind::fixed && slide <= 0))
+  if (size <= 0 || (kind != Kind::session && slide <= 0))
     throw UsageError{"a window's size, slide or gap must be longer than zero."};
   const Millis longest = kind == Kind::days || kind == Kind::months ? 10'000 : longest_window;
   if (std::max({size, slide, offset, max_length}) > longest || offset < -longest)
@@ -74,7 +71,8 @@ std::string WindowSpec::signature() const {
       break;
     case Kind::days:
     case Kind::months:
-      windows = fmt::format("windows of {} {} in {}", size, kind == Kind::days ? "days" : "months", zone_name);
+      windows = fmt::format("windows of {} {} every {} in {}", size, kind == Kind::days ? "days" : "months", slide,
+                            zone_name);
       break;
     case Kind::global:
       windows = size == 0 ? "a global window" : fmt::format("windows of {} records every {}", size, slide);
@@ -92,7 +90,7 @@ void WindowSpec::assign(Millis time, std::vector<Window>& windows) const {
     for (Millis start = first_start(time); start <= time; start += slide)
       windows.push_back({timestamp(start), timestamp(start + size)});
   } else {
-    windows.push_back(calendar_window(*this, time));
+    assign_by_calendar(*this, time, windows);
   }
 }
 

@@ -573,3 +573,14 @@ def test_a_token_holds_on_loopback_too(follow):
     address = follow("--http-token=sesame").address
     assert "token is missing or wrong" in fail("weir", "savepoint", address, "savepoints")
     assert_untouched(address)
+
+
+def test_a_file_under_another_spelling_of_its_path_is_not_read_again(start, tmp_path):
+    (tmp_path / "in.csv").write_text("t\n1000\n11000\n12000\n")
+    job = ["window", "--time", "t", "--window", "tumbling:10s", "--checkpoint-dir", tmp_path / "c"]
+    first = start("weir", *job, "--input", "in.csv", "--follow", cwd=tmp_path)
+    wait_until(lambda: first.stdout, "the first window fires")
+    first.popen.terminate()
+    assert first.wait() == 0
+    second = run("weir", *job, "--input", tmp_path / "in.csv", cwd=tmp_path)
+    assert [row["count"] for row in rows(second.stdout)] == [2]

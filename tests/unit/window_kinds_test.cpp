@@ -74,9 +74,13 @@ TEST_CASE("pitfall 6: calendar windows follow the zone's days and months") {
         harness.output(keyed(input).window(weir::calendar_days(1, "America/New_York")).aggregate(weir::count()));
     const auto quarters =
         harness.output(keyed(input).window(weir::calendar_months(3, "America/New_York")).aggregate(weir::count()));
+    const auto two_days =
+        harness.output(keyed(input).window(weir::calendar_days(2, "America/New_York", 1)).aggregate(weir::count()));
     input.push({"a"}, time("2013-03-10T00:30:00-05:00"));
     input.push({"a"}, time("2013-03-10T23:30:00-04:00"));
     harness.finish();
+    REQUIRE(two_days.observed().size() == 2);
+    CHECK(two_days.take()[0].window == weir::Window{time("2013-03-09T05:00Z"), time("2013-03-11T04:00Z")});
     REQUIRE(days.observed().size() == 1);
     const auto day = days.take()[0];
     CHECK(day.value == 2);

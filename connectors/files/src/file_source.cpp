@@ -1,6 +1,7 @@
 #include "weir/files/file_source.hpp"
 
 #include <filesystem>
+#include <set>
 
 #include "file_reader.hpp"
 
@@ -38,9 +39,19 @@ SourceTraits FileSourceBase::traits() const {
   return {.replayable = !streams, .reopenable = !streams && !follow_, .discovery = follow_};
 }
 
-std::vector<std::string> FileSourceBase::splits(const SplitRequest&) {
+std::vector<std::string> FileSourceBase::splits(const SplitRequest& request) {
   std::vector<std::string> found;
   for (const auto& path : paths_) add_files(path, found);
+  // A file that the job already has under another spelling of its path must not be read again.
+  const auto identity = [](const std::string& path) {
+    std::error_code ignored;
+    return is_stream(path) ? fs::path{path} : fs::weakly_canonical(fs::absolute(path), ignored);
+  };
+  std::set<std::string> names{request.known.begin(), request.known.end()};
+  std::erase_if(found, [&](const std::string& path) { return names.contains(path); });
+  std::set<fs::path> files;
+  if (!found.empty()) std::ranges::transform(names, std::inserter(files, files.end()), identity);
+  std::erase_if(found, [&](const std::string& path) { return !files.insert(identity(path)).second; });
   return found;
 }
 

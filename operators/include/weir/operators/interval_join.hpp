@@ -56,8 +56,8 @@ public:
   /// Each side in order of time.
   struct Buffers {
     Alarm alarm;
-    boost::container::small_vector<Held<L>, 1> left;
-    boost::container::small_vector<Held<R>, 1> right;
+    boost::container::small_vector<Held<L>, sizeof(L) <= 16 ? 2 : 1> left;
+    boost::container::small_vector<Held<R>, sizeof(R) <= 16 ? 2 : 1> right;
     WEIR_FIELDS(Buffers, alarm, left, right)
   };
 
@@ -88,7 +88,7 @@ public:
           if (buffers == nullptr || !buffers->alarm.rings(time)) return;
           const Millis last_expiry = std::max(prune(buffers->left), prune(buffers->right));
           if (last_expiry == min_time) keys_.erase(key);
-          else buffers->alarm.set(timers_, key, last_expiry);
+          else buffers->alarm.set(timers_, key, sweep_after(last_expiry));
         });
   }
 
@@ -98,6 +98,13 @@ public:
   }
 
 private:
+  /// One or two intervals later, on a coarse grid: a key that stays busy is then seldom woken, and in few buckets.
+  Millis sweep_after(Millis expiry) const {
+    const auto grid =
+        static_cast<Millis>(std::bit_floor(static_cast<std::uint64_t>(std::max<Millis>(upper_ - lower_, 1))));
+    return saturating_add(expiry, 2 * grid) | (grid - 1);
+  }
+
   /// Frees what has expired, and returns when the rest will have.
   Millis prune(auto& side) const {
     side.erase(side.begin(), std::find_if(side.begin(), side.end(),
@@ -131,9 +138,10 @@ private:
     }
     // As in Flink, a record that is due on arrival stays until the watermark next rises.
     const Millis expiry = std::max({time, latest, saturating_add(watermark, 1)});
+    if (own.size() == own.capacity() && watermark != max_time) prune(own);
     own.insert(std::partition_point(own.begin(), own.end(), [&](const auto& held) { return held.time <= time; }),
                Held<T>{time, expiry, record});
-    buffers.alarm.set(timers_, key, expiry);
+    buffers.alarm.set(timers_, key, sweep_after(expiry));
   }
 
   Millis lower_;

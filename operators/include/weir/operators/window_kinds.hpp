@@ -42,8 +42,9 @@ struct WindowKind {
   }
 };
 
-inline WindowKind<WindowPath::general> calendar(WindowSpec::Kind unit, std::int64_t count, const std::string& zone) {
-  return {{.kind = unit, .size = count, .zone_name = zone, .zone = TimeZone{zone}}};
+inline WindowKind<WindowPath::general> calendar(WindowSpec::Kind unit, std::int64_t count, std::int64_t slide,
+                                                const std::string& zone) {
+  return {{.kind = unit, .size = count, .slide = slide, .zone_name = zone, .zone = TimeZone{zone}}};
 }
 
 }  // namespace detail
@@ -71,11 +72,12 @@ detail::WindowKind<detail::WindowPath::session, Gap> session(Gap gap) {
 }
 
 /// Windows from local midnight to local midnight in a zone such as "America/New_York". Weeks start on Monday.
-inline auto calendar_days(std::int64_t days, const std::string& zone) {
-  return detail::calendar(detail::WindowSpec::Kind::days, days, zone);
+/// They start every `slide` days or months, or else back to back.
+inline auto calendar_days(std::int64_t days, const std::string& zone, std::optional<std::int64_t> slide = {}) {
+  return detail::calendar(detail::WindowSpec::Kind::days, days, slide.value_or(days), zone);
 }
-inline auto calendar_months(std::int64_t months, const std::string& zone) {
-  return detail::calendar(detail::WindowSpec::Kind::months, months, zone);
+inline auto calendar_months(std::int64_t months, const std::string& zone, std::optional<std::int64_t> slide = {}) {
+  return detail::calendar(detail::WindowSpec::Kind::months, months, slide.value_or(months), zone);
 }
 
 /// One window per key for all time. Without a trigger it fires when the input ends.

@@ -68,6 +68,7 @@ public:
     prefetch_line(slot);
     prefetch_line(slot + 64);
     if (layout_.size > 64) prefetch_line(slot + 128);
+    if (layout_.size > 128) prefetch_line(slot + 192);
   }
 
   std::size_t size() const { return size_; }

@@ -5,11 +5,11 @@
 build_packages=(
   g++ cmake ninja-build ccache mold pkg-config tzdata
   libcaf-dev libboost1.81-dev librocksdb-dev liblz4-dev libfmt-dev libsimdjson-dev libcli11-dev libspdlog-dev
-  libxxhash-dev libhowardhinnant-date-dev zlib1g-dev doctest-dev
+  libxxhash-dev libhowardhinnant-date-dev zlib1g-dev doctest-dev libcurl4-openssl-dev libssl-dev
   librdkafka-dev libsoci-dev libpq-dev libmariadb-dev libmariadb-dev-compat libsqlite3-dev libhiredis-dev
 )
 # shellcheck disable=SC2034
-test_packages=(git python3 python3-pytest python3-selenium chromium chromium-driver prometheus)
+test_packages=(git python3 python3-pytest python3-confluent-kafka python3-selenium chromium chromium-driver prometheus)
 # shellcheck disable=SC2034
 lint_packages=(clang-16 clang-format-16 clang-tidy-16 libclang-rt-16-dev shellcheck mypy node-typescript)
 

@@ -105,7 +105,7 @@ function shortened(text, most) {
 const COMPACT = new Intl.NumberFormat("en", {notation: "compact", maximumSignificantDigits: 3});
 const compact = (/** @type {number} */ n) => COMPACT.format(n < 10 ? Math.round(n * 10) / 10 : Math.round(n));
 const grouped = (/** @type {number} */ n) => n.toLocaleString("en");
-const percent = (/** @type {number} */ share) => `${Math.round(share * 100)}%`;
+const percent = (/** @type {number} */ share) => share > 0 && share < 0.005 ? "<1%" : `${Math.round(share * 100)}%`;
 const clock = (/** @type {number} */ time) => new Date(time).toLocaleTimeString("en-GB");
 const plural = (/** @type {number} */ n, /** @type {string} */ noun) => `${grouped(n)} ${noun}${n === 1 ? "" : "s"}`;
 
@@ -204,7 +204,7 @@ function showTotals(job) {
 
 // Graph
 
-const NODE = {width: 176, height: 76, gapX: 124, gapY: 24};
+const NODE = {width: 200, height: 76, gapX: 120, gapY: 24};
 /** @typedef {{x: number, y: number}} Point */
 
 /**
@@ -254,7 +254,7 @@ function drawNode(op, at) {
   return svg(`g.node.${load}`, [
     svg("title", [printable(`${op.name}: ${op.description}`)]),
     svg("rect.box", [], {width: NODE.width, height: NODE.height, rx: 10}),
-    svg("text.name", [shortened(op.name, 18)], {x: 14, y: 26}),
+    svg("text.name", [shortened(op.name, 20)], {x: 14, y: 26}),
     svg("text", [`${op.kind} × ${op.actors.length}`], {x: 14, y: 46}),
     svg("text.end", [status], {x: 14 + inner, y: 46}),
     svg("rect.track", [], {x: 14, y: 57, width: inner, height: 5, rx: 2.5}),
@@ -308,8 +308,8 @@ function showActors(job) {
       String(actor.instance), actor.activity, compact(growth(op, actor, (a) => a.records.in)),
       compact(growth(op, actor, (a) => a.records.out)), grouped(actor.records.late),
       meter(busy, busy >= 0.8 ? "busy" : "working", percent(busy)), meter(held, "backpressured", percent(held)),
-      `${actor.mailbox_depth} of ${actor.mailbox_bound}`, actor.watermark ?? "–", grouped(actor.open_windows),
-      bytes(actor.state_memory_bytes + actor.state_disk_bytes),
+      actor.mailbox_bound ? `${actor.mailbox_depth} of ${actor.mailbox_bound}` : "–", actor.watermark ?? "–",
+      grouped(actor.open_windows), bytes(actor.state_memory_bytes + actor.state_disk_bytes),
       html("span", actor.hot_keys.slice(0, 2).map(({key, share}) =>
         html("span.key", [`${shortened(key, 40)} ${percent(share)}`], {title: printable(key)}))),
     ];

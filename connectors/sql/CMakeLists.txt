@@ -1,0 +1,17 @@
+set(libraries)
+foreach(name IN ITEMS soci_postgresql soci_mysql soci_sqlite3 soci_core pq)
+  find_library(WEIR_${name}_LIBRARY ${name})
+  list(APPEND libraries ${WEIR_${name}_LIBRARY})
+endforeach()
+# SOCI's headers for its backends include those of each database's own client.
+find_path(WEIR_pq_INCLUDE libpq-fe.h PATH_SUFFIXES postgresql)
+find_path(WEIR_mysql_INCLUDE mysqld_error.h PATH_SUFFIXES mariadb mysql)
+find_path(WEIR_sqlite_INCLUDE sqlite3.h)
+set(includes ${WEIR_pq_INCLUDE} ${WEIR_mysql_INCLUDE} ${WEIR_sqlite_INCLUDE})
+if("${libraries};${includes}" MATCHES "NOTFOUND")
+  message(STATUS "Leaving out weir::sql: it needs SOCI, and the PostgreSQL, MariaDB and SQLite clients")
+  return()
+endif()
+
+weir_library(sql PUBLIC weir::tcp PRIVATE fmt::fmt ${libraries})
+target_include_directories(weir_sql SYSTEM PRIVATE ${includes})

@@ -1,0 +1,76 @@
+#pragma once
+
+#include "weir/files/file_source.hpp"
+#include "weir/operators/sink.hpp"
+#include "weir/tcp/server_address.hpp"
+
+namespace weir {
+
+/// How `sql_table` writes. A field's column is named by its path with underscores: window.start is window_start.
+struct SqlTableOptions {
+  /// The columns that tell rows apart, which must be a unique key of the table.
+  /// Empty means a window result's key and window_start.
+  std::vector<std::string> key;
+  /// From a field's usual column to the one that it has instead, or to "" to leave the field out.
+  std::map<std::string, std::string> columns;
+  /// Whether to create the table if it is missing.
+  bool create = false;
+};
+
+/// How `sql_rows` reads.
+struct SqlRowsOptions {
+  /// The column in whose order rows are read. The primary key breaks ties, and is the order if this is empty.
+  std::string order_by;
+  /// As in SqlTableOptions.
+  std::map<std::string, std::string> columns;
+  /// If set, the source never ends, and looks this often for rows that sort after the last one read.
+  std::optional<Duration> follow;
+};
+
+namespace detail {
+
+struct SqlSinkSpec {
+  std::string address, table;
+  SqlTableOptions options;
+
+  std::function<std::unique_ptr<AnySink>()> for_type(const TypeInfo& type) const;
+};
+
+class SqlSourceBase : public AnySource {
+public:
+  SqlSourceBase(const std::string& address, std::string table, SqlRowsOptions options, RecordMaker maker);
+
+  std::vector<std::string> splits(const SplitRequest& /*request*/) override { return {table_}; }
+  void start(InstanceContext& context) override { context_ = &context; }
+  std::unique_ptr<AnyReader> open_reader(const std::string& split, const std::string& position) override;
+
+private:
+  ServerAddress server_;
+  FirstContact contact_;
+  std::string table_;
+  SqlRowsOptions options_;
+  RecordMaker maker_;
+  InstanceContext* context_ = nullptr;
+};
+
+template <class T>
+struct SqlSource final : SqlSourceBase {
+  using Record = T;
+  using SqlSourceBase::SqlSourceBase;
+};
+
+}  // namespace detail
+
+/// Upserts each record as a row, so that replays and updates overwrite, and deletes the row of a retraction.
+/// `address` is postgresql://USER:PASSWORD@HOST:PORT/DATABASE, the same with mysql://, or sqlite:PATH.
+inline detail::SqlSinkSpec sql_table(std::string address, std::string table, SqlTableOptions options = {}) {
+  return {std::move(address), std::move(table), std::move(options)};
+}
+
+/// Reads a table that has a primary key, in order and as one split. A restored job goes on after the last row read.
+template <class T>
+detail::SqlSource<T> sql_rows(const std::string& address, std::string table, SqlRowsOptions options = {}) {
+  return {address, std::move(table), std::move(options), detail::RecordMaker::of<T>()};
+}
+
+}  // namespace weir

@@ -1,0 +1,217 @@
+#include <fmt/format.h>
+
+#include "sql_table.hpp"
+#include "weir/core/json.hpp"
+#include "weir/core/log.hpp"
+#include "weir/sql.hpp"
+#include "weir/tcp/keyed_columns.hpp"
+
+namespace weir::detail {
+namespace {
+
+constexpr std::size_t most_pending_rows = 4096;
+constexpr std::size_t most_pending_bytes = 4 << 20;
+// Within every database's limits: SQLite binds 32,766 values and nests 1,000 ORs, and old MySQL takes 1 MiB.
+constexpr std::size_t most_statement_rows = 250;
+constexpr std::size_t most_statement_values = 30'000;
+constexpr std::size_t most_statement_bytes = 256 << 10;
+
+SqlValue sql_value(Dialect dialect, const TypeInfo& type, const void* value) {
+  SqlValue text;
+  if (type.kind == Kind::optional) {
+    type.each(value, [&](const void* inner) { text = sql_value(dialect, *type.element, inner); });
+    return text;
+  }
+  if (type.kind == Kind::boolean) return *static_cast<const bool*>(value) ? "1" : "0";
+  write_text(text.emplace(), type, value);
+  // As in JSON, a number that is not finite is null.
+  if ((type.kind == Kind::floating || type.kind == Kind::number) && text == "null") return std::nullopt;
+  if (type.kind == Kind::time && dialect == Dialect::mysql) {
+    std::ranges::replace(*text, 'T', ' ');
+    std::erase(*text, 'Z');
+  }
+  return text;
+}
+
+std::string_view sql_type(Dialect dialect, const TypeInfo& type, bool in_key) {
+  const bool mysql = dialect == Dialect::mysql;
+  // MySQL's usual collations take "a", "A" and "a " for one key.
+  const std::string_view text = !mysql ? "TEXT" : in_key ? "VARBINARY(700)" : "LONGTEXT CHARACTER SET utf8mb4";
+  switch (type.kind) {
+    case Kind::optional: return sql_type(dialect, *type.element, in_key);
+    case Kind::boolean: return "BOOLEAN";
+    case Kind::signed_integer:
+    case Kind::unsigned_integer:
+    case Kind::duration: return type.enumerators.empty() ? "BIGINT" : text;
+    case Kind::floating: return "DOUBLE PRECISION";
+    case Kind::number: return mysql ? "DOUBLE PRECISION" : "NUMERIC";
+    case Kind::time: return mysql ? "DATETIME(3)" : dialect == Dialect::postgresql ? "TIMESTAMPTZ" : "TEXT";
+    default: return text;
+  }
+}
+
+std::size_t bytes_of(const SqlRow& row) {
+  std::size_t bytes = 0;
+  for (const auto& value : row) bytes += value ? value->size() : 0;
+  return bytes;
+}
+
+/// A statement for any number of rows.
+struct RepeatedStatement {
+  std::string head, each, separator, tail;
+
+  void run(Database& database, std::span<const SqlRow* const> rows) const {
+    for (std::size_t next = 0; next < rows.size();) {
+      std::string text = head;
+      SqlRow values;
+      for (std::size_t count = 0, bytes = 0; next < rows.size() && count < most_statement_rows &&
+                                             values.size() < most_statement_values && bytes < most_statement_bytes;
+           ++count, ++next) {
+        text.append(count == 0 ? "" : separator).append(each);
+        values.insert(values.end(), rows[next]->begin(), rows[next]->end());
+        bytes += bytes_of(*rows[next]);
+      }
+      database.run(text + tail, values);
+    }
+  }
+};
+
+class SqlSink final : public AnySink {
+public:
+  SqlSink(const ServerAddress& server, FirstContact contact, SqlSinkSpec spec, KeyedColumns columns)
+      : database_{server}, contact_{std::move(contact)}, spec_{std::move(spec)}, columns_{std::move(columns)} {}
+
+  void open(InstanceContext& context) override {
+    context_ = &context;
+    if (!spec_.options.create) require_database(database_.server());
+    contact_.make(context, database_.server(), [&] { database_.connect(); });
+    context.retry(database_.server().shown(), [&] { write_statements(find_table()); });
+  }
+
+  void write_records(const void* first, std::size_t count) override {
+    for (std::size_t i = 0; i < count; ++i) {
+      const char* record = columns_.record_at(first, i);
+      SqlRow key = values_of(columns_.key, record);
+      for (std::size_t k = 0; k < key.size(); ++k) {
+        if (!key[k]) throw Error{fmt::format("a record's key column {} is null.", quote(columns_.key[k].path))};
+      }
+      SqlRow row = columns_.is_retraction(record) ? SqlRow{} : values_of(columns_.all, record);
+      pending_bytes_ += bytes_of(key) + bytes_of(row);
+      pending_.insert_or_assign(std::move(key), std::move(row));
+      if (pending_.size() >= most_pending_rows || pending_bytes_ >= most_pending_bytes) flush();
+    }
+  }
+
+  void flush() override {
+    if (pending_.empty()) return;
+    std::vector<const SqlRow*> deleted, written;
+    for (const auto& [key, row] : pending_) {
+      if (row.empty()) deleted.push_back(&key);
+      else written.push_back(&row);
+    }
+    context_->retry(database_.server().shown(), [&] {
+      database_.run(database_.dialect() == Dialect::sqlite ? "BEGIN IMMEDIATE" : "BEGIN");
+      delete_.run(database_, deleted);
+      upsert_.run(database_, written);
+      database_.run("COMMIT");
+    });
+    pending_.clear();
+    pending_bytes_ = 0;
+  }
+
+private:
+  SqlRow values_of(const std::vector<Column>& columns, const char* record) const {
+    SqlRow row;
+    row.reserve(columns.size());
+    for (const auto& column : columns)
+      row.push_back(sql_value(database_.dialect(), *column.type, record + column.offset));
+    return row;
+  }
+
+  SqlTable find_table() {
+    if (!spec_.options.create) return {database_, spec_.table};
+    std::vector<std::string> parts, key;
+    for (const auto& column : columns_.all) {
+      const bool in_key = std::ranges::count(columns_.key, column.path, &Column::path) > 0;
+      parts.push_back(
+          fmt::format("{} {}", database_.quoted(column.path), sql_type(database_.dialect(), *column.type, in_key)));
+    }
+    key.reserve(columns_.key.size());
+    for (const auto& column : columns_.key) key.push_back(database_.quoted(column.path));
+    try {
+      database_.run(fmt::format("CREATE TABLE IF NOT EXISTS {} ({}, PRIMARY KEY ({}))",
+                                SqlTable::quoted_name(database_, spec_.table), fmt::join(parts, ", "),
+                                fmt::join(key, ", ")));
+    } catch (const Error&) {
+      // PostgreSQL fails the loser when two instances create it at once.
+      const auto failure = std::current_exception();
+      try {
+        return {database_, spec_.table};
+      } catch (const Error&) {
+        std::rethrow_exception(failure);
+      }
+    }
+    return {database_, spec_.table};
+  }
+
+  void check_key(const SqlTable& table) const {
+    std::vector<std::string> key;
+    key.reserve(columns_.key.size());
+    for (const auto& column : columns_.key) key.push_back(table.column(column.path));
+    if (!table.is_unique(key)) {
+      throw Error{fmt::format("{} has no primary or unique key on just {}, so a replay would repeat rows. Add one.",
+                              table.shown(), list_names(key))};
+    }
+    for (const auto& name : key) {
+      if (context_->instance() != 0 || !table.type_of(name).ends_with("_ci")) continue;
+      log(LogLevel::warning, fmt::format("{} ignores letter case in {}, so keys such as \"a\" and \"A\" overwrite each "
+                                         "other. Make the column VARBINARY.",
+                                         table.shown(), quote(name)));
+    }
+  }
+
+  void write_statements(const SqlTable& table) {
+    const bool mysql = database_.dialect() == Dialect::mysql;
+    std::vector<std::string> names, updates, key, matches;
+    for (const auto& column : columns_.all) {
+      const auto& name = names.emplace_back(database_.quoted(table.column(column.path)));
+      // A table of nothing but its key still needs something to set.
+      if (std::ranges::count(columns_.key, column.path, &Column::path) == 0 ||
+          columns_.all.size() == columns_.key.size())
+        updates.push_back(mysql ? fmt::format("{0} = VALUES({0})", name) : fmt::format("{0} = excluded.{0}", name));
+    }
+    check_key(table);
+    for (const auto& column : columns_.key) {
+      key.push_back(database_.quoted(table.column(column.path)));
+      matches.push_back(fmt::format("{} = {}", key.back(), database_.placeholder()));
+    }
+    const auto name = SqlTable::quoted_name(database_, spec_.table);
+    const auto on_conflict =
+        mysql ? "ON DUPLICATE KEY UPDATE" : fmt::format("ON CONFLICT ({}) DO UPDATE SET", fmt::join(key, ", "));
+    upsert_ = {fmt::format("INSERT INTO {} ({}) VALUES ", name, fmt::join(names, ", ")),
+               fmt::format("({})", fmt::join(std::vector(names.size(), database_.placeholder()), ", ")), ", ",
+               fmt::format(" {} {}", on_conflict, fmt::join(updates, ", "))};
+    delete_ = {fmt::format("DELETE FROM {} WHERE ", name), fmt::format("({})", fmt::join(matches, " AND ")), " OR "};
+  }
+
+  Database database_;
+  FirstContact contact_;
+  SqlSinkSpec spec_;
+  KeyedColumns columns_;
+  InstanceContext* context_ = nullptr;
+  RepeatedStatement upsert_, delete_;
+  /// Each key's last row, or an empty one to delete it. So order within a transaction does not matter.
+  std::map<SqlRow, SqlRow> pending_;
+  std::size_t pending_bytes_ = 0;
+};
+
+}  // namespace
+
+std::function<std::unique_ptr<AnySink>()> SqlSinkSpec::for_type(const TypeInfo& type) const {
+  return [server = database_address(address), contact = FirstContact{}, spec = *this,
+          columns = KeyedColumns{type, flat_columns(type, options.columns), options.key}] {
+    return std::make_unique<SqlSink>(server, contact, spec, columns);
+  };
+}
+
+}  // namespace weir::detail

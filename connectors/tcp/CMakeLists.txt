@@ -1,0 +1,1 @@
+weir_library(tcp PUBLIC weir::files PRIVATE fmt::fmt)

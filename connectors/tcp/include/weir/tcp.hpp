@@ -1,0 +1,60 @@
+#pragma once
+
+#include "weir/files/file_source.hpp"
+#include "weir/operators/sink.hpp"
+#include "weir/tcp/server_address.hpp"
+
+namespace weir {
+
+/// How `tcp_lines` reads.
+struct TcpLinesOptions {
+  TextFormat format;
+  /// Whether to connect again when the server closes the connection, which otherwise ends the stream.
+  bool follow = false;
+};
+
+namespace detail {
+
+struct TcpSinkSpec {
+  std::string address;
+
+  std::function<std::unique_ptr<AnySink>()> for_type(const TypeInfo& type) const;
+};
+
+class TcpSourceBase : public AnySource {
+public:
+  TcpSourceBase(const std::string& address, TcpLinesOptions options, RecordMaker maker);
+
+  Traits traits() const override { return {.replayable = false}; }
+  std::vector<std::string> splits(const SplitRequest& /*request*/) override { return {"connection"}; }
+  void start(InstanceContext& context) override { context_ = &context; }
+  std::unique_ptr<AnyReader> open_reader(const std::string& split, const std::string& position) override;
+
+private:
+  ServerAddress server_;
+  FirstContact contact_;
+  TcpLinesOptions options_;
+  RecordMaker maker_;
+  InstanceContext* context_ = nullptr;
+};
+
+template <class T>
+struct TcpSource final : TcpSourceBase {
+  using Record = T;
+  using TcpSourceBase::TcpSourceBase;
+};
+
+}  // namespace detail
+
+/// Connects to tcp://HOST:PORT and reads a JSON record from each line, or for std::string the line itself.
+/// It cannot replay: a crash loses what came after the last checkpoint.
+template <class T>
+detail::TcpSource<T> tcp_lines(const std::string& address, TcpLinesOptions options = {}) {
+  return {address, std::move(options), detail::RecordMaker::of<T>()};
+}
+
+/// Connects each instance to tcp://HOST:PORT and writes a JSON line for each record.
+/// Each line reaches the server's machine at least once.
+inline detail::TcpSinkSpec tcp_socket(std::string address) { return {std::move(address)}; }
+
+}  // namespace weir

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "commands.hpp"
-#include "window_job.hpp"
+#include "window_topics.hpp"
 
 namespace cli {
 namespace {
@@ -17,6 +17,7 @@ struct Flags {
   std::string time_zone, time_format, delimiter;
   bool decimal_comma = false, decimal_point = false, changelog = false, follow = false, until_end = false;
   std::string output, late_output, bad_output;
+  TopicFlags topics;
 };
 
 WindowChoice window_of(const Flags& flags) {
@@ -71,25 +72,61 @@ weir::TextFormat format_of(const Flags& flags) {
 /// A resumed job would read its own output, and rows of two kinds in one folder cannot be told apart.
 void check_apart(const Flags& flags) {
   const auto canonical = [](const std::string& path) {
+    if (is_topic(path)) return path + '/';
     std::error_code ignored;
     return (std::filesystem::weakly_canonical(std::filesystem::absolute(path), ignored) / "").string();
   };
   std::set<std::string> outputs;
   for (const auto& output : {flags.output, flags.late_output, flags.bad_output}) {
     if (!output.empty() && !outputs.insert(canonical(output)).second)
-      throw weir::UsageError{"two outputs share the folder " + weir::printable(output) + ". Give each its own."};
+      throw weir::UsageError{std::string{"two outputs share the "} + (is_topic(output) ? "topic " : "folder ") +
+                             weir::printable(output) + ". Give each its own."};
   }
   for (const auto& input : flags.inputs) {
     for (const auto& output : {flags.output, flags.late_output, flags.bad_output}) {
       if (!input.empty() && !output.empty() && canonical(output).starts_with(canonical(input))) {
         throw weir::UsageError{"the output " + weir::printable(output) + " lies within the input " +
-                               weir::printable(input) + ". Write to another folder."};
+                               weir::printable(input) +
+                               (is_topic(output) ? ". Write to another topic." : ". Write to another folder.")};
       }
     }
   }
 }
 
+/// One source for all the files, and one for each topic.
+std::vector<weir::SourceStream<Row>> read_inputs(weir::Job& job, const Flags& flags, const RowTime& time) {
+  std::vector<std::string> paths;
+  std::vector<std::string> topics;
+  for (const auto& input : flags.inputs) (is_topic(input) ? topics : paths).push_back(input);
+  std::vector<weir::SourceStream<Row>> sources;
+  if (!paths.empty()) {
+    const auto files = weir::files<Row>(paths, format_of(flags));
+    sources.push_back(job.read(flags.follow && !flags.until_end ? files.follow() : files, time).name("input"));
+  }
+  for (const auto& topic : topics) {
+    const auto name = sources.empty() ? "input" : "input " + std::to_string(sources.size() + 1);
+    sources.push_back(read_topic(job, topic, flags.topics, format_of(flags), time, flags.until_end).name(name));
+  }
+  return sources;
+}
+
+void write_outputs(const Results& results, const Flags& flags) {
+  if (is_topic(flags.output))
+    write_topic(results.map(&with_its_key).name("keyed results"), flags.output, flags.topics, "output");
+  else results.write(flags.output.empty() ? weir::print() : weir::directory(flags.output)).name("output");
+
+  if (is_topic(flags.late_output)) {
+    const auto line_of = [keyed = !flags.key.empty()](const Row& row) {
+      return KeyedLine{keyed ? std::optional{row.key} : std::nullopt, row.whole};
+    };
+    write_topic(results.late().map(line_of).name("late rows"), flags.late_output, flags.topics, "late output");
+  } else if (!flags.late_output.empty()) {
+    results.late().map(&Row::whole).name("late rows").write(weir::directory(flags.late_output)).name("late output");
+  }
+}
+
 weir::Job job_of(const Flags& flags) {
+  if (is_topic(flags.bad_output)) throw weir::UsageError{"--bad-output: give a folder, not a topic."};
   check_apart(flags);
   const auto choice = window_of(flags);
   auto time = weir::event_time(&Row::time).disorder(flags.disorder);
@@ -98,8 +135,9 @@ weir::Job job_of(const Flags& flags) {
   if (flags.advance_after) time = time.advance_after(*flags.advance_after);
 
   weir::Job job{"window"};
-  const auto files = weir::files<Row>(flags.inputs, format_of(flags));
-  const auto rows = job.read(flags.follow && !flags.until_end ? files.follow() : files, time).name("input");
+  const auto sources = read_inputs(job, flags, time);
+  weir::Stream<Row> rows = sources.front();
+  for (const auto& source : std::span{sources}.subspan(1)) rows = rows.union_with(source);
   const FormatResult format{!flags.key.empty(), !flags.value.empty(), flags.changelog};
   const auto results =
       (flags.changelog || !choice.zone.empty() ? general_windows : fast_windows)(rows, choice, format).name("window");
@@ -107,10 +145,12 @@ weir::Job job_of(const Flags& flags) {
                    (flags.value.empty() ? "none" : flags.value));
   if (flags.key.empty()) results.parallelism(1);
 
-  results.write(flags.output.empty() ? weir::print() : weir::directory(flags.output)).name("output");
-  if (!flags.late_output.empty())
-    results.late().map(&Row::whole).name("late rows").write(weir::directory(flags.late_output)).name("late output");
-  if (!flags.bad_output.empty()) rows.rejected().write(weir::directory(flags.bad_output)).name("bad output");
+  write_outputs(results, flags);
+  if (!flags.bad_output.empty()) {
+    auto rejected = sources.front().rejected();
+    for (const auto& source : std::span{sources}.subspan(1)) rejected = rejected.union_with(source.rejected());
+    rejected.write(weir::directory(flags.bad_output)).name("bad output");
+  }
   return job;
 }
 
@@ -144,8 +184,9 @@ void FormatResult::operator()(const Statistics::Accumulator& total,
 int window(int argc, const char* const* argv) {
   Flags flags;
   return weir::CommandLine{"weir window", "Counts records, and sums a value, by key in windows of event time."}
-      .required("--input", &flags.inputs,
-                "CSV or JSON lines, plain or gzipped: a file, folder or pipe, or -. May repeat")
+      .required(
+          "--input", &flags.inputs,
+          "CSV or JSON lines, plain or gzipped: a file, folder or pipe, -, or kafka://HOST:PORT/TOPIC. May repeat")
       .required("--time", &flags.time, "The column with each record's time")
       .required("--window", &flags.window, "tumbling:1h, sliding:1h/10m or session:30m")
       .option("--key", &flags.key, "The column to group by")
@@ -158,9 +199,13 @@ int window(int argc, const char* const* argv) {
       .option("--max-future", &flags.max_future, "A record further ahead of the clock is a bad row")
       .option("--follow", &flags.follow, "Keep reading files and folders as they grow")
       .option("--until-end", &flags.until_end, "Read only up to the present end")
-      .option("--output", &flags.output, "A folder for the results (default: standard output)")
-      .option("--late-output", &flags.late_output, "A folder for late records")
+      .option("--output", &flags.output, "A folder or topic for the results (default: standard output)")
+      .option("--late-output", &flags.late_output, "A folder or topic for late records")
       .option("--bad-output", &flags.bad_output, "A folder for bad rows, which otherwise fail the job")
+      .option("--kafka-start", &flags.topics.start, "earliest, latest, committed or a time (earliest)")
+      .option("--kafka-group", &flags.topics.group, "The consumer group that is told the job's offsets")
+      .option("--kafka-setting", &flags.topics.settings, "A librdkafka setting, as NAME=VALUE. May repeat")
+      .option("--kafka-at-least-once", &flags.topics.at_least_once, "Write to topics at once, not at checkpoints")
       .option("--time-unit", &flags.time_unit, "Of numeric times: s, ms, us or ns (ms)")
       .option("--time-zone", &flags.time_zone, "Of times without one, and of day windows (UTC)")
       .option("--time-format", &flags.time_format, "A strptime pattern, such as '%d/%m/%Y %H:%M'")

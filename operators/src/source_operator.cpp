@@ -56,6 +56,12 @@ void SourceOperator::start() {
   source_->start(instance_);
   next_period_ = after(context_.clock.steady(), rules_.period);
   next_discovery_ = after(context_.clock.steady(), traits_.discovery);
+  // A source that once stopped at its present end may now be followed. A split that is really over says so again.
+  if (traits_.discovery && std::ranges::any_of(splits_, [](const Split& split) { return split.saved.ended; })) {
+    const auto listed = source_->splits({context_.parallelism, known_});
+    const std::set<std::string> present{listed.begin(), listed.end()};
+    for (auto& split : splits_) split.saved.ended = split.saved.ended && !present.contains(split.saved.name);
+  }
   // A position such as "the latest" must be fixed before the first checkpoint.
   for (auto& split : splits_) {
     if (!split.saved.ended && !traits_.reopenable) open(split);
@@ -142,7 +148,10 @@ Producer::Outcome SourceOperator::produce(std::size_t limit) {
       return Outcome::worked;
     }
     awaited_ = split;
-    if (status == ReadStatus::more) break;
+    if (status != ReadStatus::more) continue;
+    // Only watermarks are a reason to wait for one split while another has records.
+    if (rules_.origin != TimeRules::Origin::none && rules_.watermarks) break;
+    split->empty_in_round = round_;
   }
   ++round_;
   poll_pause_ = std::clamp(poll_pause_ * 2, shortest_poll, longest_poll);

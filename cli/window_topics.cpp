@@ -1,0 +1,80 @@
+#include "window_topics.hpp"
+
+#ifdef WEIR_WITH_KAFKA
+#include <weir/kafka.hpp>
+#endif
+
+namespace cli {
+
+KeyedLine with_its_key(const weir::Json& result) {
+  constexpr std::string_view opening = R"({"key":")";
+  const std::string_view line = result.text;
+  if (!line.starts_with(opening)) return {{}, result};
+  std::size_t end = opening.size();
+  while (line[end] != '"') end += line[end] == '\\' ? 2 : 1;
+  const auto key = line.substr(opening.size(), end - opening.size());
+  if (key.find('\\') == std::string_view::npos) return {std::string{key}, result};
+  return {weir::from_json<std::string>(line.substr(opening.size() - 1, key.size() + 2)), result};
+}
+
+#ifdef WEIR_WITH_KAFKA
+
+namespace {
+
+weir::KafkaSettings settings_of(const TopicFlags& flags) {
+  weir::KafkaSettings settings;
+  for (const auto& setting : flags.settings) {
+    const auto equals = setting.find('=');
+    // Not quoted back: it may be a password.
+    if (equals == std::string::npos) throw weir::UsageError{"--kafka-setting: write NAME=VALUE."};
+    settings[setting.substr(0, equals)] = setting.substr(equals + 1);
+  }
+  return settings;
+}
+
+std::variant<weir::KafkaStart, weir::Timestamp> start_of(const std::string& text) {
+  if (text == "earliest") return weir::KafkaStart::earliest;
+  if (text == "latest") return weir::KafkaStart::latest;
+  if (text == "committed") return weir::KafkaStart::committed;
+  try {
+    return weir::from_json<weir::Timestamp>(weir::to_json(text));
+  } catch (const weir::Error&) {
+    throw weir::UsageError{"--kafka-start: write earliest, latest, committed, or a time such as 2024-03-01T05:00:00Z."};
+  }
+}
+
+}  // namespace
+
+weir::SourceStream<Row> read_topic(weir::Job& job, const std::string& address, const TopicFlags& flags,
+                                   const weir::TextFormat& format, const RowTime& time, bool until_end) {
+  return job.read(weir::kafka_source<Row>(address, {.start = start_of(flags.start),
+                                                    .until_end = until_end,
+                                                    .group = flags.group,
+                                                    .format = format,
+                                                    .settings = settings_of(flags)}),
+                  time);
+}
+
+void write_topic(const weir::Stream<KeyedLine>& lines, const std::string& address, const TopicFlags& flags,
+                 const std::string& name) {
+  const weir::KafkaSinkOptions options{
+      .key = "key", .value = "line", .exactly_once = !flags.at_least_once, .settings = settings_of(flags)};
+  lines.write(weir::kafka_sink(address, options)).name(name);
+}
+
+#else
+
+constexpr auto without_kafka = "this weir was built without Kafka. Install librdkafka and build it again.";
+
+weir::SourceStream<Row> read_topic(weir::Job&, const std::string&, const TopicFlags&, const weir::TextFormat&,
+                                   const RowTime&, bool) {
+  throw weir::UsageError{without_kafka};
+}
+
+void write_topic(const weir::Stream<KeyedLine>&, const std::string&, const TopicFlags&, const std::string&) {
+  throw weir::UsageError{without_kafka};
+}
+
+#endif
+
+}  // namespace cli

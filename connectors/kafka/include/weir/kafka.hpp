@@ -1,0 +1,155 @@
+#pragma once
+
+#include <variant>
+
+#include "weir/core/text_format.hpp"
+#include "weir/operators/sink.hpp"
+#include "weir/operators/source.hpp"
+
+namespace weir {
+
+/// librdkafka's settings by name, such as "sasl.password". Those that the guarantees rest on are refused.
+using KafkaSettings = std::map<std::string, std::string>;
+
+/// Where a job with no checkpoint starts to read.
+enum class KafkaStart : std::uint8_t {
+  earliest,
+  latest,
+  committed,  ///< The group's offsets, or the earliest where it has none.
+};
+
+/// How a topic is read. The defaults follow it from its start.
+struct KafkaSourceOptions {
+  /// A time means the first message whose Kafka timestamp is not before it.
+  std::variant<KafkaStart, Timestamp> start = KafkaStart::earliest;
+  /// Ends where the topic ended when the job was last started, instead of following it.
+  bool until_end = false;
+  /// The consumer group that is told each checkpoint's offsets, for lag tools. Empty means none.
+  std::string group;
+  /// How often a followed topic is checked for new partitions.
+  Duration discovery{10'000};
+  TextFormat format;
+  KafkaSettings settings;
+};
+
+/// How a topic is written. The defaults write each record as JSON with no key, exactly once.
+struct KafkaSinkOptions {
+  /// The field that is the message's key, which picks the partition as Java's producer does.
+  std::string key;
+  /// The field that is the message's value, instead of the whole record. An empty optional makes a tombstone.
+  std::string value;
+  /// The field, a map or a list of pairs, that holds the message's headers.
+  std::string headers;
+  /// If so, output appears when its checkpoint is complete. If not, it appears at once and a crash may repeat it.
+  bool exactly_once = true;
+  /// The most output that an instance holds for checkpoints. Past half of it the sink slows; past all, the job fails.
+  std::size_t max_pending_bytes = std::size_t{128} << 20;
+  /// The compacted topic that tells which checkpoints are written. Empty means "weir-commits-" and the topic's name.
+  std::string commit_topic;
+  KafkaSettings settings;
+};
+
+/// A message with all that Kafka knows of it. Read these instead of plain T to get keys, headers and tombstones.
+template <class T>
+struct KafkaMessage {
+  std::optional<std::string> key;
+  std::optional<T> value;  ///< Empty for a tombstone.
+  std::vector<std::pair<std::string, std::string>> headers;
+  std::int32_t partition = 0;
+  std::int64_t offset = 0;
+  Timestamp time;
+  WEIR_FIELDS(KafkaMessage, key, value, headers, partition, offset, time)
+};
+
+namespace detail {
+
+/// A topic, and how to reach it.
+struct KafkaEndpoint {
+  std::string brokers;
+  std::string topic;
+  KafkaSettings settings;
+};
+
+/// How the source makes records of a type that it knows only at run time.
+struct KafkaRecordMaker {
+  const TypeInfo* value_type = nullptr;
+  /// Appends a record, and returns its value for decoding into. Set for plain records.
+  void* (*add)(Batch& batch, Millis time) = nullptr;
+  /// The same for a KafkaMessage, which has a value only if `envelope` has.
+  void* (*add_message)(Batch& batch, KafkaMessage<bool>&& envelope) = nullptr;
+
+  template <class T>
+  static T& push(Batch& batch, T record, Millis time) {
+    auto& typed = static_cast<BatchOf<T>&>(batch);
+    typed.push(std::move(record), time);
+    return typed.values()[typed.size() - 1];
+  }
+
+  template <class T>
+  static KafkaRecordMaker of(std::type_identity<T>) {
+    require_description<T>();
+    return {&type_info<T>(), [](Batch& batch, Millis time) -> void* { return &push(batch, T{}, time); }};
+  }
+
+  template <class T>
+  static KafkaRecordMaker of(std::type_identity<KafkaMessage<T>>) {
+    require_description<T>();
+    return {&type_info<T>(), nullptr, [](Batch& batch, KafkaMessage<bool>&& from) -> void* {
+              KafkaMessage<T> message{std::move(from.key), {},          std::move(from.headers),
+                                      from.partition,      from.offset, from.time};
+              auto& added = push(batch, std::move(message), millis(from.time));
+              return from.value ? &added.value.emplace() : nullptr;
+            }};
+  }
+};
+
+class KafkaConsumer;
+class KafkaFirstRead;
+
+class KafkaSourceBase : public AnySource {
+public:
+  KafkaSourceBase(std::string_view address, KafkaSourceOptions options, KafkaRecordMaker maker);
+
+  Traits traits() const override;
+  std::vector<std::string> splits(const SplitRequest& request) override;
+  void start(InstanceContext& context) override;
+  std::unique_ptr<AnyReader> open_reader(const std::string& split, const std::string& position) override;
+
+private:
+  std::int64_t first_offset(std::int32_t partition, bool from_first_start) const;
+
+  KafkaEndpoint endpoint_;
+  KafkaSourceOptions options_;
+  KafkaRecordMaker maker_;
+  std::shared_ptr<KafkaFirstRead> first_read_;
+  std::shared_ptr<KafkaConsumer> consumer_;
+};
+
+template <class T>
+class KafkaSource final : public KafkaSourceBase {
+public:
+  using Record = T;
+  using KafkaSourceBase::KafkaSourceBase;
+};
+
+struct KafkaSinkSpec {
+  KafkaEndpoint endpoint;
+  KafkaSinkOptions options;
+
+  /// Called once per `write`; the result is called once per instance.
+  std::function<std::unique_ptr<AnySink>()> for_type(const TypeInfo& type) const;
+};
+
+}  // namespace detail
+
+/// Reads the topic at "kafka://HOST:PORT[,HOST:PORT...]/TOPIC", each partition as a split with Kafka's timestamps.
+/// Values are JSON, or any bytes if T is std::string. Tombstones are counted and skipped unless T is a KafkaMessage.
+template <class T>
+detail::KafkaSource<T> kafka_source(std::string_view address, KafkaSourceOptions options = {}) {
+  return {address, std::move(options), detail::KafkaRecordMaker::of(std::type_identity<T>{})};
+}
+
+/// Writes to the topic at such an address, and creates it if it is missing. Strings go as they are, the rest as JSON.
+detail::KafkaSinkSpec kafka_sink(std::string_view address, KafkaSinkOptions options = {});
+
+}  // namespace weir

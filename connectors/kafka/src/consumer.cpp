@@ -1,0 +1,145 @@
+#include "consumer.hpp"
+
+#include <fmt/format.h>
+
+#include "weir/core/log.hpp"
+
+namespace weir::detail {
+namespace {
+
+KafkaSettings settings_for_group(const std::string& group) {
+  auto settings = kafka_consumer_settings();
+  if (!group.empty()) settings["group.id"] = group;
+  return settings;
+}
+
+}  // namespace
+
+KafkaConsumer::KafkaConsumer(InstanceContext& context, const KafkaEndpoint& endpoint, std::string group)
+    : context_{context},
+      // A fetch that waits on quiet partitions holds up the others. The group is never joined, so its session
+      // timeout only limits how long closing waits for a coordinator.
+      client_{RD_KAFKA_CONSUMER,
+              endpoint,
+              {{"fetch.wait.max.ms", "100"}, {"queued.max.messages.kbytes", "16384"}, {"session.timeout.ms", "4000"}},
+              settings_for_group(group)},
+      group_{std::move(group)},
+      group_answers_{rd_kafka_queue_new(client_.get())},
+      watcher_{[this] { keep_watching(); }} {}
+
+KafkaConsumer::~KafkaConsumer() {
+  {
+    const std::scoped_lock lock{mutex_};
+    closing_ = true;
+  }
+  changed_.notify_one();
+  collect_group_answers(kafka_patience_ms);
+  watcher_.join();
+}
+
+std::int64_t KafkaConsumer::offset_at(std::int32_t partition, std::int64_t time) {
+  std::int64_t offset = 0;
+  context_.retry(client_.server(), [&] { offset = client_.offset_at(client_.endpoint().topic, partition, time); });
+  return offset;
+}
+
+std::int64_t KafkaConsumer::group_offset(std::int32_t partition) {
+  const auto list = kafka_list(client_.endpoint().topic, partition, RD_KAFKA_OFFSET_INVALID);
+  context_.retry(client_.server(), [&] {
+    auto code = rd_kafka_committed(client_.get(), list.get(), kafka_patience_ms);
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) code = list->elems->err;
+    if (code != RD_KAFKA_RESP_ERR_NO_ERROR) client_.fail(code, "get the offsets of group " + quote(group_));
+  });
+  return list->elems->offset;
+}
+
+void KafkaConsumer::tell_group(std::int32_t partition, std::int64_t offset) {
+  if (group_.empty()) return;
+  collect_group_answers(0);
+  const auto list = kafka_list(client_.endpoint().topic, partition, offset);
+  if (rd_kafka_commit_queue(client_.get(), list.get(), group_answers_.get(), nullptr, nullptr) ==
+      RD_KAFKA_RESP_ERR_NO_ERROR)
+    ++unanswered_;
+}
+
+void KafkaConsumer::collect_group_answers(int timeout_ms) {
+  for (; unanswered_ > 0; --unanswered_) {
+    const KafkaEventPtr answer{rd_kafka_queue_poll(group_answers_.get(), timeout_ms)};
+    if (!answer) return;
+    const auto code = rd_kafka_event_error(answer.get());
+    const bool failed = code != RD_KAFKA_RESP_ERR_NO_ERROR;
+    if (!std::exchange(group_warned_, failed) && failed) {
+      log(LogLevel::warning, fmt::format("group {} did not take the job's offsets: {}. Lag tools will be behind.",
+                                         quote(group_), rd_kafka_err2str(code)));
+    }
+  }
+}
+
+void KafkaConsumer::watch(std::int32_t partition, std::int64_t end) {
+  const std::scoped_lock lock{mutex_};
+  ends_[partition] = {end, system_clock().steady()};
+}
+
+KafkaConsumer::End KafkaConsumer::end_of(std::int32_t partition) {
+  const std::scoped_lock lock{mutex_};
+  return ends_.at(partition);
+}
+
+void KafkaConsumer::wake_fetcher() {
+  const std::scoped_lock lock{mutex_};
+  woken_ = true;
+  changed_.notify_one();
+}
+
+bool KafkaConsumer::report_outage() {
+  constexpr auto kind = "server_unavailable";
+  const std::scoped_lock lock{mutex_};
+  if (outage_.empty()) {
+    context_.internals().resolve(kind);
+    return false;
+  }
+  context_.internals().raise({kind,
+                              {},
+                              fmt::format("{} is waiting for {}.", quote(context_.name()), client_.server()),
+                              fmt::format("The attempt failed with: {}.", outage_),
+                              "Bring the server back. Nothing is lost meanwhile: the job waits and tries again."});
+  return true;
+}
+
+void KafkaConsumer::keep_watching() {
+  for (std::unique_lock lock{mutex_};;) {
+    changed_.wait_for(lock, Duration{500}, [&] { return woken_ || closing_; });
+    if (closing_) return;
+    woken_ = false;
+    if (ends_.empty()) continue;
+    lock.unlock();
+    std::string outage;
+    try {
+      ask_for_ends();
+    } catch (const Error& error) {
+      outage = error.what();
+    }
+    lock.lock();
+    outage_ = std::move(outage);
+  }
+}
+
+void KafkaConsumer::ask_for_ends() {
+  const auto& topic = client_.endpoint().topic;
+  const KafkaListPtr list{rd_kafka_topic_partition_list_new(0)};
+  {
+    const std::scoped_lock lock{mutex_};
+    for (const auto& [partition, end] : ends_)
+      rd_kafka_topic_partition_list_add(list.get(), topic.c_str(), partition)->offset = RD_KAFKA_OFFSET_END;
+  }
+  rd_kafka_poll(client_.get(), 0);
+  auto code = rd_kafka_offsets_for_times(client_.get(), list.get(), kafka_patience_ms);
+  for (const auto& answer : std::span{list->elems, static_cast<std::size_t>(list->cnt)}) {
+    if (answer.err == RD_KAFKA_RESP_ERR_NO_ERROR && answer.offset >= 0) watch(answer.partition, answer.offset);
+    else if (code == RD_KAFKA_RESP_ERR_NO_ERROR)
+      code = answer.err != RD_KAFKA_RESP_ERR_NO_ERROR ? answer.err : RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
+  }
+  if (code != RD_KAFKA_RESP_ERR_NO_ERROR) client_.fail(code, "reach topic " + quote(topic));
+}
+
+}  // namespace weir::detail

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <condition_variable>
+#include <thread>
+
+#include "client.hpp"
+
+namespace weir::detail {
+
+/// The connection that one source instance's readers share. librdkafka hides an outage from a consumer, so a thread
+/// keeps asking where the partitions end: only an answer tells a quiet partition from one that cannot be reached.
+class KafkaConsumer {
+public:
+  struct End {
+    std::int64_t offset = 0;
+    Nanos confirmed_at = 0;
+  };
+
+  KafkaConsumer(InstanceContext& context, const KafkaEndpoint& endpoint, std::string group);
+  ~KafkaConsumer();
+
+  InstanceContext& context() const { return context_; }
+  KafkaClient& client() { return client_; }
+
+  /// As KafkaClient::offset_at, but waits for a server that is away.
+  std::int64_t offset_at(std::int32_t partition, std::int64_t time);
+  /// Negative if the group has none.
+  std::int64_t group_offset(std::int32_t partition);
+  /// Does not wait. A failure is only logged, since checkpoints hold the offsets that count.
+  void tell_group(std::int32_t partition, std::int64_t offset);
+
+  void watch(std::int32_t partition, std::int64_t end);
+  End end_of(std::int32_t partition);
+  /// Makes librdkafka look at its queues now. Once one was full, it otherwise sleeps for up to a second.
+  void wake_fetcher();
+  /// Raises or resolves the finding, and returns whether the server is away.
+  bool report_outage();
+
+private:
+  void keep_watching();
+  void ask_for_ends();
+  void collect_group_answers(int timeout_ms);
+
+  InstanceContext& context_;
+  KafkaClient client_;
+  std::string group_;
+  KafkaQueuePtr group_answers_;
+  std::size_t unanswered_ = 0;
+  bool group_warned_ = false;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::map<std::int32_t, End> ends_;
+  std::string outage_;
+  bool woken_ = false;
+  bool closing_ = false;
+  std::thread watcher_;
+};
+
+}  // namespace weir::detail

@@ -1,0 +1,164 @@
+#include <fmt/format.h>
+
+#include <deque>
+#include <thread>
+
+#include "committer.hpp"
+#include "encoder.hpp"
+#include "topics.hpp"
+
+namespace weir {
+namespace detail {
+namespace {
+
+/// Sends at once, or holds output in checkpoints and writes it in a transaction when they complete. A Kafka
+/// transaction cannot be resumed by another process, so none is open while a checkpoint is taken.
+class KafkaSink final : public AnySink {
+public:
+  KafkaSink(KafkaSinkSpec spec, KafkaEncoder encoder, std::shared_ptr<std::atomic<bool>> ever_reached)
+      : spec_{std::move(spec)}, encoder_{encoder}, ever_reached_{std::move(ever_reached)} {}
+
+  void open(InstanceContext& context) override {
+    context_ = &context;
+    // Without checkpoints nothing is replayed, so there is nothing for a transaction to keep from repeating.
+    const bool transactional = spec_.options.exactly_once && context.checkpoint_interval();
+    KafkaClient client{RD_KAFKA_PRODUCER, spec_.endpoint, {}, {}};
+    largest_message_ = client.number_setting("message.max.bytes");
+    if (transactional) check_timeout(Duration{client.number_setting("transaction.timeout.ms")});
+    reach(client, transactional);
+    if (!transactional) {
+      direct_.emplace(context, spec_.endpoint);
+      return;
+    }
+    open_ = {fmt::format("weir-{}-{}-{}", context.run(), context.name(), context.instance()), spec_.endpoint.topic,
+             spec_.options.commit_topic};
+    // It connects on its first commit, which follows instance 0's recovery: that may use this id too.
+    committer_.emplace(context, spec_.endpoint, open_);
+  }
+
+  void recover(std::span<const std::string> prepared) override {
+    std::map<std::string, KafkaCommitter> formers;
+    // All are fenced first, because one's open transaction hides the others' markers.
+    for (const auto& bytes : prepared) {
+      const auto transaction = from_bytes<KafkaTransaction>(bytes);
+      formers.try_emplace(transaction.transactional_id, *context_, spec_.endpoint, transaction).first->second.fence();
+    }
+    for (const auto& bytes : prepared) {
+      const auto transaction = from_bytes<KafkaTransaction>(bytes);
+      formers.at(transaction.transactional_id).commit(transaction);
+    }
+  }
+
+  void write_records(const void* first, std::size_t count) override {
+    std::size_t written = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      const auto bytes = encoder_.encode(first, i, message_);
+      // Refused now, or a checkpoint would hold a message that can never be sent.
+      if (bytes > largest_message_) {
+        throw Error{
+            fmt::format("a message of {} bytes for topic {} is above message.max.bytes, {}. Raise that setting, "
+                        "and the topic's max.message.bytes.",
+                        bytes, quote(spec_.endpoint.topic), largest_message_)};
+      }
+      written += bytes;
+      if (direct_) direct_->send(message_);
+      else open_.messages.push_back(message_);
+    }
+    if (direct_) direct_->check_deliveries();
+    else hold(written);
+  }
+
+  std::string prepare(CheckpointId id) override {
+    if (direct_) direct_->await_deliveries();
+    if (open_.messages.empty()) return {};
+    open_.checkpoint = id;
+    auto bytes = to_bytes(open_);
+    open_.messages.clear();
+    prepared_bytes_.push_back(std::exchange(open_bytes_, 0));
+    return bytes;
+  }
+
+  void commit(std::string_view transaction) override {
+    committer_->commit(from_bytes<KafkaTransaction>(transaction));
+    pending_bytes_ -= prepared_bytes_.front();
+    prepared_bytes_.pop_front();
+    context_->gauge("kafka_pending_bytes") = static_cast<double>(pending_bytes_);
+  }
+
+private:
+  void check_timeout(Duration timeout) const {
+    const auto interval = *context_->checkpoint_interval();
+    if (!spec_.endpoint.settings.contains("transaction.timeout.ms") || timeout >= interval) return;
+    throw UsageError{
+        fmt::format("transaction.timeout.ms, {}, is shorter than the checkpoint interval, {}. A transaction "
+                    "writes a whole interval's output, so raise the timeout.",
+                    format_duration(timeout), format_duration(interval))};
+  }
+
+  /// A server that has never answered is more likely a mistake than an outage.
+  void reach(KafkaClient& client, bool transactional) {
+    const auto ensure_topics = [&] {
+      ensure_output_topic(client);
+      if (transactional) ensure_commit_topic(client, spec_.options.commit_topic);
+    };
+    if (*ever_reached_) return context_->retry(client.server(), ensure_topics);
+    try {
+      ensure_topics();
+    } catch (const TransientError& error) {
+      throw Error{std::string{error.what()} + "."};
+    }
+    *ever_reached_ = true;
+  }
+
+  /// Blocking would keep out the barrier that frees the memory, so the second half is spread over four intervals.
+  void hold(std::size_t bytes) {
+    open_bytes_ += bytes;
+    pending_bytes_ += bytes;
+    context_->gauge("kafka_pending_bytes") = static_cast<double>(pending_bytes_);
+    const std::size_t limit = spec_.options.max_pending_bytes;
+    if (pending_bytes_ > limit) {
+      throw Error{
+          fmt::format("more than {} bytes for topic {} are waiting for a checkpoint. See why checkpoints do not "
+                      "complete, or raise max_pending_bytes.",
+                      limit, quote(spec_.endpoint.topic))};
+    }
+    if (pending_bytes_ <= limit / 2) return;
+    const auto interval = std::max(*context_->checkpoint_interval(), Duration{1000});
+    const auto until = std::chrono::steady_clock::now() + interval * (8.0 * bytes / limit);
+    for (auto now = std::chrono::steady_clock::now(); now < until && !context_->internals().cancelled;
+         now = std::chrono::steady_clock::now())
+      std::this_thread::sleep_for(std::min<std::chrono::duration<double>>(until - now, Duration{50}));
+  }
+
+  KafkaSinkSpec spec_;
+  KafkaEncoder encoder_;
+  std::shared_ptr<std::atomic<bool>> ever_reached_;
+  InstanceContext* context_ = nullptr;
+  std::size_t largest_message_ = 0;
+  KafkaOutgoing message_;
+  std::optional<KafkaProducer> direct_;
+  std::optional<KafkaCommitter> committer_;
+  KafkaTransaction open_;
+  std::size_t open_bytes_ = 0;
+  std::deque<std::size_t> prepared_bytes_;
+  std::size_t pending_bytes_ = 0;
+};
+
+}  // namespace
+
+std::function<std::unique_ptr<AnySink>()> KafkaSinkSpec::for_type(const TypeInfo& type) const {
+  return [spec = *this, encoder = KafkaEncoder{type, options}, reached = std::make_shared<std::atomic<bool>>(false)] {
+    return std::make_unique<KafkaSink>(spec, encoder, reached);
+  };
+}
+
+}  // namespace detail
+
+detail::KafkaSinkSpec kafka_sink(std::string_view address, KafkaSinkOptions options) {
+  auto endpoint = detail::kafka_endpoint(address, options.settings);
+  if (options.commit_topic.empty()) options.commit_topic = "weir-commits-" + endpoint.topic;
+  if (options.commit_topic == endpoint.topic) throw UsageError{"kafka_sink: commit markers need a topic of their own."};
+  return {std::move(endpoint), std::move(options)};
+}
+
+}  // namespace weir

@@ -1,0 +1,79 @@
+#include <fmt/format.h>
+
+#include "partition_reader.hpp"
+
+namespace weir::detail {
+
+KafkaSourceBase::KafkaSourceBase(std::string_view address, KafkaSourceOptions options, KafkaRecordMaker maker)
+    : endpoint_{kafka_endpoint(address, options.settings)},
+      options_{std::move(options)},
+      maker_{maker},
+      first_read_{std::make_shared<KafkaFirstRead>()} {
+  check_format(options_.format, *maker_.value_type);
+  if (options_.start == decltype(options_.start){KafkaStart::committed} && options_.group.empty())
+    throw UsageError{"starting from committed offsets needs a consumer group. Name one."};
+  if (options_.discovery <= Duration::zero()) throw UsageError{"the discovery interval must be above zero."};
+}
+
+SourceTraits KafkaSourceBase::traits() const {
+  return {.timestamps = true, .discovery = options_.until_end ? std::nullopt : std::optional{options_.discovery}};
+}
+
+/// A split is named TOPIC/PARTITION, so that the brokers' addresses may change between runs.
+std::vector<std::string> KafkaSourceBase::splits(const SplitRequest& request) {
+  const auto& topic = endpoint_.topic;
+  const auto names = [&](std::int32_t count) {
+    std::vector<std::string> all(count);
+    for (std::int32_t partition = 0; partition < count; ++partition)
+      all[partition] = fmt::format("{}/{}", topic, partition);
+    return all;
+  };
+  if (consumer_) return names(consumer_->report_outage() ? 0 : consumer_->client().count_partitions(topic));
+
+  for (const auto& split : request.known) {
+    if (!split.starts_with(topic + '/')) {
+      throw Error{
+          fmt::format("the checkpoint was reading {}, not topic {}. Name the same topics, or start afresh with "
+                      "an empty checkpoint folder.",
+                      quote(split), quote(topic))};
+    }
+  }
+  KafkaClient client{RD_KAFKA_CONSUMER, endpoint_, {}, {}};
+  auto all = names(client.count_partitions(topic));
+  if (all.empty()) throw Error{fmt::format("{} has no topic {}. Check its name.", client.server(), quote(topic))};
+  first_read_->begin(request.known.empty() ? all : std::vector<std::string>{});
+  return all;
+}
+
+void KafkaSourceBase::start(InstanceContext& context) {
+  consumer_ = std::make_shared<KafkaConsumer>(context, endpoint_, options_.group);
+}
+
+/// Negative for the earliest.
+std::int64_t KafkaSourceBase::first_offset(std::int32_t partition, bool from_first_start) const {
+  if (const auto* time = std::get_if<Timestamp>(&options_.start)) {
+    // Asked first, so that a message that arrives between the two look-ups is not passed over.
+    const auto end = consumer_->offset_at(partition, RD_KAFKA_OFFSET_END);
+    const auto found = consumer_->offset_at(partition, std::max<Millis>(millis(*time), 0));
+    return found >= 0 ? found : end;
+  }
+  const auto start = std::get<KafkaStart>(options_.start);
+  if (start == KafkaStart::committed) return consumer_->group_offset(partition);
+  // All of a partition that was added later is newer than the job's start.
+  return start == KafkaStart::latest && from_first_start ? consumer_->offset_at(partition, RD_KAFKA_OFFSET_END) : -1;
+}
+
+std::unique_ptr<AnyReader> KafkaSourceBase::open_reader(const std::string& split, const std::string& position) {
+  const std::int32_t partition = std::stoi(split.substr(split.rfind('/') + 1));
+  const auto earliest = consumer_->offset_at(partition, RD_KAFKA_OFFSET_BEGINNING);
+  std::int64_t from = position.empty() ? first_offset(partition, first_read_->has(split)) : std::stoll(position);
+  if (from < 0) from = earliest;
+  const auto end = consumer_->offset_at(partition, RD_KAFKA_OFFSET_END);
+  if (from < earliest || from > end)
+    throw_offset_gone(split, from, fmt::format("it starts at {} and ends at {}", earliest, end));
+  consumer_->watch(partition, end);
+  KafkaPartitionReader::Range range{split, partition, from, options_.until_end ? std::optional{end} : std::nullopt};
+  return std::make_unique<KafkaPartitionReader>(consumer_, std::move(range), maker_, options_.format, first_read_);
+}
+
+}  // namespace weir::detail

@@ -6,9 +6,16 @@
 #include "weir/core/error.hpp"
 #include "weir/libruntime/command_line.hpp"
 #include "weir/remote_job.hpp"
+#include "weir/state/storage.hpp"
 
 namespace cli {
 namespace {
+
+/// The job has another working folder, so a local path is made absolute.
+std::string savepoint_folder(const std::string& folder) {
+  if (weir::detail::is_in_s3(folder)) return folder.substr(0, folder.find_last_not_of('/') + 1);
+  return (std::filesystem::absolute(folder) / "").lexically_normal().parent_path();
+}
 
 constexpr auto address_help = "The job's --http address";
 
@@ -43,7 +50,7 @@ int savepoint(int argc, const char* const* argv) {
       .required("folder", &folder, "Where to put it, on the job's machine")
       .option("--stop", &then_stop, "Stop the job at the savepoint")
       .run_tool(argc, argv, [&] {
-        const std::string path = (std::filesystem::absolute(folder) / "").lexically_normal().parent_path();
+        const auto path = savepoint_folder(folder);
         fmt::print("{}\n", then_stop ? job_at(address).stop_with_savepoint(path) : job_at(address).savepoint(path));
       });
 }

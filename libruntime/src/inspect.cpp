@@ -6,6 +6,7 @@
 #include "weir/operators/source_operator.hpp"
 #include "weir/state/checkpoint_folder.hpp"
 #include "weir/state/state_file.hpp"
+#include "weir/state/storage.hpp"
 
 namespace weir {
 namespace {
@@ -50,10 +51,11 @@ SavedJob describe(const StoredCheckpoint& stored) {
 
 SavedJob inspect(const std::string& path) {
   constexpr int most_tries = 20;
-  const auto files = local_file_system();
+  const auto files = any_file_system();
   const auto listing = [&] {
     std::error_code ignored;
-    return std::filesystem::is_directory(path, ignored) ? files->list(path) : std::vector<std::string>{};
+    return is_in_s3(path) || std::filesystem::is_directory(path, ignored) ? files->list(path)
+                                                                          : std::vector<std::string>{};
   };
   for (int tries = 1;; ++tries) {
     const auto names = listing();

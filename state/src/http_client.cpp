@@ -68,6 +68,7 @@ HttpAnswer HttpClient::send(const HttpCall& call) {
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_http_body);
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, &answer.body);
   if (!authorities_.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, authorities_.c_str());
+  if (call.method == "HEAD") curl_easy_setopt(curl, CURLOPT_NOBODY, 1L);
   if (call.method == "PUT" || call.method == "POST") {
     // Given a null pointer, libcurl would read the body from standard input.
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS, call.body.empty() ? "" : call.body.data());

@@ -3,6 +3,7 @@
 #include "weir/actors/executor.hpp"
 #include "weir/actors/job_board.hpp"
 #include "weir/state/checkpoint_folder.hpp"
+#include "weir/state/storage.hpp"
 #include "weir/state/store.hpp"
 
 namespace weir::detail {
@@ -10,7 +11,7 @@ namespace weir::detail {
 /// The parts of the outside world that a job uses, so that tests can replace and break them.
 struct Environment {
   const Clock* clock = &system_clock();
-  std::shared_ptr<FileSystem> files = local_file_system();
+  std::shared_ptr<FileSystem> files = any_file_system();
   std::function<std::unique_ptr<Executor>(std::uint32_t threads)> make_executor = caf_executor;
   std::function<std::unique_ptr<StoreProvider>(const std::string& folder, std::size_t memory_bytes)> make_stores =
       rocksdb_stores;

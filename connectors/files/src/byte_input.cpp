@@ -17,6 +17,14 @@ bool readable(int descriptor, Duration longest) {
   return ::poll(&request, 1, static_cast<int>(longest.count())) > 0;
 }
 
+/// Whether another file has taken the name, as when a log is rotated. Its lines would never be read.
+bool is_replaced(const std::string& path, int descriptor) {
+  struct stat named {};
+  struct stat opened {};
+  return ::stat(path.c_str(), &named) == 0 && ::fstat(descriptor, &opened) == 0 &&
+         (named.st_ino != opened.st_ino || named.st_dev != opened.st_dev);
+}
+
 }  // namespace
 
 // Without O_NONBLOCK, opening a named pipe would wait for its writer.
@@ -58,6 +66,8 @@ std::size_t ByteInput::read_raw(char* target, std::size_t most) {
   }
   if (count == 0 && is_file_ && file_size() < raw_offset_)
     throw Error{printable(name_) + ": the file was cut short while it was being read. Write new data to a new file."};
+  if (count == 0 && is_file_ && follow_ && is_replaced(name_, file_.get()))
+    throw Error{printable(name_) + ": the file was replaced while it was being followed. Give new files new names."};
   raw_ended_ = count == 0 && !(follow_ && is_file_);
   raw_offset_ += static_cast<std::size_t>(count);
   return static_cast<std::size_t>(count);

@@ -30,15 +30,6 @@ private:
   sigset_t pipe_{}, before_{};
 };
 
-/// A command that fails within a transaction has its error among the elements of EXEC's reply.
-std::optional<std::string> error_in(const redisReply& reply) {
-  if (reply.type == REDIS_REPLY_ERROR) return std::string{reply.str, reply.len};
-  for (std::size_t i = 0; reply.type == REDIS_REPLY_ARRAY && i < reply.elements; ++i) {
-    if (auto error = error_in(*reply.element[i])) return error;
-  }
-  return std::nullopt;
-}
-
 std::string code_of(const std::string& error) { return error.substr(0, error.find(' ')); }
 
 }  // namespace
@@ -92,8 +83,8 @@ std::optional<std::string> RedisConnection::exchange(const RedisCommands& comman
       const bool timed_out = context_->err == REDIS_ERR_IO && errno == EAGAIN;
       hang_up(timed_out ? "the server did not answer in time" : context_->errstr);
     }
-    const std::unique_ptr<void, decltype(&freeReplyObject)> reply{received, freeReplyObject};
-    if (!first_error) first_error = error_in(*static_cast<const redisReply*>(received));
+    const std::unique_ptr<redisReply, void (*)(void*)> reply{static_cast<redisReply*>(received), freeReplyObject};
+    if (!first_error && reply->type == REDIS_REPLY_ERROR) first_error.emplace(reply->str, reply->len);
   }
   return first_error;
 }

@@ -1,3 +1,5 @@
+#include <unordered_map>
+
 #include "redis_connection.hpp"
 #include "weir/core/json.hpp"
 #include "weir/redis.hpp"
@@ -26,18 +28,26 @@ public:
 
   void write_records(const void* first, std::size_t count) override {
     for (std::size_t i = 0; i < count; ++i) {
-      // In a transaction, no reader sees half a row, or the gap between a retraction and what replaces it.
-      if (pending_.count == 0) pending_.add({"MULTI"});
-      add(columns_.record_at(first, i));
-      if (pending_.bytes.size() >= most_pipelined_bytes) flush();
+      const char* record = columns_.record_at(first, i);
+      auto name = name_of(record);
+      auto commands = commands_for(name, record);
+      pending_bytes_ += commands.bytes.size();
+      pending_.insert_or_assign(std::move(name), std::move(commands));
+      if (pending_bytes_ >= most_pipelined_bytes) flush();
     }
   }
 
   void flush() override {
-    if (pending_.count == 0) return;
-    pending_.add({"EXEC"});
-    context_->retry(connection_.server().shown(), [&] { connection_.run(pending_); });
-    pending_ = {};
+    if (pending_.empty()) return;
+    // Not within MULTI: Redis 7.0 drops transactions when it loads its log, if its default user is off.
+    RedisCommands all;
+    for (const auto& [name, commands] : pending_) {
+      all.bytes += commands.bytes;
+      all.count += commands.count;
+    }
+    context_->retry(connection_.server().shown(), [&] { connection_.run(all); });
+    pending_.clear();
+    pending_bytes_ = 0;
   }
 
 private:
@@ -59,9 +69,12 @@ private:
     return name;
   }
 
-  void add(const char* record) {
-    const auto name = name_of(record);
-    if (columns_.is_retraction(record)) return pending_.add({"DEL", name});
+  RedisCommands commands_for(const std::string& name, const char* record) const {
+    RedisCommands commands;
+    if (columns_.is_retraction(record)) {
+      commands.add({"DEL", name});
+      return commands;
+    }
     std::vector<std::string> present{"HSET", name}, absent{"HDEL", name};
     for (const auto& column : columns_.all) {
       if (is_absent(*column.type, record + column.offset)) {
@@ -71,9 +84,10 @@ private:
         write_text(present.emplace_back(), *column.type, record + column.offset);
       }
     }
-    pending_.add(present);
-    if (absent.size() > 2) pending_.add(absent);
-    if (spec_.options.expiry) pending_.add({"PEXPIRE", name, std::to_string(spec_.options.expiry->count())});
+    commands.add(present);
+    if (absent.size() > 2) commands.add(absent);
+    if (spec_.options.expiry) commands.add({"PEXPIRE", name, std::to_string(spec_.options.expiry->count())});
+    return commands;
   }
 
   RedisConnection connection_;
@@ -81,7 +95,9 @@ private:
   RedisSinkSpec spec_;
   KeyedColumns columns_;
   InstanceContext* context_ = nullptr;
-  RedisCommands pending_;
+  /// The commands for each hash's last record, which leave nothing of an earlier one.
+  std::unordered_map<std::string, RedisCommands> pending_;
+  std::size_t pending_bytes_ = 0;
 };
 
 }  // namespace

@@ -79,7 +79,8 @@ void FirstContact::make(InstanceContext& context, const ServerAddress& server, F
       connect();
     } catch (const TransientError& error) {
       if (*reached_) throw;
-      throw Error{fmt::format("{}: {}.\nCheck the address, and that the server runs.", server.shown(), error.what())};
+      throw Error{
+          fmt::format("{}: {}.\nCheck the address and login, and that the server runs.", server.shown(), error.what())};
     }
   });
   *reached_ = true;

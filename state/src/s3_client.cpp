@@ -62,7 +62,8 @@ bool may_pass_in_s3(const S3Answer& answer) {
   const auto status = answer.http.status;
   const auto& code = answer.refusal;
   if (status == 0) return !answer.http.lasting;
-  return (status >= 500 && status != 501) || status == 408 || status == 429 || code == "InternalError" ||
+  // MinIO answers 499 to the calls under way when it shuts down.
+  return (status >= 499 && status != 501) || status == 408 || status == 429 || code == "InternalError" ||
          code == "SlowDown" || code == "RequestTimeout" || code == "IncompleteBody" || code == "OperationAborted" ||
          code == "ConditionalRequestConflict";
 }

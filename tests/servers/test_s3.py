@@ -1,0 +1,231 @@
+"""Checkpoints and savepoints in a real S3 server."""
+
+import http.client
+import json
+import os
+import random
+import re
+import shutil
+import subprocess
+import threading
+import uuid
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import quote
+
+import pytest
+from support import committed, run, wait_until
+
+pytestmark = pytest.mark.skipif(
+    not shutil.which("micromamba") and not os.environ.get("CI"), reason="MinIO is installed with micromamba"
+)
+RECORDS = 20_000
+
+
+class Bucket:
+    """A folder of one test's own, seen through curl."""
+
+    def __init__(self, address):
+        self.address = address
+        self.prefix = uuid.uuid4().hex
+        self.path = f"s3://weir/{self.prefix}"
+
+    def curl(self, target, *flags):
+        signing = ["--aws-sigv4", "aws:amz:us-east-1:s3", "--user", "weir:weir-secret"]
+        command = ["curl", "-sSf", "--noproxy", "*", *signing, *flags, f"http://{self.address}/weir{target}"]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+    def listing(self, folder=""):
+        return self.curl(f"?list-type=2&prefix={quote(f'{self.prefix}/{folder}', safe='')}")
+
+
+@pytest.fixture
+def bucket(servers, monkeypatch):
+    servers.start("s3")
+    address = f"{os.environ.get('WEIR_SERVICES_HOST', '127.0.0.1')}:{9000 + servers.port_offset}"
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://{address}")
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "weir")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "weir-secret")
+    return Bucket(address)
+
+
+def succeed(*args):
+    done = run("weir", *args)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+class Query:
+    """A `weir window` command, and the output of an undisturbed run."""
+
+    def __init__(self, folder, lines, window):
+        (folder / "events.csv").write_text("t,k\n" + "".join(lines))
+        plain = ["window", "--input", folder / "events.csv", "--time=t", "--key=k", f"--window={window}"]
+        succeed(*plain, "--output", folder / "expected")
+        self.expected = committed(folder / "expected")
+        self.output = folder / "output"
+        self.command = [*plain, "--output", self.output]
+
+    def saved_in(self, path, *flags):
+        return [*self.command, f"--checkpoint-dir={path}", "--checkpoint-interval=50ms", *flags]
+
+    def assert_exact(self):
+        assert committed(self.output) == self.expected
+
+
+@pytest.fixture
+def query(tmp_path):
+    return Query(tmp_path, (f"{n * 10},key{n % 37}\n" for n in range(RECORDS)), "sliding:10s/2s")
+
+
+@pytest.fixture
+def large_query(tmp_path):
+    """Its state is 20 MB that do not compress."""
+    seeded = random.Random(1)
+    return Query(tmp_path, (f"{n},{seeded.randbytes(500).hex()}\n" for n in range(RECORDS)), "tumbling:1h")
+
+
+def wait_for_checkpoint(job, path, records):
+    def reached():
+        assert job.popen.poll() is None, job.stderr
+        done = run("weir", "inspect", path, "--json")
+        operators = json.loads(done.stdout)["operators"] if done.returncode == 0 else []
+        return operators and operators[0]["records"]["in"] >= records
+
+    wait_until(reached, f"{records} records are checkpointed")
+
+
+def stop_at_savepoint(start, query, path):
+    job = start("weir", *query.saved_in(f"{path}/first", "--follow", "--parallelism=1", "--http=127.0.0.1:0"))
+    wait_for_checkpoint(job, f"{path}/first", RECORDS)
+    savepoint = succeed("savepoint", job.address, f"{path}/saved/", "--stop").strip()
+    assert job.wait() == 0, job.stderr
+    return savepoint
+
+
+def test_output_is_exact_through_kills(bucket, query, start):
+    for life in (1, 2, 3):
+        job = start("weir", *query.saved_in(bucket.path, "--follow", "--rate=10000", f"--parallelism={life}"))
+        wait_until(lambda epoch=life: f"/completed-{epoch}-" in bucket.listing(), "the job has taken over")
+        wait_for_checkpoint(job, bucket.path, life * RECORDS // 5)
+        job.kill()
+    succeed(*query.saved_in(bucket.path))
+    query.assert_exact()
+    assert re.findall(r"/checkpoint-(\d+)-", bucket.listing()) == ["4"]
+
+
+@pytest.mark.parametrize("folder", ["plain", "Zürich 東京/a+b &c=%20?#<d>"])
+def test_a_savepoint_is_inspected_and_restored(bucket, query, start, folder):
+    path = f"{bucket.path}/{folder}"
+    savepoint = stop_at_savepoint(start, query, path)
+    assert savepoint.startswith(f"{path}/saved/savepoint-")
+    assert "/savepoint</Key>" in bucket.listing(f"{folder}/saved/")
+    assert json.loads(succeed("inspect", savepoint, "--json"))["savepoint"]
+    succeed(*query.saved_in(f"{path}/second", "--restore", savepoint, "--parallelism=3"))
+    query.assert_exact()
+
+
+def test_a_large_file_goes_in_parts(bucket, large_query, start):
+    savepoint = stop_at_savepoint(start, large_query, bucket.path)
+    # The tag of an object that was uploaded in parts ends with their number.
+    assert re.search(r"<ETag>[^<]*-3[^<]*</ETag>", bucket.listing("saved/"))
+    succeed(*large_query.saved_in(f"{bucket.path}/second", "--restore", savepoint))
+    large_query.assert_exact()
+
+
+def test_a_checkpoint_is_found_beyond_the_first_page_of_a_listing(bucket, query):
+    succeed(*query.saved_in(bucket.path))
+    before = succeed("inspect", bucket.path, "--json")
+    bucket.curl(f"/{bucket.prefix}/a-[1-1050]", "-X", "PUT", "--parallel", "--parallel-max", "8")
+    assert "/checkpoint-" not in bucket.listing()
+    assert succeed("inspect", bucket.path, "--json") == before
+    succeed(*query.saved_in(bucket.path))
+    query.assert_exact()
+
+
+def test_a_job_outlasts_its_server(bucket, query, start, servers):
+    job = start("weir", *query.saved_in(bucket.path, "--follow", "--rate=5000", "--http=127.0.0.1:0"))
+    wait_for_checkpoint(job, bucket.path, 1)
+    servers.stop("s3")
+    wait_until(lambda: "does not answer" in job.stderr or job.popen.poll(), "the job has run out of tries")
+    servers.start("s3")
+    wait_for_checkpoint(job, bucket.path, RECORDS)
+    succeed("stop", job.address, "--drain")
+    assert job.wait() == 0, job.stderr
+    query.assert_exact()
+
+
+def test_a_write_whose_answer_is_lost_is_known_as_the_jobs_own(bucket, query, monkeypatch):
+    lost = set()
+
+    class Relay(BaseHTTPRequestHandler):
+        def relay(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            server = http.client.HTTPConnection(bucket.address)
+            server.request(self.command, self.path, body, dict(self.headers))
+            answer = server.getresponse()
+            body = answer.read()
+            server.close()
+            if "If-None-Match" in self.headers and self.path not in lost:
+                lost.add(self.path)
+                return
+            self.send_response_only(answer.status)
+            for header in answer.getheaders():
+                self.send_header(*header)
+            self.send_header("Connection", "close")
+            self.end_headers()
+            self.wfile.write(body)
+
+        do_GET = do_HEAD = do_PUT = do_DELETE = relay
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Relay) as relay:
+        threading.Thread(target=relay.serve_forever, daemon=True).start()
+        monkeypatch.setenv("AWS_ENDPOINT_URL_S3", f"http://127.0.0.1:{relay.server_port}")
+        done = run("weir", *query.saved_in(bucket.path))
+        relay.shutdown()
+    assert done.returncode == 0, done.stderr
+    assert [path.split("/")[-1] for path in lost if "/epoch-" in path] == ["epoch-1-0"]
+    query.assert_exact()
+
+
+def test_a_second_job_fences_the_first(bucket, query, start):
+    first = start("weir", *query.saved_in(bucket.path, "--follow", "--rate=2000"))
+    wait_for_checkpoint(first, bucket.path, 1000)
+    succeed(*query.saved_in(bucket.path))
+    assert first.wait() == 1
+    assert "another coordinator has taken over" in first.stderr
+    query.assert_exact()
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "remedy"),
+    [
+        ("AWS_SECRET_ACCESS_KEY", "wrong-secret", "Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"),
+        ("AWS_SECRET_ACCESS_KEY", "", "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"),
+        ("AWS_SESSION_TOKEN", "wrong-secret", "Check AWS_SESSION_TOKEN"),
+    ],
+)
+def test_wrong_credentials_are_named_and_not_shown(bucket, query, monkeypatch, variable, value, remedy):
+    monkeypatch.setenv(variable, value)
+    done = run("weir", *query.saved_in(bucket.path))
+    assert done.returncode > 0
+    assert remedy in done.stderr
+    assert "-secret" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("path", "remedy"),
+    [("s3://absent/job", "Create the bucket"), ("s3://", "s3://BUCKET/FOLDER"), ("s3://weir/../job", "cannot have")],
+)
+def test_a_wrong_path_is_refused(bucket, query, path, remedy):
+    done = run("weir", *query.saved_in(path), cwd=query.output.parent)
+    assert done.returncode > 0
+    assert remedy in done.stderr
+
+
+def test_output_cannot_go_to_s3(bucket, query, tmp_path):
+    done = run("weir", *query.command, f"--late-output={bucket.path}", cwd=tmp_path)
+    assert done.returncode > 0
+    assert "only checkpoints and savepoints can be in S3" in done.stderr
+    assert not (tmp_path / "s3:").exists()

@@ -4,7 +4,7 @@
 # shellcheck disable=SC2034
 build_packages=(
   g++ cmake ninja-build ccache mold pkg-config tzdata
-  libcaf-dev libboost1.81-dev librocksdb-dev liblz4-dev libfmt-dev libsimdjson-dev libcli11-dev libspdlog-dev
+  libcaf-dev libssl-dev libboost1.81-dev librocksdb-dev liblz4-dev libfmt-dev libsimdjson-dev libcli11-dev libspdlog-dev
   libxxhash-dev libhowardhinnant-date-dev zlib1g-dev doctest-dev libcurl4-openssl-dev libssl-dev
   librdkafka-dev libsoci-dev libpq-dev libmariadb-dev libmariadb-dev-compat libsqlite3-dev libhiredis-dev
 )

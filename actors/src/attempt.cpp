@@ -17,6 +17,22 @@ message::Failed current_failure() {
   }
 }
 
+namespace {
+
+/// Each node gets the share of the rate that it has of the source instances.
+std::unique_ptr<Pacer> pacer_for(const Plan& plan, double rate, std::uint32_t node) {
+  double all = 0;
+  double here = 0;
+  for (ActorId id = coordinator_id + 1; id < plan.actors(); ++id) {
+    if (!plan.graph().nodes[plan.stage_of(id)].source) continue;
+    ++all;
+    if (plan.node_of(id) == node) ++here;
+  }
+  return rate > 0 && here > 0 ? std::make_unique<Pacer>(rate * here / all) : nullptr;
+}
+
+}  // namespace
+
 struct Attempt::Parts {
   // The tables get half of the budget and RocksDB a quarter. The rest is for changes on their way between the two.
   Parts(const Plan& plan, const Options& options, const Environment& environment, JobBoard& board,
@@ -31,7 +47,7 @@ struct Attempt::Parts {
                  *executor,
                  environment.make_stores(options.state_dir, options.state_memory / 4),
                  MemoryBudget{environment.table_memory.value_or(options.state_memory / 2)},
-                 options.rate > 0 ? std::make_unique<Pacer>(options.rate) : nullptr},
+                 pacer_for(plan, options.rate, environment.node)},
         coordinator{services} {}
 
   std::unique_ptr<Executor> executor;
@@ -45,15 +61,19 @@ Attempt::Attempt(const Plan& plan, const Options& options, const Environment& en
     : parts_{std::make_unique<Parts>(plan, options, environment, board, start, folder)} {
   auto& services = parts_->services;
   const auto cells = board.lay_out(plan);
-  std::vector<Actor*> actors{&parts_->coordinator};
-  for (std::size_t node = 0; node < plan.stages().size(); ++node) {
-    for (std::uint32_t instance = 0; instance < plan.stages()[node].parallelism; ++instance) {
-      actors.push_back(
-          parts_->tasks.emplace_back(std::make_unique<Task>(services, node, instance, cells[actors.size()])).get());
-    }
+  const bool coordinates = environment.node == plan.node_of(coordinator_id);
+  std::vector<Actor*> actors(plan.actors());
+  if (coordinates) actors[coordinator_id] = &parts_->coordinator;
+  for (ActorId id = coordinator_id + 1; id < plan.actors(); ++id) {
+    if (plan.node_of(id) != environment.node) continue;
+    const auto stage = plan.stage_of(id);
+    actors[id] =
+        parts_->tasks.emplace_back(std::make_unique<Task>(services, stage, id - plan.stages()[stage].first, cells[id]))
+            .get();
   }
   services.doorbell->connect(&services.executor);
   services.executor.start(actors);
+  if (!coordinates) return;
   board.listen([doorbell = services.doorbell] { doorbell->ring(coordinator_id); });
   services.doorbell->ring(coordinator_id);
 }

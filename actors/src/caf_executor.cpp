@@ -90,7 +90,9 @@ public:
 
   ~CafExecutor() override {
     halted_ = true;
-    for (const auto& handle : handles_) caf::anon_send_exit(handle, caf::exit_reason::user_shutdown);
+    for (const auto& handle : handles_) {
+      if (handle) caf::anon_send_exit(handle, caf::exit_reason::user_shutdown);
+    }
     system_.await_all_actors_done();
     background_.stop();
     background_.join();
@@ -99,10 +101,13 @@ public:
   void start(const std::vector<Actor*>& actors) override {
     for (Actor* actor : actors) {
       strands_.push_back(boost::asio::make_strand(background_));
-      handles_.push_back(actor->blocking() ? system_.spawn<HostActor, caf::detached>(actor, &halted_)
-                                           : system_.spawn<HostActor>(actor, &halted_));
+      handles_.push_back(actor == nullptr    ? Handle{}
+                         : actor->blocking() ? system_.spawn<HostActor, caf::detached>(actor, &halted_)
+                                             : system_.spawn<HostActor>(actor, &halted_));
     }
-    for (ActorId id = 0; id < handles_.size(); ++id) send(id, id, message::Wake{});
+    for (ActorId id = 0; id < handles_.size(); ++id) {
+      if (handles_[id]) send(id, id, message::Wake{});
+    }
   }
 
   void send(ActorId, ActorId to, Message message) override {

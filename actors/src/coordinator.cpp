@@ -91,6 +91,7 @@ Nanos Coordinator::start_rounds(Nanos now) {
   if (services_.plan.drains_first()) ends = Outcome::Kind::drained;
   else if (finished_ == tasks()) ends = Outcome::Kind::finished;
   else if (stop == JobBoard::Stop::keep_windows) ends = Outcome::Kind::stopped;
+  else if (stop == JobBoard::Stop::no && services_.board.rescale_wanted()) ends = Outcome::Kind::drained;
   if (ends) to_sources(message::Pause{});
 
   const bool exclusive =

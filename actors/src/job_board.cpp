@@ -25,7 +25,7 @@ ActorMetrics MetricsCell::read(Nanos now) const {
   const std::lock_guard lock{mutex_};
   const auto time_in = [&](Activity activity) {
     return seconds(spent_[static_cast<std::size_t>(activity)] +
-                   (activity == activity_ ? std::max<Nanos>(now - since_, 0) : 0));
+                   (activity == activity_ && !mirrored_ ? std::max<Nanos>(now - since_, 0) : 0));
   };
   ActorMetrics metrics = metrics_;
   metrics.activity = activity_;
@@ -33,6 +33,21 @@ ActorMetrics MetricsCell::read(Nanos now) const {
   metrics.idle_seconds = time_in(Activity::idle) + time_in(Activity::finished);
   metrics.backpressured_seconds = time_in(Activity::backpressured);
   return metrics;
+}
+
+void MetricsCell::mirror(const ActorMetrics& metrics, Nanos now) {
+  const std::lock_guard lock{mutex_};
+  const auto spend = [&](Activity activity, double time) {
+    spent_[static_cast<std::size_t>(activity)] = static_cast<Nanos>(time * 1e9);
+  };
+  metrics_ = metrics;
+  activity_ = std::min(metrics.activity, Activity::finished);
+  since_ = now;
+  spend(Activity::busy, metrics.busy_seconds);
+  spend(Activity::idle, metrics.idle_seconds);
+  spend(Activity::finished, 0);
+  spend(Activity::backpressured, metrics.backpressured_seconds);
+  mirrored_ = true;
 }
 
 JobBoard::JobBoard(std::string job, const Clock& clock, bool checkpointing) : clock_{clock}, started_{clock.steady()} {
@@ -51,6 +66,7 @@ JobMetrics JobBoard::metrics() const {
     for (std::uint32_t instance = 0; instance < op.actors.size(); ++instance) {
       op.actors[instance] = cells_[++id]->read(now);
       op.actors[instance].instance = instance;
+      if (!job.nodes.empty()) op.actors[instance].node = job.nodes[instance % job.nodes.size()];
     }
   }
   for (auto& checkpoint : job.checkpoints) {
@@ -126,6 +142,27 @@ void JobBoard::set_state(JobState state, const std::string& error) {
     std::erase_if(job_.checkpoints, [](const auto& checkpoint) { return checkpoint.in_progress; });
   if (!over()) return;
   for (const auto& request : std::exchange(savepoints_, {})) request.done({}, "the job has ended");
+}
+
+void JobBoard::set_nodes(std::vector<std::string> nodes) {
+  const std::lock_guard lock{mutex_};
+  job_.nodes = std::move(nodes);
+}
+
+void JobBoard::set_rescale_wanted(bool wanted) {
+  const std::lock_guard lock{mutex_};
+  rescale_wanted_ = wanted;
+  if (wanted && wake_) wake_();
+}
+
+ActorMetrics JobBoard::read(ActorId id) const {
+  const std::lock_guard lock{mutex_};
+  return cells_.at(id)->read(clock_.steady());
+}
+
+void JobBoard::mirror(ActorId id, const ActorMetrics& metrics) {
+  const std::lock_guard lock{mutex_};
+  if (id < cells_.size()) cells_[id]->mirror(metrics, clock_.steady());
 }
 
 void JobBoard::set_restored_records(std::uint64_t records) {

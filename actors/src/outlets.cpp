@@ -211,7 +211,7 @@ void Outlets::hurry(std::uint64_t checkpoint) {
 }
 
 void Outlets::on_credit(message::Credit credit) {
-  Channel& channel = channels_[credit.channel];
+  Channel& channel = channels_.at(credit.channel);
   auto& spares = links_[channel.link].spares;
   if (credit.spare && spares.size() <= services_.options.credits + links_[channel.link].lanes.size())
     spares.push_back(std::move(credit.spare));

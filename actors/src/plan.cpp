@@ -83,14 +83,27 @@ std::vector<std::string> check_and_name(const Graph& graph) {
   return names;
 }
 
-Plan::Plan(const Graph& graph, const Options& options, const Manifest& start) : graph_{graph} {
-  for (auto& name : check_and_name(graph)) stages_.push_back({std::move(name)});
+void require_encodable(const Graph& graph, const Edge& edge) {
+  if (graph.nodes[edge.from.node].ports[edge.from.port].type.info != nullptr) return;
+  throw UsageError{
+      fmt::format("the records from {} must cross between nodes, and their type has no description. Add "
+                  "WEIR_RECORD(Type, field, ...) after its definition.",
+                  quote(check_and_name(graph)[edge.from.node]))};
+}
+
+Plan::Plan(const Graph& graph, const Options& options, const Manifest& start, std::uint32_t nodes,
+           const std::vector<StageLayout>* layout)
+    : graph_{graph}, nodes_{nodes}, names_{check_and_name(graph)} {
+  for (const auto& name : names_) stages_.push_back({name});
   match(start, options.allow_dropped_state);
   bool rescaled = false;
   bool rewired = stages_.size() != start.operators.size();
   for (std::size_t node = 0; node < stages_.size(); ++node) {
     auto& stage = stages_[node];
-    stage.parallelism = choose_parallelism(node, options, start.finished);
+    stage.parallelism =
+        layout != nullptr ? layout->at(node).parallelism : choose_parallelism(node, options, start.finished);
+    if (layout != nullptr) stage.splits = layout->at(node).splits;
+    layout_.push_back({stage.parallelism, stage.splits});
     rewired = rewired || stage.saved == nullptr || stage.saved->wiring != wiring(node);
     rescaled = rescaled || (stage.saved != nullptr && stage.saved->instances.size() != stage.parallelism);
   }
@@ -112,6 +125,15 @@ Plan::Plan(const Graph& graph, const Options& options, const Manifest& start) : 
       stages_[edge.from.node].wants_watermarks |= stages_[node].wants_watermarks;
   }
   group_sources();
+  for (std::size_t node = 0; nodes > 1 && node < stages_.size(); ++node) {
+    for (const auto& edge : graph.nodes[node].inputs) {
+      if (!one_to_one(node, edge)) require_encodable(graph, edge);
+    }
+  }
+}
+
+std::size_t Plan::stage_of(ActorId task) const {
+  return static_cast<std::size_t>(std::ranges::upper_bound(stages_, task, {}, &Stage::first) - stages_.begin()) - 1;
 }
 
 void Plan::match(const Manifest& start, bool allow_dropped_state) {
@@ -191,13 +213,13 @@ bool Plan::one_to_one(std::size_t node, const Edge& edge) const {
   return edge.from.route == Route::direct && stages_[edge.from.node].parallelism == stages_[node].parallelism;
 }
 
-std::string Plan::wiring(std::size_t node) const {
+std::string wiring_of(const Graph& graph, const std::vector<std::string>& names, std::size_t node) {
   std::string text;
-  for (const auto& edge : graph_.nodes[node].inputs) {
-    const auto& port = graph_.nodes[edge.from.node].ports[edge.from.port];
-    text += fmt::format("{}<{}/{}/{}:{};", edge.input, stages_[edge.from.node].name, port.name,
-                        static_cast<int>(edge.from.route),
-                        port.type.info != nullptr ? schema_text(schema_of(*port.type.info)) : "?");
+  for (const auto& edge : graph.nodes[node].inputs) {
+    const auto& port = graph.nodes[edge.from.node].ports[edge.from.port];
+    text +=
+        fmt::format("{}<{}/{}/{}:{};", edge.input, names[edge.from.node], port.name, static_cast<int>(edge.from.route),
+                    port.type.info != nullptr ? schema_text(schema_of(*port.type.info)) : "?");
   }
   return text;
 }

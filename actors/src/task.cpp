@@ -23,8 +23,9 @@ Task::Task(Services& services, std::size_t node, std::uint32_t instance, std::sh
                .parallelism = stage_.parallelism,
                .run = services.start.manifest.run,
                .start = services.start.manifest.id,
-               .checkpoint_interval =
-                   services.folder != nullptr ? std::optional{services.options.checkpoint_interval} : std::nullopt,
+               .checkpoint_interval = !services.options.checkpoint_dir.empty()
+                                          ? std::optional{services.options.checkpoint_interval}
+                                          : std::nullopt,
                .state = state_.state(),
                .metrics = metrics_,
                .clock = services.clock(),

@@ -72,7 +72,7 @@ void TaskState::save(const Barrier& barrier, InstanceSnapshot snapshot) {
   write(false);
   offload([this, savepoint = barrier.savepoint, saved = std::move(saved)]() mutable {
     try {
-      if (services_.folder != nullptr) saved.snapshot.files = writer_.checkpoint();
+      if (!services_.options.checkpoint_dir.empty()) saved.snapshot.files = writer_.checkpoint();
       if (!savepoint.empty()) saved.savepoint_files = writer_.write_full(*services_.environment.files, savepoint);
     } catch (const Error& error) {
       saved.error = error.what();

@@ -105,6 +105,17 @@ struct CommandLine::Parser {
     add("--restore", &options.restore, "Start from this savepoint");
     add("--allow-dropped-state", &options.allow_dropped_state, "Discard saved state whose operator is gone");
     add("--max-restarts", &options.max_restarts, "Restarts in a row after transient faults (10)");
+    group = "Nodes";
+    add("--coordinator", &options.coordinator, "HOST:PORT at which this node coordinates others");
+    add("--nodes", &options.nodes, "How many nodes to wait for, this one included (1)");
+    add("--join", &options.join, "HOST:PORT of the coordinator to work for. May repeat");
+    add("--listen", &options.listen, "HOST:PORT at which other workers reach this one");
+    add("--etcd", &options.etcd, "Stand by until this etcd elects this coordinator");
+    add("--failure-timeout", &options.failure_timeout, "How long a node may be silent (3s)");
+    add("--tls-cert", &options.tls_cert, "This node's certificate");
+    add("--tls-key", &options.tls_key, "Its key");
+    add("--tls-ca", &options.tls_ca, "The certificate that signs every node's");
+    add("--insecure", &options.insecure, "Go beyond loopback without TLS");
   }
 
   /// CLI11 would report a missing flag first, though a mistyped one is the likelier cause.

@@ -87,18 +87,25 @@ StoredCheckpoint read_checkpoint(const std::shared_ptr<FileSystem>& files, const
       ": no savepoint or checkpoint is there. Give the path that `weir savepoint` printed, or a checkpoint folder."};
 }
 
+bool holds_checkpoint(FileSystem& files, const std::string& folder, const Manifest& manifest) {
+  // A slow worker may look after the next epoch has begun, and removed this one's manifest.
+  const auto found = read_manifest(files, folder + '/' + name_of(manifest_kind, manifest.id));
+  return found ? found->run == manifest.run : newest_epoch(files.list(folder)) > manifest.id.epoch;
+}
+
 void publish_savepoint(FileSystem& files, const std::string& folder, const Manifest& manifest) {
   files.sync_folder(folder);
   if (!files.publish(folder + savepoint_manifest, encode_manifest(manifest)))
     throw Error{printable(folder) + ": a savepoint is already there."};
 }
 
-CheckpointFolder::CheckpointFolder(std::shared_ptr<FileSystem> files, std::string path, std::size_t kept)
+CheckpointFolder::CheckpointFolder(std::shared_ptr<FileSystem> files, std::string path, std::size_t kept, bool lock)
     : files_{std::move(files)}, path_{std::move(path)}, most_kept_{kept} {
   if (files_->open(path_ + savepoint_manifest))
     throw Error{printable(path_) +
                 ": this is a savepoint. Pass it to --restore, and keep checkpoints in another folder."};
   files_->make_folder(path_);
+  if (!lock) return;
   lock_ = files_->try_lock(path_ + "/lock");
   if (!lock_)
     throw Error{printable(path_) +

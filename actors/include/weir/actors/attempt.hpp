@@ -22,6 +22,8 @@ struct Environment {
   /// How stale an actor's metrics may be.
   Duration metrics_interval{50};
   std::uint32_t steps_per_turn = 64;
+  /// Which of the plan's nodes this process is.
+  std::uint32_t node = 0;
   /// Whether to log what each attempt starts from.
   bool announce = true;
 };
@@ -37,7 +39,7 @@ struct Outcome {
 /// One epoch of a job: its actors from a checkpoint on, until they finish, stop or fail.
 class Attempt {
 public:
-  /// Starts the actors. `folder` is null without checkpoints. All the references outlive the attempt.
+  /// Starts the actors. `folder` is null without checkpoints, and on a worker. All the references outlive the attempt.
   Attempt(const Plan& plan, const Options& options, const Environment& environment, JobBoard& board,
           const StoredCheckpoint& start, CheckpointFolder* folder);
   ~Attempt();

@@ -27,7 +27,7 @@ class Executor {
 public:
   virtual ~Executor() = default;
 
-  /// Gives each its first turn. An actor's id is its index.
+  /// Gives each its first turn. An actor's id is its index; those on other nodes are null.
   virtual void start(const std::vector<Actor*>& actors) = 0;
   /// From any thread. Messages between two actors keep their order.
   virtual void send(ActorId from, ActorId to, Message message) = 0;

@@ -40,6 +40,8 @@ struct Node {
   /// Empty unless the user named it.
   std::string name;
   std::string signature;
+  /// What may change on a restore, but must be the same on every node.
+  std::string settings;
   std::uint32_t parallelism = 0;
   bool single = false;
   bool blocking = false;

@@ -17,12 +17,16 @@ public:
   /// From the actor's thread.
   void enter(Activity activity, Nanos now);
   ActorMetrics read(Nanos now) const;
+  /// For an actor on another node, whose times come with its metrics.
+  void mirror(const ActorMetrics& metrics, Nanos now);
 
 private:
   mutable std::mutex mutex_;
   ActorMetrics metrics_;
   Activity activity_ = Activity::starting;
   Nanos since_ = 0;
+  /// Its times are not extended to the present: a guess could exceed the next report, and counters must not fall.
+  bool mirrored_ = false;
   std::array<Nanos, 5> spent_{};
 };
 
@@ -53,6 +57,12 @@ public:
   std::optional<SavepointRequest> take_savepoint_request();
 
   void set_state(JobState state, const std::string& error = {});
+  void set_nodes(std::vector<std::string> nodes);
+  /// Asks for a checkpoint and a new attempt, which then takes in the nodes that have joined.
+  void set_rescale_wanted(bool wanted);
+  bool rescale_wanted() const { return rescale_wanted_; }
+  ActorMetrics read(ActorId id) const;
+  void mirror(ActorId id, const ActorMetrics& metrics);
   void set_restored_records(std::uint64_t records);
   void note_checkpoint(const CheckpointMetrics& checkpoint);
 
@@ -66,6 +76,7 @@ private:
   std::vector<std::shared_ptr<MetricsCell>> cells_;
   std::function<void()> wake_;
   Stop stop_ = Stop::no;
+  std::atomic<bool> rescale_wanted_{false};
   std::deque<SavepointRequest> savepoints_;
 };
 

@@ -68,6 +68,8 @@ struct JobMetrics {
   std::uint64_t checkpoints_failed = 0;
   /// The latest few, oldest first.
   std::vector<CheckpointMetrics> checkpoints;
+  /// The addresses of the processes that it runs on, the coordinator's first. Empty for a job of one process.
+  std::vector<std::string> nodes;
   std::vector<OperatorMetrics> operators;
 
   /// `in` is what the sources read and `out` what the sinks wrote; the others are sums over all operators.
@@ -76,6 +78,6 @@ struct JobMetrics {
   const OperatorMetrics& at(std::string_view operator_name) const;
 };
 WEIR_RECORD(JobMetrics, name, state, now, uptime_seconds, restarts, last_error, restored_records, checkpointing,
-            checkpoints_completed, checkpoints_failed, checkpoints, operators);
+            checkpoints_completed, checkpoints_failed, checkpoints, nodes, operators);
 
 }  // namespace weir

@@ -102,6 +102,21 @@ struct Published {
 };
 struct Wake {};
 
+// Those that can cross between nodes. wire.cpp handles batches and credits.
+WEIR_RECORD(Watermark, time);
+WEIR_RECORD(Status, idle);
+WEIR_RECORD(End);
+WEIR_RECORD(Hurry, checkpoint);
+WEIR_RECORD(Commit, id);
+WEIR_RECORD(Pause, paused);
+WEIR_RECORD(Drain);
+WEIR_RECORD(Started);
+WEIR_RECORD(Saved, task, checkpoint, snapshot, savepoint_files, next_sequence, written_bytes, error);
+WEIR_RECORD(Committed, checkpoint);
+WEIR_RECORD(Finished);
+WEIR_RECORD(Progress, task, progress);
+WEIR_RECORD(Failed, error, transient);
+
 }  // namespace message
 
 using Message =

@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "weir/core/time.hpp"
 
@@ -47,6 +48,23 @@ struct Options {
   std::string http;
   /// What requests that change the job must present. Without it they are served on loopback only.
   std::string http_token;
+
+  /// HOST:PORT at which this node coordinates others, and how many nodes, itself included, it waits for.
+  std::string coordinator;
+  std::uint32_t nodes = 1;
+  /// Makes this node a worker of whichever of these coordinators answers.
+  std::vector<std::string> join;
+  /// Where other workers reach this one. Empty means the address that reaches the coordinator, and any port.
+  std::string listen;
+  /// Makes this coordinator a standby until the etcd at this address elects it.
+  std::string etcd;
+  /// How long a node may be silent before it counts as lost.
+  Duration failure_timeout{3000};
+  /// PEM files for mutual TLS between nodes. Beyond loopback it is these or `insecure`.
+  std::string tls_cert;
+  std::string tls_key;
+  std::string tls_ca;
+  bool insecure = false;
 
   /// Called once a second, on a thread of Weir's, for each operator whose watermark is `lag_limit` behind the clock.
   std::function<void(const std::string& operator_name, Duration lag)> on_lag;

@@ -136,12 +136,20 @@ public:
 private:
   void encode_values(std::string& out, std::size_t from) const override {
     if constexpr (Encodable<T>) {
+      if (type_info<T>().plain)
+        return void(out.append(reinterpret_cast<const char*>(values_ + from), (size_ - from) * sizeof(T)));
       for (std::size_t i = from; i < size_; ++i) detail::encode(out, values_[i]);
     }
   }
 
   void decode_values(std::string_view& in, std::size_t count) override {
     if constexpr (Encodable<T>) {
+      if (type_info<T>().plain) {
+        const auto bytes = take_bytes(in, count * sizeof(T));
+        reserve(count);
+        bytes.copy(reinterpret_cast<char*>(values_), bytes.size());
+        return adopt(count);
+      }
       push_each(count, [&](std::size_t) {
         T value{};
         detail::decode(in, value);

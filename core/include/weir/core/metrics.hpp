@@ -106,6 +106,8 @@ WEIR_ENUM(Activity, starting, busy, idle, backpressured, finished);
 /// One operator instance. Times of histograms are in milliseconds.
 struct ActorMetrics {
   std::uint32_t instance = 0;
+  /// The address of its process, in a job of several.
+  std::string node;
   Activity activity = Activity::starting;
   RecordCounts records;
   std::uint64_t batches_in = 0;
@@ -137,7 +139,7 @@ struct ActorMetrics {
   std::map<std::string, double> gauges;
   std::map<std::string, Histogram> histograms;
 };
-WEIR_RECORD(ActorMetrics, instance, activity, records, batches_in, batches_out, mailbox_depth, mailbox_peak,
+WEIR_RECORD(ActorMetrics, instance, node, activity, records, batches_in, batches_out, mailbox_depth, mailbox_peak,
             mailbox_bound, busy_seconds, idle_seconds, backpressured_seconds, alignment_seconds, checkpoint, watermark,
             next_firing, open_windows, timers, state_memory_bytes, state_disk_bytes, watermark_lag, lateness,
             partial_lateness, firing_delay, inputs, outputs, splits, hot_keys, findings, counters, gauges, histograms);

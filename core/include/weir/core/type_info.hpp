@@ -38,6 +38,8 @@ struct TypeInfo {
   Kind kind{};
   std::uint8_t width = 0;
   std::size_t size = 0;
+  /// Its bytes in memory are its encoding, and any bytes are a value, so a column of it is copied in one piece.
+  bool plain = false;
   std::vector<FieldInfo> fields;
   std::vector<std::pair<std::string_view, std::int64_t>> enumerators;
   std::string default_bytes;
@@ -74,6 +76,7 @@ template <class T>
   info.size = sizeof(T);
   if constexpr (Scalar<T>) {
     info.width = sizeof(T);
+    info.plain = !std::same_as<T, bool>;
     if constexpr (boost::describe::has_describe_enumerators<T>::value) {
       boost::mp11::mp_for_each<boost::describe::describe_enumerators<T>>(
           [&](auto item) { info.enumerators.emplace_back(item.name, static_cast<std::int64_t>(item.value)); });
@@ -105,6 +108,10 @@ template <class T>
       const auto offset = reinterpret_cast<const char*>(&field) - reinterpret_cast<const char*>(&sample);
       info.fields.push_back({name, static_cast<std::size_t>(offset), &type_info<Field>()});
     });
+    std::size_t end = 0;
+    for (const auto& field : info.fields)
+      end = field.type->plain && field.offset == end ? end + field.type->size : SIZE_MAX;
+    info.plain = std::is_trivially_copyable_v<T> && end == sizeof(T);
   }
   return info;
 }

@@ -109,7 +109,11 @@ JobMetrics run_on_console(const Job& job, const Options& options) {
     }
   }
   auto metrics = running.metrics();
-  log(LogLevel::info, (metrics.state == JobState::stopped ? "stopped: " : "finished: ") + tally(metrics));
+  if (!options.join.empty()) {
+    log(LogLevel::info, "this node is done; the coordinator has the job's summary");
+    return metrics;
+  }
+log(LogLevel::info, (metrics.state == JobState::stopped ? "stopped: " : "finished: ") + tally(metrics));
   if (metrics.state == JobState::stopped && !metrics.checkpointing && !running.diagnosis().outlook.empty() &&
       metrics.checkpoints.empty()) {
     log(LogLevel::warning,

@@ -26,7 +26,8 @@ Diagnosis Monitor::diagnosis() const {
 void Monitor::look() {
   constexpr std::size_t seconds_remembered = 3;
   const auto job = board_.metrics();
-  if (job.state >= JobState::finished) return;
+  // A worker sees only its own actors.
+  if (job.state >= JobState::finished || !options_.join.empty()) return;
   std::vector<Finding> findings;
   {
     const std::lock_guard lock{mutex_};

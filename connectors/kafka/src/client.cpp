@@ -11,6 +11,8 @@ namespace {
 
 using ConfPtr = KafkaOwned<rd_kafka_conf_t, rd_kafka_conf_destroy>;
 
+constexpr std::string_view connecting = "connect";
+
 std::string without_secrets(std::string text, const KafkaSettings& settings) {
   constexpr std::string_view mask = "[hidden]";
   constexpr std::array words{"password", "secret", "passphrase", "key.pem", "jaas", "oauthbearer.config"};
@@ -148,8 +150,8 @@ void KafkaClient::fail(rd_kafka_resp_err_t code, std::string_view action, std::s
   const auto message = without_secrets(fmt::format("{}: cannot {}: {}", server(), action, cause), endpoint_.settings);
   if (is_permanent(code)) throw Error{message + "."};
   // A broker that goes down in mid-login looks the same as a refusal, so only the start makes this final.
-  throw TransientError{message + (login_refused_.exchange(false) ? ". Check the user name and password"
-                                                                 : ". Check the address and security.protocol")};
+  if (login_refused_.exchange(false)) throw TransientError{message + ". Check the user name and password"};
+  throw TransientError{action == connecting ? message + ". Check the address and security.protocol" : message};
 }
 
 KafkaTopicPtr KafkaClient::topic(const std::string& name) const {
@@ -174,7 +176,7 @@ std::int32_t KafkaClient::count_partitions(const std::string& name) {
     const auto code = rd_kafka_metadata(handle_, 0, handle.get(), &answer, timeout);
     if (code == RD_KAFKA_RESP_ERR_NO_ERROR) break;
     rd_kafka_poll(handle_, 0);
-    if (login_refused_ || timeout >= (all_down_ ? kafka_patience_ms / 4 : kafka_patience_ms)) fail(code, "connect");
+    if (login_refused_ || timeout >= (all_down_ ? kafka_patience_ms / 4 : kafka_patience_ms)) fail(code, connecting);
   }
   const KafkaOwned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata{answer};
   if (metadata->topic_cnt == 0 || metadata->topics->err == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) return 0;

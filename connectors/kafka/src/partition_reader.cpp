@@ -34,7 +34,7 @@ void throw_offset_gone(const std::string& split, std::int64_t offset, std::strin
   throw Error{
       fmt::format("{}: the job needs offset {}, which the partition does not hold ({}). Retention has deleted unread "
                   "messages, or the topic was made anew.\nTo go on without them, start afresh with an empty "
-                  "checkpoint folder.",
+                  "checkpoint folder, and not from a group's offsets.",
                   split, offset, detail)};
 }
 

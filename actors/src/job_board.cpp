@@ -5,6 +5,19 @@ namespace {
 
 double seconds(Nanos nanos) { return static_cast<double>(nanos) / 1e9; }
 
+/// An actor that is stuck in a call cannot count its own mailbox, but its senders know the credits that they spent.
+void count_mail_from_senders(JobMetrics& job) {
+  std::map<std::string_view, std::vector<std::uint32_t>> sent;
+  for (const auto& op : job.operators) sent[op.name].resize(op.actors.size());
+  for (auto& op : job.operators) {
+    for (auto& actor : op.actors) {
+      if (actor.activity == Activity::busy)
+        actor.mailbox_depth = std::max(actor.mailbox_depth, sent[op.name][actor.instance]);
+      for (const auto& channel : actor.outputs) sent.at(channel.peer).at(channel.instance) += channel.credits_used;
+    }
+  }
+}
+
 std::string route_name(Route route) {
   return std::array{"direct", "rebalance", "keyed", "broadcast"}.at(static_cast<std::size_t>(route));
 }
@@ -69,6 +82,7 @@ JobMetrics JobBoard::metrics() const {
       if (!job.nodes.empty()) op.actors[instance].node = job.nodes[instance % job.nodes.size()];
     }
   }
+  count_mail_from_senders(job);
   for (auto& checkpoint : job.checkpoints) {
     if (checkpoint.in_progress) checkpoint.duration = job.now - checkpoint.started;
   }
@@ -101,6 +115,7 @@ std::vector<std::shared_ptr<MetricsCell>> JobBoard::lay_out(const Plan& plan) {
     const Node& node = nodes[index];
     auto& op = job_.operators.emplace_back(
         OperatorMetrics{plan.stages()[index].name, node.kind, node.signature, node.timed, node.uses_watermarks});
+    op.window_overlap = node.window_overlap;
     const auto& time = node.time;
     if (time.origin != TimeRules::Origin::none && time.watermarks && !time.custom && !time.adaptive)
       op.disorder = time.disorder;

@@ -69,7 +69,7 @@ struct JsonDecoder::Parts {
   Parts(const TypeInfo& record, const TextFormat& format) : type{record}, values{format} {
     if (parser.allocate(4096, deepest_json + 1) != simdjson::SUCCESS) throw std::bad_alloc{};
     if (record.kind != Kind::record) return;
-for (const auto& field : record.fields) {
+    for (const auto& field : record.fields) {
       const auto renamed = format.columns.find(std::string{field.name});
       if (field.name == format.whole_row) whole_row = &field;
       else if (renamed == format.columns.end()) wanted.push_back({std::string{field.name}, &field, false});

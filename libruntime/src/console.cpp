@@ -113,7 +113,7 @@ JobMetrics run_on_console(const Job& job, const Options& options) {
     log(LogLevel::info, "this node is done; the coordinator has the job's summary");
     return metrics;
   }
-log(LogLevel::info, (metrics.state == JobState::stopped ? "stopped: " : "finished: ") + tally(metrics));
+  log(LogLevel::info, (metrics.state == JobState::stopped ? "stopped: " : "finished: ") + tally(metrics));
   if (metrics.state == JobState::stopped && !metrics.checkpointing && !running.diagnosis().outlook.empty() &&
       metrics.checkpoints.empty()) {
     log(LogLevel::warning,

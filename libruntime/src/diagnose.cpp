@@ -46,20 +46,6 @@ Duration rounded_up(Millis span) {
   return Duration{saturating_add(span, step - 1) / step * step};
 }
 
-/// How long before a record's last window its first one can end: zero unless the operator's windows slide.
-Millis window_overlap(const OperatorMetrics& op) {
-  std::array<char, 32> size{};
-  std::array<char, 32> slide{};
-  // The text of WindowSpec::signature, which checkpoints hold and which therefore does not change.
-  if (std::sscanf(op.description.c_str(), "windows of %31s every %31[^,]", size.data(), slide.data()) != 2) return 0;
-  try {
-    const Millis step = parse_duration(slide.data()).count();
-    return (parse_duration(size.data()).count() - 1) / step * step;
-  } catch (const UsageError&) {
-    return 0;  // Longer than any --disorder can be.
-  }
-}
-
 std::optional<std::string> outlook_of(const OperatorMetrics& op) {
   std::optional<Timestamp> next;
   for (const auto& actor : op.actors) {
@@ -257,7 +243,7 @@ std::vector<Finding> late_record_findings(const JobMetrics& job) {
       finding.evidence += fmt::format("{}The partly late missed by up to {}.", space, roughly(Duration{partly.max}));
     }
     // A late record that is only just kept still misses its earlier windows.
-    if (const Millis overlap = window_overlap(op); overlap > 0 || counts.partly_late > 0) {
+    if (const Millis overlap = op.window_overlap.count(); overlap > 0 || counts.partly_late > 0) {
       const Millis more = std::max(partly.max, counts.late > 0 ? saturating_add(late.max, overlap) : 0);
       finding.remedy +=
           fmt::format("{}{} would have put every record in all its windows.", counts.late > 0 ? " " : "", flag(more));

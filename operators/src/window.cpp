@@ -81,6 +81,14 @@ std::string WindowSpec::signature() const {
   return windows + (processing_time ? ", in processing time" : "") + (changelog ? ", as a changelog" : "");
 }
 
+Duration WindowSpec::overlap() const {
+  if (kind == Kind::session || kind == Kind::global || size <= slide) return {};
+  const Millis units = (size - 1) / slide * slide;
+  // A change of the clocks can add an hour.
+  return kind == Kind::fixed ? Duration{units}
+                             : std::chrono::days{units * (kind == Kind::days ? 1 : 31)} + std::chrono::hours{1};
+}
+
 void WindowSpec::assign(Millis time, std::vector<Window>& windows) const {
   windows.clear();
   if (kind == Kind::global) {

@@ -35,12 +35,4 @@ start_server() {
   echo "etcd listens on $etcd_address" >&2
 }
 
-stop_server() {
-  ! etcd_runs || kill "$(<"$data/pid")"
-  SECONDS=0
-  while etcd_runs; do
-    ((SECONDS < 20)) || kill -9 "$(<"$data/pid")"
-    sleep 0.1
-  done
-  rm -f "$data/pid"
-}
+stop_server() { stop_by_pid etcd_runs; }

@@ -87,12 +87,4 @@ start_server() {
   echo "Kafka listens on 127.0.0.1:$((9092 + port_offset))" >&2
 }
 
-stop_server() {
-  ! kafka_runs || kill "$(<"$data/pid")"
-  SECONDS=0
-  while kafka_runs; do
-    ((SECONDS < 60)) || kill -9 "$(<"$data/pid")"
-    sleep 0.1
-  done
-  rm -f "$data/pid"
-}
+stop_server() { stop_by_pid kafka_runs; }

@@ -55,12 +55,4 @@ start_server() {
   echo "S3 listens on http://$s3_address" >&2
 }
 
-stop_server() {
-  ! s3_runs || kill "$(<"$data/pid")"
-  SECONDS=0
-  while s3_runs; do
-    ((SECONDS < 20)) || kill -9 "$(<"$data/pid")"
-    sleep 0.1
-  done
-  rm -f "$data/pid"
-}
+stop_server() { stop_by_pid s3_runs; }

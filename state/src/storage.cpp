@@ -10,14 +10,7 @@ namespace {
 
 class AnyFileSystem final : public FileSystem {
 public:
-  void make_folder(const std::string& path) override {
-    // An output folder's name has been made absolute by now, which turns s3://bucket into /some/folder/s3:/bucket.
-    if (const auto at = path.find("/s3:/"); at != std::string::npos && !is_in_s3(path)) {
-      throw UsageError{"s3://" + printable(path.substr(at + 5)) +
-                       ": only checkpoints and savepoints can be in S3. Write output to a folder."};
-    }
-    holder_of(path).make_folder(path);
-  }
+  void make_folder(const std::string& path) override { holder_of(path).make_folder(path); }
   void sync_folder(const std::string& path) override { holder_of(path).sync_folder(path); }
   std::vector<std::string> list(const std::string& folder) override { return holder_of(folder).list(folder); }
   std::unique_ptr<FileWriter> create(const std::string& path) override { return holder_of(path).create(path); }

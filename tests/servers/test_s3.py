@@ -226,6 +226,6 @@ def test_a_wrong_path_is_refused(bucket, query, path, remedy):
 
 def test_output_cannot_go_to_s3(bucket, query, tmp_path):
     done = run("weir", *query.command, f"--late-output={bucket.path}", cwd=tmp_path)
-    assert done.returncode > 0
+    assert done.returncode == 2
     assert "only checkpoints and savepoints can be in S3" in done.stderr
     assert not (tmp_path / "s3:").exists()

@@ -91,7 +91,6 @@ void Simulation::run_once(const weir::Job& job, bool checkpoints, bool with_faul
   }
   metrics_ = supervisor->board().metrics();
   disk_->before_write = [] {};
-  
 }
 
 void Simulation::run(const weir::Job& job) {

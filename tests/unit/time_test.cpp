@@ -251,7 +251,7 @@ TEST_CASE("ingestion time stamps records with the clock, and fires windows while
   harness.set_clock(25s);
   const auto output = harness.output(counts_of(harness.job().read(TopicSource{topic}, weir::ingestion_time())));
   harness.run();
-harness.set_clock(29s);
+  harness.set_clock(29s);
   CHECK(output.take().empty());
   harness.set_clock(31s);
   CHECK(take_text(output) == Lines{"a [20000,30000) 1"});

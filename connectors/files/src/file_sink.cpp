@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "line_writer.hpp"
+#include "weir/state/storage.hpp"
 
 namespace weir {
 namespace detail {
@@ -140,6 +141,8 @@ std::function<std::unique_ptr<AnySink>()> TextSinkSpec::for_type(const TypeInfo&
 
 detail::TextSinkSpec directory(std::string path, FileFormat format) {
   if (path.empty()) throw UsageError{"the output folder's name is empty."};
+  if (detail::is_in_s3(path))
+    throw UsageError{printable(path) + ": only checkpoints and savepoints can be in S3. Write output to a folder."};
   path = (std::filesystem::absolute(path) / "").lexically_normal().parent_path();
   return {std::move(path), format};
 }

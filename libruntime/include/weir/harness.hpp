@@ -153,7 +153,7 @@ public:
   /// The clock starts at 1970-01-01. Timers fire on the way, each at its own time.
   void advance_clock(Duration span);
   /// Before the job has started, this only sets the time at which it will.
-void set_clock(TestTime time);
+  void set_clock(TestTime time);
 
   /// Takes a checkpoint, throws the operators away, and restores new ones: as many as before, unless given.
   void crash_and_restore(std::optional<std::uint32_t> parallelism = {});

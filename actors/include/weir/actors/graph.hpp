@@ -42,6 +42,8 @@ struct Node {
   std::string signature;
   /// What may change on a restore, but must be the same on every node.
   std::string settings;
+  /// For sliding windows: how long before a record's last window its first can end.
+  Duration window_overlap{0};
   std::uint32_t parallelism = 0;
   bool single = false;
   bool blocking = false;

@@ -23,6 +23,8 @@ struct OperatorMetrics {
   bool uses_watermarks = false;
   /// For a source with a fixed bound.
   std::optional<Duration> disorder;
+  /// For sliding windows: how long before a record's last window its first can end.
+  Duration window_overlap{0};
   std::vector<InputEdge> inputs;
   std::vector<ActorMetrics> actors;
 
@@ -31,7 +33,7 @@ struct OperatorMetrics {
   /// The smallest among its actors that are still running; empty if one has none.
   std::optional<Timestamp> watermark() const;
 };
-WEIR_RECORD(OperatorMetrics, name, kind, description, timed, uses_watermarks, disorder, inputs, actors);
+WEIR_RECORD(OperatorMetrics, name, kind, description, timed, uses_watermarks, disorder, window_overlap, inputs, actors);
 
 struct CheckpointMetrics {
   CheckpointId id;

@@ -151,6 +151,7 @@ private:
     check();
     auto node = choose_operator(std::move(aggregate), std::move(emitter));
     node.signature = kind_.spec.signature();
+    node.window_overlap = kind_.spec.overlap();
     node.settings = ", lateness " + format_duration(Duration{kind_.spec.lateness});
     node.ports.push_back({"late", detail::record_type<T>()});
     return WindowStream<typename Emitter::Out, T>{input_.then(std::move(node))};

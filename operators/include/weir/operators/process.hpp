@@ -119,7 +119,7 @@ public:
   template <class T>
   void emit(SideOutput<T> side, std::type_identity_t<T> value) {
     for (auto& port : context_.ports) {
-      if (port.name != side.name || typeid(*port.batch.get()) != typeid(detail::BatchOf<T>)) continue;
+      if (port.name != side.name || dynamic_cast<detail::BatchOf<T>*>(port.batch.get()) == nullptr) continue;
       if (port.batch->size() >= detail::most_emitted_per_call + port.room) detail::throw_too_many_emitted();
       return detail::Output<T>{port}.push(std::move(value), detail::millis(this->time()));
     }

@@ -86,6 +86,8 @@ struct WindowSpec {
   void check() const;
   /// Saved state fits only windows with the same signature.
   std::string signature() const;
+  /// At most how long before a record's last window its first ends.
+  Duration overlap() const;
 
   /// For fixed windows: the last start at or before `time`, and the first of a window that ends after it.
   Millis last_start(Millis time) const { return time - floor_mod(time - offset, slide); }

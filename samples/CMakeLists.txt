@@ -4,3 +4,13 @@ endforeach()
 
 weir_program(overheating_test overheating_test.cpp)
 target_compile_options(overheating_test PRIVATE $<$<CONFIG:Release>:-O0>)
+
+if(TARGET weir::redis)
+  weir_program(page_views page_views.cpp)
+  target_link_libraries(page_views PRIVATE weir::redis)
+endif()
+
+if(TARGET weir::kafka AND TARGET weir::sql)
+  weir_program(orders_kafka orders_kafka.cpp)
+  target_link_libraries(orders_kafka PRIVATE weir::kafka weir::sql)
+endif()

@@ -9,9 +9,12 @@ build_packages=(
   librdkafka-dev libsoci-dev libpq-dev libmariadb-dev libmariadb-dev-compat libsqlite3-dev libhiredis-dev
 )
 # shellcheck disable=SC2034
-test_packages=(git python3 python3-pytest python3-confluent-kafka python3-selenium chromium chromium-driver prometheus)
+test_packages=(
+  git python3 python3-pytest python3-confluent-kafka python3-selenium chromium chromium-driver prometheus
+  iproute2 nftables openssl
+)
 # shellcheck disable=SC2034
-lint_packages=(clang-16 clang-format-16 clang-tidy-16 libclang-rt-16-dev shellcheck mypy node-typescript)
+lint_packages=(clang-16 clang-format-16 clang-tidy-16 libclang-rt-16-dev shellcheck node-typescript)
 
 # Lets clones in other folders share the compiler cache.
 export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1

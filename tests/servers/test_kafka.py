@@ -135,20 +135,25 @@ def test_a_savepoint_does_not_write_again_what_it_holds_and_was_committed(kafka,
     assert len(kafka.lines(output)) == len(set(kafka.lines(output))) == 2
 
 
-@pytest.mark.parametrize("parallelism", [1, 4])
-def test_partitions_that_are_hours_apart_lose_nothing_and_keep_state_small(kafka, start, parallelism):
-    source, seconds = kafka.topic(4), [range(hour * 3600, 12 * 3600) for hour in (0, 3, 6, 9)]
-    for partition in range(4):
-        kafka.send(source, events(*seconds[partition]), partition)
-    records = sum(map(len, seconds))
-    flags = f"--parallelism={parallelism}", "--batch-size=100", "--rate=60000", "--idle=1s", "--http=127.0.0.1:0"
-    job, most_open = start(*window(kafka.url(source), *flags)), 0
-    while records_read(job) < records:
-        most_open = max(most_open, sum(actor["open_windows"] for actor in actors(job, "window")))
+# Side by side, the partitions would keep 7,000 windows open. One reader takes them in order of time; of two readers,
+# one may lead by some 200,000 records, which is 2,000 windows.
+@pytest.mark.parametrize(("parallelism", "each", "bound"), [(1, 70_000, 500), (2, 700_000, 3500)])
+def test_partitions_that_are_hours_apart_lose_nothing_and_keep_state_small(kafka, start, parallelism, each, bound):
+    source, span = kafka.topic(2), 70_000_000
+    for partition in range(2):
+        times = [*range(partition * span, (partition + 1) * span, span // each), 2 * span]
+        kafka.send(source, (f'{{"t":{EPOCH + t},"k":"a"}}' for t in times), partition)
+    flags = f"--parallelism={parallelism}", "--batch-size=100", f"--rate={each}", "--idle=1s", "--http=127.0.0.1:0"
+    job, open_windows, records = start(*window(kafka.url(source), *flags)), [], 2 * each + 2
+
+    def all_read():
+        open_windows.append(sum(actor["open_windows"] for actor in actors(job, "window")))
+        return records_read(job) == records
+
+    wait_until(all_read, "the topic is replayed")
     run("weir", "stop", job.address, "--drain")
     assert job.wait() == 0 and sum(counts(job.stdout)) == records and "late 0" in job.stderr
-    # Partitions that were read side by side would keep 3,240 windows open.
-    assert most_open < 1000
+    assert max(open_windows) < bound
 
 
 def test_pitfall_1_a_silent_partition_is_named_and_can_be_passed_over(kafka, start):

@@ -6,14 +6,13 @@
 #include "weir/core/error.hpp"
 #include "weir/libruntime/command_line.hpp"
 #include "weir/remote_job.hpp"
-#include "weir/state/storage.hpp"
 
 namespace cli {
 namespace {
 
 /// The job has another working folder, so a local path is made absolute.
 std::string savepoint_folder(const std::string& folder) {
-  if (weir::detail::is_in_s3(folder)) return folder.substr(0, folder.find_last_not_of('/') + 1);
+  if (folder.starts_with("s3://")) return folder.substr(0, folder.find_last_not_of('/') + 1);
   return (std::filesystem::absolute(folder) / "").lexically_normal().parent_path();
 }
 

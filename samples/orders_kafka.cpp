@@ -26,7 +26,7 @@ int main(int argc, char** argv) {
                       .allow_lateness(2s)
                       .aggregate(weir::sum(&Order::amount))
                       .name("totals");
-    totals.write(weir::sql_table(database, "order_totals", {.create = true}));
+    totals.write(weir::sql_sink(database, "order_totals", {.create = true}));
     totals.late().write(weir::kafka_sink(orders + "-late", {.key = "userId"}));
     return job;
   };

@@ -17,7 +17,7 @@ int main(int argc, char** argv) {
                      .key_by(&View::page)
                      .window(weir::tumbling(1min))
                      .aggregate(weir::count());
-    views.write(weir::redis_hashes(redis, "views"));
+    views.write(weir::redis_sink(redis, "views"));
     views.late().write(weir::print());
     return job;
   };

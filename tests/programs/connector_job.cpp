@@ -33,27 +33,27 @@ bool is_sql(const std::string& address) { return address.find("sql") < address.f
 weir::SourceStream<Event> read(weir::Job& job, const Flags& flags) {
   const auto time = weir::event_time(&Event::time).disorder(5s);
   if (flags.from.starts_with("tcp:"))
-    return job.read(weir::tcp_lines<Event>(flags.from, {.follow = flags.follow}), time);
+    return job.read(weir::tcp_source<Event>(flags.from, {.follow = flags.follow}), time);
   if (!is_sql(flags.from)) return job.read(weir::files<Event>(flags.from), time);
   const auto follow = flags.follow ? std::optional{20ms} : std::nullopt;
-  return job.read(weir::sql_rows<Event>(flags.from, flags.table, {flags.order_by, flags.columns(), follow}), time);
+  return job.read(weir::sql_source<Event>(flags.from, flags.table, {flags.order_by, flags.columns(), follow}), time);
 }
 
 template <class T>
 void write(const weir::Stream<T>& stream, const Flags& flags) {
   if (flags.to.empty()) stream.write(weir::print());
-  else if (flags.to.starts_with("tcp:")) stream.write(weir::tcp_socket(flags.to));
+  else if (flags.to.starts_with("tcp:")) stream.write(weir::tcp_sink(flags.to));
   else if (flags.to.starts_with("redis:"))
-    stream.write(weir::redis_hashes(flags.to, flags.table, {flags.key, flags.expiry}));
+    stream.write(weir::redis_sink(flags.to, flags.table, {flags.key, flags.expiry}));
   else if (is_sql(flags.to))
-    stream.write(weir::sql_table(flags.to, flags.table, {flags.key, flags.columns(), flags.create}));
+    stream.write(weir::sql_sink(flags.to, flags.table, {flags.key, flags.columns(), flags.create}));
   else stream.write(weir::directory(flags.to));
 }
 
 weir::Job build(const Flags& flags) {
   weir::Job job{"connector_job"};
   if (flags.plain) {
-    job.read(weir::tcp_lines<std::string>(flags.from)).write(weir::print());
+    job.read(weir::tcp_source<std::string>(flags.from)).write(weir::print());
     return job;
   }
   const auto events = read(job, flags);

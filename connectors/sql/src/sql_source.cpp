@@ -30,7 +30,7 @@ void read_sql_value(const ValueParser& parser, const SqlValue& text, const TypeI
 class SqlReader final : public AnyReader {
 public:
   SqlReader(InstanceContext& context, const ServerAddress& server, const FirstContact& contact, std::string table,
-            const SqlRowsOptions& options, RecordMaker maker, const std::string& position)
+            const SqlSourceOptions& options, RecordMaker maker, const std::string& position)
       : context_{context},
         database_{server},
         table_{std::move(table)},
@@ -173,7 +173,7 @@ private:
   InstanceContext& context_;
   Database database_;
   std::string table_;
-  const SqlRowsOptions& options_;
+  const SqlSourceOptions& options_;
   RecordMaker maker_;
   std::vector<Column> columns_;
   ValueParser parser_{TextFormat{}};
@@ -189,7 +189,7 @@ private:
 
 }  // namespace
 
-SqlSourceBase::SqlSourceBase(const std::string& address, std::string table, SqlRowsOptions options, RecordMaker maker)
+SqlSourceBase::SqlSourceBase(const std::string& address, std::string table, SqlSourceOptions options, RecordMaker maker)
     : server_{database_address(address)}, table_{std::move(table)}, options_{std::move(options)}, maker_{maker} {
   flat_columns(*maker_.type.info, options_.columns);
 }

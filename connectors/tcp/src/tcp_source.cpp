@@ -16,7 +16,7 @@ constexpr Nanos pause_before_reconnecting = 200 * nanos_per_milli;
 class TcpReader final : public AnyReader {
 public:
   TcpReader(InstanceContext& context, const ServerAddress& server, const FirstContact& contact,
-            const TcpLinesOptions& options, RecordMaker maker)
+            const TcpSourceOptions& options, RecordMaker maker)
       : context_{context}, connection_{server}, follow_{options.follow}, maker_{maker} {
     if (maker.type.info->kind != Kind::text) json_.emplace(*maker.type.info, options.format);
     contact.make(context, server, [&] { connection_.connect(); });
@@ -122,7 +122,7 @@ private:
 
 }  // namespace
 
-TcpSourceBase::TcpSourceBase(const std::string& address, TcpLinesOptions options, RecordMaker maker)
+TcpSourceBase::TcpSourceBase(const std::string& address, TcpSourceOptions options, RecordMaker maker)
     : server_{tcp_address(address)}, options_{std::move(options)}, maker_{maker} {
   check_format(options_.format, *maker_.type.info);
 }

@@ -55,7 +55,9 @@ public:
 
   /// Ignored unless it is above the last one, and while the input is idle.
   void watermark(TestTime time) const;
+  /// An idle input does not hold the watermark back.
   void set_idle(bool idle) const;
+  /// Ends this input alone.
   void end() const;
 
 protected:
@@ -75,6 +77,7 @@ public:
   TestInput(detail::Cursor cursor, detail::AnyTestInput input)
       : Stream<T>{std::move(cursor)}, AnyTestInput{std::move(input)} {}
 
+  /// Gives the operators one record with this timestamp.
   void push(T record, TestTime time = Timestamp{}) const {
     give([record = std::move(record), time](detail::OperatorContext& context) {
       detail::Output<T>{context.ports[0]}.push(record, detail::millis(time.value));
@@ -132,12 +135,14 @@ public:
   /// For reading from a real source.
   Job& job() { return job_; }
 
+  /// A new stream for the test to feed.
   template <class T>
   TestInput<T> input() {
     auto script = std::make_shared<detail::Script>();
     return {add_input(detail::record_type<T>(), script), {*this, script}};
   }
 
+  /// Ends `stream` in a recording for the test to read.
   template <class T>
   TestOutput<T> output(const Stream<T>& stream) {
     TestOutput<T> output;
@@ -160,6 +165,7 @@ public:
   /// Ends every input, which fires all that is open.
   void finish();
 
+  /// The operators' counts as they stand now.
   JobMetrics metrics();
 
 private:

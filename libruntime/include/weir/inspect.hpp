@@ -4,6 +4,7 @@
 
 namespace weir {
 
+/// One state that an operator declared.
 struct SavedState {
   std::string name;
   /// Such as "string -> {count: int64}".
@@ -13,6 +14,7 @@ struct SavedState {
 };
 WEIR_RECORD(SavedState, name, type, items);
 
+/// One operator in a checkpoint, over all its instances.
 struct SavedOperator {
   std::string name;
   std::string description;
@@ -26,6 +28,7 @@ struct SavedOperator {
 };
 WEIR_RECORD(SavedOperator, name, description, parallelism, watermark, records, file_bytes, states, splits);
 
+/// What a checkpoint or savepoint holds.
 struct SavedJob {
   std::string name;
   std::uint32_t format_version = 0;

@@ -7,9 +7,11 @@ namespace weir {
 /// A job in another process, reached at its `--http` address. Each call is one request, and throws Error if that fails.
 class RemoteJob {
 public:
+  /// `token` is the job's `--http-token`, if it has one.
   explicit RemoteJob(std::string address, std::string token = {})
       : address_{std::move(address)}, token_{std::move(token)} {}
 
+  /// As RunningJob's.
   JobMetrics metrics() const;
   Diagnosis diagnosis() const;
 

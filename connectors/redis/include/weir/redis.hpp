@@ -5,8 +5,8 @@
 
 namespace weir {
 
-/// How `redis_hashes` writes. A field is named by its path with underscores: window.start is window_start.
-struct RedisHashesOptions {
+/// How `redis_sink` writes. A field is named by its path with underscores: window.start is window_start.
+struct RedisSinkOptions {
   /// The fields whose values name a hash. Empty means a window result's key and window_start.
   std::vector<std::string> key;
   /// If set, Redis removes a hash this long after it was last written.
@@ -17,7 +17,7 @@ namespace detail {
 
 struct RedisSinkSpec {
   std::string address, prefix;
-  RedisHashesOptions options;
+  RedisSinkOptions options;
 
   std::function<std::unique_ptr<AnySink>()> for_type(const TypeInfo& type) const;
 };
@@ -26,7 +26,7 @@ struct RedisSinkSpec {
 
 /// Writes each record as the hash PREFIX:KEY:..., so that replays and updates overwrite, and deletes the hash of a
 /// retraction. `address` is redis://USER:PASSWORD@HOST:PORT/DATABASE, of which only the host is needed.
-inline detail::RedisSinkSpec redis_hashes(std::string address, std::string prefix, RedisHashesOptions options = {}) {
+inline detail::RedisSinkSpec redis_sink(std::string address, std::string prefix, RedisSinkOptions options = {}) {
   return {std::move(address), std::move(prefix), std::move(options)};
 }
 

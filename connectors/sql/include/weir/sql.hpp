@@ -6,8 +6,8 @@
 
 namespace weir {
 
-/// How `sql_table` writes. A field's column is named by its path with underscores: window.start is window_start.
-struct SqlTableOptions {
+/// How `sql_sink` writes. A field's column is named by its path with underscores: window.start is window_start.
+struct SqlSinkOptions {
   /// The columns that tell rows apart, which must be a unique key of the table.
   /// Empty means a window result's key and window_start.
   std::vector<std::string> key;
@@ -17,11 +17,11 @@ struct SqlTableOptions {
   bool create = false;
 };
 
-/// How `sql_rows` reads.
-struct SqlRowsOptions {
+/// How `sql_source` reads.
+struct SqlSourceOptions {
   /// The column in whose order rows are read. The primary key breaks ties, and is the order if this is empty.
   std::string order_by;
-  /// As in SqlTableOptions.
+  /// As in SqlSinkOptions.
   std::map<std::string, std::string> columns;
   /// If set, the source never ends, and looks this often for rows that sort after the last one read.
   std::optional<Duration> follow;
@@ -31,14 +31,14 @@ namespace detail {
 
 struct SqlSinkSpec {
   std::string address, table;
-  SqlTableOptions options;
+  SqlSinkOptions options;
 
   std::function<std::unique_ptr<AnySink>()> for_type(const TypeInfo& type) const;
 };
 
 class SqlSourceBase : public AnySource {
 public:
-  SqlSourceBase(const std::string& address, std::string table, SqlRowsOptions options, RecordMaker maker);
+  SqlSourceBase(const std::string& address, std::string table, SqlSourceOptions options, RecordMaker maker);
 
   std::vector<std::string> splits(const SplitRequest& /*request*/) override { return {table_}; }
   void start(InstanceContext& context) override { context_ = &context; }
@@ -48,7 +48,7 @@ private:
   ServerAddress server_;
   FirstContact contact_;
   std::string table_;
-  SqlRowsOptions options_;
+  SqlSourceOptions options_;
   RecordMaker maker_;
   InstanceContext* context_ = nullptr;
 };
@@ -63,13 +63,13 @@ struct SqlSource final : SqlSourceBase {
 
 /// Upserts each record as a row, so that replays and updates overwrite, and deletes the row of a retraction.
 /// `address` is postgresql://USER:PASSWORD@HOST:PORT/DATABASE, the same with mysql://, or sqlite:PATH.
-inline detail::SqlSinkSpec sql_table(std::string address, std::string table, SqlTableOptions options = {}) {
+inline detail::SqlSinkSpec sql_sink(std::string address, std::string table, SqlSinkOptions options = {}) {
   return {std::move(address), std::move(table), std::move(options)};
 }
 
 /// Reads a table that has a primary key, in order and as one split. A restored job goes on after the last row read.
 template <class T>
-detail::SqlSource<T> sql_rows(const std::string& address, std::string table, SqlRowsOptions options = {}) {
+detail::SqlSource<T> sql_source(const std::string& address, std::string table, SqlSourceOptions options = {}) {
   return {address, std::move(table), std::move(options), detail::RecordMaker::of<T>()};
 }
 

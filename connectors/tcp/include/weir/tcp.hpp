@@ -6,8 +6,8 @@
 
 namespace weir {
 
-/// How `tcp_lines` reads.
-struct TcpLinesOptions {
+/// How `tcp_source` reads.
+struct TcpSourceOptions {
   TextFormat format;
   /// Whether to connect again when the server closes the connection, which otherwise ends the stream.
   bool follow = false;
@@ -23,7 +23,7 @@ struct TcpSinkSpec {
 
 class TcpSourceBase : public AnySource {
 public:
-  TcpSourceBase(const std::string& address, TcpLinesOptions options, RecordMaker maker);
+  TcpSourceBase(const std::string& address, TcpSourceOptions options, RecordMaker maker);
 
   Traits traits() const override { return {.replayable = false}; }
   std::vector<std::string> splits(const SplitRequest& /*request*/) override { return {"connection"}; }
@@ -33,7 +33,7 @@ public:
 private:
   ServerAddress server_;
   FirstContact contact_;
-  TcpLinesOptions options_;
+  TcpSourceOptions options_;
   RecordMaker maker_;
   InstanceContext* context_ = nullptr;
 };
@@ -49,12 +49,12 @@ struct TcpSource final : TcpSourceBase {
 /// Connects to tcp://HOST:PORT and reads a JSON record from each line, or for std::string the line itself.
 /// It cannot replay: a crash loses what came after the last checkpoint.
 template <class T>
-detail::TcpSource<T> tcp_lines(const std::string& address, TcpLinesOptions options = {}) {
+detail::TcpSource<T> tcp_source(const std::string& address, TcpSourceOptions options = {}) {
   return {address, std::move(options), detail::RecordMaker::of<T>()};
 }
 
 /// Connects each instance to tcp://HOST:PORT and writes a JSON line for each record.
 /// Each line reaches the server's machine at least once.
-inline detail::TcpSinkSpec tcp_socket(std::string address) { return {std::move(address)}; }
+inline detail::TcpSinkSpec tcp_sink(std::string address) { return {std::move(address)}; }
 
 }  // namespace weir

@@ -20,11 +20,13 @@ public:
   using Target = std::variant<std::string*, std::vector<std::string>*, bool*, std::uint64_t*, double*, Duration*,
                               std::optional<Duration>*>;
 
+  /// Both head the text of --help.
   CommandLine(const std::string& program, const std::string& summary);
   ~CommandLine();
 
   /// `name` is "--flag", or a bare word for an argument by position. The target keeps its value if it is not given.
   CommandLine& option(const std::string& name, Target target, const std::string& help);
+  /// The same for one that must be given.
   CommandLine& required(const std::string& name, Target target, const std::string& help);
 
   /// Reads these flags and those of every job, then builds the job and runs it as `weir::run` does.

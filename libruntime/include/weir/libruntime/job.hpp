@@ -13,6 +13,7 @@ Cursor add_source(const std::shared_ptr<Graph>& graph, const RecordType& type, T
 /// A graph of operators. Compose it from `read`, then hand it to `weir::run` or `weir::start`, as often as you like.
 class Job {
 public:
+  /// The name appears in metrics and checkpoints.
   explicit Job(std::string name) : graph_{std::make_shared<detail::Graph>(detail::Graph{std::move(name)})} {}
 
   const std::string& name() const { return graph_->name; }

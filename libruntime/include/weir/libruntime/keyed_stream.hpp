@@ -34,6 +34,7 @@ public:
     return run<typename Fn::Out>("aggregate", Fn{detail::bind_aggregate<T>(std::move(aggregate)), ttl});
   }
 
+  /// The same, with the key's records combined two at a time, in order of arrival.
   template <std::invocable<const T&, const T&> Fn>
   [[nodiscard]] auto reduce(Fn combine, std::optional<Ttl> ttl = {}) const {
     return aggregate(detail::Reduce<T, Fn>{std::move(combine)}, ttl);

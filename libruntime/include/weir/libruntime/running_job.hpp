@@ -27,6 +27,7 @@ WEIR_RECORD(Diagnosis, findings, outlook);
 /// A job that runs on threads of its own. All calls are safe from any thread. Destroying the handle cancels the job.
 class RunningJob {
 public:
+  /// As `weir::start`.
   RunningJob(const Job& job, Options options);
   RunningJob(RunningJob&&) noexcept;
   RunningJob& operator=(RunningJob&&) noexcept;
@@ -47,7 +48,9 @@ public:
   /// The same, and stops the job at just that point.
   std::string stop_with_savepoint(const std::string& folder) const;
 
+  /// The figures that the job's actors last reported.
   JobMetrics metrics() const;
+  /// What `weir why` prints.
   Diagnosis diagnosis() const;
   /// HOST:PORT of its HTTP server; empty without one.
   std::string http_address() const;

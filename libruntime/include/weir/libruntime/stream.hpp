@@ -13,13 +13,18 @@ namespace weir {
 template <class T, class KeyFn>
 class KeyedStream;
 
+namespace detail {
+
 /// A function of a record of type T that returns something: a lambda, or a pointer to a field.
 template <class Fn, class T>
 concept FunctionOf = std::invocable<Fn&, const T&> && !std::is_void_v<std::invoke_result_t<Fn&, const T&>>;
-template <class Fn, class T>
-concept PredicateOf = std::predicate<Fn&, const T&>;
 
-namespace detail {
+/// A constraint would have the compiler list candidates and the standard library's concepts, in place of one sentence.
+template <class Fn, class T>
+constexpr void require_function() {
+  constexpr bool valid = FunctionOf<Fn, T>;
+  static_assert(valid, "weir: this function must take the stream's record as const T&, and return a value.");
+}
 
 struct NoKey {
   template <class T>
@@ -65,20 +70,30 @@ public:
   explicit Stream(detail::Cursor cursor) : cursor_{std::move(cursor)} {}
 
   /// One record for each.
-  template <FunctionOf<T> Fn>
+  template <class Fn>
   [[nodiscard]] auto map(Fn fn) const {
-    return then<detail::MapOperator<T, Fn>, detail::ResultOf<Fn, T>>("map", std::move(fn));
+    detail::require_function<Fn, T>();
+    if constexpr (detail::FunctionOf<Fn, T>)
+      return then<detail::MapOperator<T, Fn>, detail::ResultOf<Fn, T>>("map", std::move(fn));
+    else return *this;
   }
 
-  template <PredicateOf<T> Fn>
+  /// The records for which `keep` is true. The others are counted as filtered.
+  template <class Fn>
   [[nodiscard]] Stream filter(Fn keep) const {
-    return then<detail::FilterOperator<T, Fn>, T>("filter", std::move(keep));
+    constexpr bool valid = std::predicate<Fn&, const T&>;
+    static_assert(valid, "weir: a filter must take the stream's record as const T&, and return a bool.");
+    if constexpr (valid) return then<detail::FilterOperator<T, Fn>, T>("filter", std::move(keep));
+    else return *this;
   }
 
   /// Any number of records for each: `fn` returns a range, which may be lazy, and the same range each time.
-  template <FunctionOf<T> Fn>
+  template <class Fn>
   [[nodiscard]] auto flat_map(Fn fn) const {
-    return then<detail::FlatMapOperator<T, Fn>, detail::ItemOf<detail::ResultOf<Fn, T>>>("flat_map", std::move(fn));
+    detail::require_function<Fn, T>();
+    if constexpr (detail::FunctionOf<Fn, T>)
+      return then<detail::FlatMapOperator<T, Fn>, detail::ItemOf<detail::ResultOf<Fn, T>>>("flat_map", std::move(fn));
+    else return *this;
   }
 
   /// Calls `request(record, Reply<Out>)`, which starts a request and returns at once.
@@ -122,15 +137,20 @@ public:
 
   /// Sends records with equal keys to the same instance. A key is an integer, string, time or enum, or a tuple or
   /// record of those.
-  template <FunctionOf<T> KeyFn>
-  [[nodiscard]] KeyedStream<T, KeyFn> key_by(KeyFn key_of) const {
-    constexpr bool hashable = detail::Key<detail::ResultOf<KeyFn, T>>;
-    static_assert(hashable,
+  template <class KeyFn>
+  [[nodiscard]] auto key_by(KeyFn key_of) const {
+    detail::require_function<KeyFn, T>();
+    constexpr bool hashable = requires { requires detail::Key<detail::ResultOf<KeyFn, T>>; };
+    static_assert(hashable || !detail::FunctionOf<KeyFn, T>,
                   "weir: this key cannot be hashed. Use an integer, std::string, time or enum, or a tuple or "
                   "WEIR_RECORD (with ==) of those.");
-    if constexpr (hashable)
-      return {cursor_, key_of, std::make_shared<const detail::Partitioner>(detail::partition_by<T>(key_of))};
-    else return {cursor_, key_of, nullptr};
+    if constexpr (hashable) {
+      auto partitioner = std::make_shared<const detail::Partitioner>(detail::partition_by<T>(key_of));
+      return KeyedStream<T, KeyFn>{cursor_, std::move(key_of), std::move(partitioner)};
+    } else {
+      // A key that works keeps the rest of the chain from adding errors of its own.
+      return key_by(detail::NoKey{});
+    }
   }
 
   /// Windows over the whole stream, in one instance. Their key is `weir::None`.

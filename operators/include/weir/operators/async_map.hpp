@@ -7,6 +7,7 @@
 
 namespace weir {
 
+/// How `async_map` makes its requests.
 struct AsyncOptions {
   /// The most requests in flight per instance.
   std::size_t capacity = 100;

@@ -36,6 +36,7 @@ private:
 /// The two clocks that timers and lifetimes can follow.
 enum class TimeDomain : std::uint8_t { event, processing };
 
+/// A timer that has come due.
 struct Timer {
   Timestamp time;
   TimeDomain domain = TimeDomain::event;

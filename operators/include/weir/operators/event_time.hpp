@@ -103,12 +103,14 @@ public:
 
   /// How far a record may lag the largest timestamp before it and still be on time. Zero unless set.
   [[nodiscard]] EventTime disorder(Duration bound) const { return with(&detail::TimeRules::disorder, bound); }
+  /// Lets that bound follow the lag of recent records.
   [[nodiscard]] EventTime adaptive_disorder(AdaptiveDisorder bounds) const {
     return with(&detail::TimeRules::adaptive, bounds);
   }
 
   /// Moves the watermark once a period of processing time, as Flink does. Late records then depend on speed.
   [[nodiscard]] EventTime every(Duration period) const { return with(&detail::TimeRules::period, period); }
+  /// Moves it once in so many records, which does not depend on speed.
   [[nodiscard]] EventTime every_records(std::uint64_t count) const {
     return with(&detail::TimeRules::period_records, count);
   }
@@ -137,10 +139,12 @@ public:
   template <class T>
   detail::TimeRules rules_for() const {
     auto rules = rules_;
-    if constexpr (!std::same_as<TimeOf, None>) {
-      static_assert(
-          requires(const TimeOf& time_of, const T& record) { detail::to_millis(std::invoke(time_of, record)); },
-          "weir: event_time needs a field, or a function of the record, that gives a weir::Timestamp or milliseconds.");
+    constexpr bool from_record =
+        requires(const TimeOf& time_of, const T& record) { detail::to_millis(std::invoke(time_of, record)); };
+    static_assert(
+        from_record || std::same_as<TimeOf, None>,
+        "weir: event_time needs a field, or a function of the record, that gives a weir::Timestamp or milliseconds.");
+    if constexpr (from_record) {
       rules.stamp = [time_of = time_of_](detail::Batch& batch, std::size_t from) {
         const TimeOf local = time_of;
         const T* const values = detail::values_of<T>(batch);

@@ -48,6 +48,7 @@ class KeyedSetup : public Setup {
 public:
   using Setup::Setup;
 
+  /// Each of these declares a state. Its name, unique in the operator, ties it to its checkpoints.
   template <class V>
   ValueState<V> value_state(const std::string& name, std::optional<Ttl> ttl = {}) {
     return declare<ValueState<V>, V>(
@@ -72,6 +73,7 @@ public:
         });
   }
 
+  /// An aggregate per key, over values of type `In`.
   template <class In, class Aggregate>
   auto aggregating_state(const std::string& name, Aggregate aggregate, std::optional<Ttl> ttl = {}) {
     using Bound = detail::Bound<Aggregate, In>;
@@ -209,6 +211,7 @@ public:
   void set_timer(Timestamp time, TimeDomain domain = TimeDomain::event) const {
     timers().set(call_.key, {time, domain});
   }
+  /// Does nothing if the key has no such timer.
   void cancel_timer(Timestamp time, TimeDomain domain = TimeDomain::event) const {
     timers().cancel(call_.key, {time, domain});
   }
@@ -243,6 +246,12 @@ class ProcessOperator final : public Operator {
   static constexpr bool has_timers =
       Left::keyed && requires(Fn& fn, KeyedContext<K, Out>& context) { fn.on_timer(Timer{}, context); };
   using Inputs = std::conditional_t<two_inputs, std::tuple<Left, Right>, std::tuple<Left>>;
+  using LeftContext = std::conditional_t<Left::keyed, KeyedContext<K, Out>, Context<Out>>;
+  static constexpr bool takes_records =
+      two_inputs || requires(Fn& fn, const typename Left::T& record, LeftContext& context) {
+        requires(
+            requires { fn.on_record(record, context); } || requires { fn(record, context); });
+      };
 
   struct Declarations : KeyedSetup<K> {
     using KeyedSetup<K>::KeyedSetup, KeyedSetup<K>::spaces_, KeyedSetup<K>::sweepers_;
@@ -251,6 +260,9 @@ class ProcessOperator final : public Operator {
 public:
   ProcessOperator(OperatorContext& context, Fn fn, Inputs inputs)
       : Operator{context}, fn_{std::move(fn)}, inputs_{std::move(inputs)}, setup_{context} {
+    static_assert(takes_records,
+                  "weir: a process function needs on_record(const T&, weir::Context<Out>&), which on a keyed stream "
+                  "may take a weir::KeyedContext<Key, Out>&.");
     if constexpr (has_timers) timers_ = std::make_unique<KeyTimers<K>>(context.state);
     std::conditional_t<Left::keyed, KeyedSetup<K>, Setup>& setup = setup_;
     if constexpr (requires { fn_.open(setup); }) fn_.open(setup);
@@ -272,7 +284,7 @@ public:
     return run(std::get<0>(inputs_), batch, from, to, [&](const auto& record, auto& context) {
       if constexpr (two_inputs) fn_.on_left(record, context);
       else if constexpr (requires { fn_.on_record(record, context); }) fn_.on_record(record, context);
-      else fn_(record, context);
+      else if constexpr (takes_records) fn_(record, context);
     });
   }
 

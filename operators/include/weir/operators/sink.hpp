@@ -75,6 +75,7 @@ public:
   /// Whether calls may block. If so, each instance gets a thread of its own. Redeclare it to say no.
   static constexpr bool blocking = true;
 
+  /// Takes the next records, which are valid during the call only.
   virtual void write(std::span<const T> records) = 0;
 
 private:

@@ -14,6 +14,7 @@ struct BadRecord {
 };
 WEIR_RECORD(BadRecord, where, cause, text);
 
+/// What a reader says of its split after a call.
 enum class ReadStatus : std::uint8_t {
   more,       ///< There is a backlog, even if this call got none of it. The split is neither idle nor passed over.
   caught_up,  ///< All that exists has been read; more may come.

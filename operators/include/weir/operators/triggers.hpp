@@ -14,6 +14,7 @@
 // When sessions merge, their timers go, and the new window starts from State{} and is shown each old state.
 namespace weir {
 
+/// A trigger's answer. To purge is to empty the window.
 enum class TriggerAction : std::uint8_t { wait, fire, purge, fire_and_purge };
 
 namespace detail {

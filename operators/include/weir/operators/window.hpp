@@ -17,6 +17,7 @@ struct Window {
 };
 WEIR_RECORD(Window, start, end);
 
+/// Why a window emitted a result.
 enum class Firing : std::uint8_t {
   early,       ///< Before the watermark reached the window's end.
   on_time,     ///< Because it did, or because a count or global window's trigger fired.
@@ -25,6 +26,7 @@ enum class Firing : std::uint8_t {
 };
 WEIR_ENUM(Firing, early, on_time, update, retraction);
 
+/// One firing of one key's window.
 template <class K, class V>
 struct WindowResult {
   K key{};

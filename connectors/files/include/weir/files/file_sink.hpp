@@ -4,6 +4,7 @@
 
 namespace weir {
 
+/// How `print` and `directory` write records.
 enum class FileFormat : std::uint8_t {
   json_lines,
   csv,  ///< With a header. Text that a spreadsheet would run as a formula gets a leading apostrophe.

@@ -67,6 +67,7 @@ FileSource<T> files(std::string path, TextFormat format = {}) {
   return {{std::move(path)}, std::move(format)};
 }
 
+/// The same for several paths, as one source.
 template <class T>
 FileSource<T> files(std::vector<std::string> paths, TextFormat format = {}) {
   return {std::move(paths), std::move(format)};

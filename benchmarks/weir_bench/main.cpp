@@ -14,6 +14,10 @@ constexpr std::array workloads{
     Workload{"tumbling", 100'000'000, bench::tumbling}, Workload{"sliding", 80'000'000, bench::sliding},
     Workload{"session", 6'000'000, bench::session},     Workload{"join", 6'000'000, bench::join},
     Workload{"state", 20'000'000, bench::state},        Workload{"orders", 0, bench::orders},
+Workload{"tumbling-strings", 100'000'000, bench::tumbling_strings},
+Workload{"tumbling-own", 100'000'000, bench::tumbling_own},
+Workload{"growth", 50'000'000, bench::growth},
+Workload{"latency", 1'000'000, bench::latency},
 };
 
 }  // namespace
@@ -22,7 +26,8 @@ int main(int argc, char** argv) {
   std::string name;
   std::string input;
   std::uint64_t events = 0;
-  bench::Tally tally;
+  bench::Shape shape;
+bench::Tally tally;
   std::chrono::steady_clock::time_point started;
 
   const auto build = [&] {
@@ -31,20 +36,28 @@ int main(int argc, char** argv) {
       throw weir::UsageError{"--workload: there is none named " + weir::printable(name) +
                              ". See benchmarks/README.md."};
     weir::Job job{name};
-    workload->compose({job, tally, events > 0 ? events : workload->events, input});
+    workload->compose({job, tally, events > 0 ? events : workload->events, input, shape});
     tally.last_row = started = std::chrono::steady_clock::now();
     return job;
   };
   const auto report = [&](const weir::JobMetrics& metrics) {
     const std::chrono::duration<double> seconds =
         tally.rows > 0 ? tally.last_row.load() - started : std::chrono::steady_clock::now() - started;
-    fmt::print(R"({{"engine":"weir","workload":"{}","events":{},"seconds":{:.6f},"rows":{},"checksum":"{:016x}"}})"
-               "\n",
+    fmt::print(R"({{"engine":"weir","workload":"{}","events":{},"seconds":{:.6f},"rows":{},"checksum":"{:016x}")",
                name, metrics.records().in, seconds.count(), tally.rows.load(), tally.checksum.load());
+    if (auto& delays = tally.delays; !delays.empty()) {
+      std::ranges::sort(delays);
+      fmt::print(R"(,"p50_ms":{:.3f},"p99_ms":{:.3f})", delays[delays.size() / 2], delays[delays.size() * 99 / 100]);
+    }
+    fmt::print("}}\n");
   };
   return weir::CommandLine{"weir_bench", "Runs one benchmark workload, and prints its time and checksum."}
-      .required("--workload", &name, "tumbling, sliding, session, join, state or orders")
+      .required("--workload", &name, "One of those in benchmarks/README.md, such as tumbling")
       .option("--events", &events, "How many events (default: the workload's own number)")
       .option("--input", &input, "The orders file")
+.option("--keys", &shape.keys, "For growth: how many keys (10000)")
+.option("--hot-share", &shape.hot_share, "For growth: the share of the events that one key gets (0)")
+.option("--size", &shape.size, "For growth: the windows' length (5s)")
+.option("--slide", &shape.slide, "For growth: how often a window starts (5s)")
       .run(argc, argv, build, {}, report);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
 #include <weir/weir.hpp>
 
 // The workloads of benchmarks/README.md, written as a user would write them.
@@ -54,6 +55,11 @@ struct Tally {
   std::atomic<std::uint64_t> rows{0};
   std::atomic<std::uint64_t> checksum{0};
   std::atomic<std::chrono::steady_clock::time_point> last_row;
+
+  /// For the latency workload: when the first event was due, and each row's delay in milliseconds.
+  std::atomic<std::chrono::steady_clock::time_point> first_due;
+  std::mutex delays_mutex;
+  std::vector<double> delays;
 };
 
 template <class T, class Hash>
@@ -90,11 +96,20 @@ inline constexpr auto window_hash = [](const auto& row) {
   else return row_hash(fnv1a(row.key), start, end, count, sum);
 };
 
+/// What the growth workload varies.
+struct Shape {
+  std::uint64_t keys = 10'000;
+  double hot_share = 0;
+  weir::Duration size = 5s;
+  weir::Duration slide = 5s;
+};
+
 struct Setup {
   weir::Job& job;
   Tally& tally;
   std::uint64_t events;
   std::string input;
+  Shape shape;
 };
 
 void tumbling(const Setup& setup);
@@ -103,5 +118,9 @@ void session(const Setup& setup);
 void join(const Setup& setup);
 void state(const Setup& setup);
 void orders(const Setup& setup);
+void tumbling_strings(const Setup& setup);
+void tumbling_own(const Setup& setup);
+void growth(const Setup& setup);
+void latency(const Setup& setup);
 
 }  // namespace bench

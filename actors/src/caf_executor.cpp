@@ -8,6 +8,7 @@
 #include <caf/typed_event_based_actor.hpp>
 #include <latch>
 
+#include "caf_scheduling.hpp"
 #include "weir/actors/executor.hpp"
 
 namespace weir::detail {
@@ -32,10 +33,16 @@ using AlarmAtom = caf::atom_constant<caf::atom("alarm")>;
 using Handle = caf::typed_actor<caf::reacts_to<Envelope>, caf::reacts_to<TurnAtom>, caf::reacts_to<AlarmAtom, Nanos>>;
 
 /// The one CAF actor class. A turn is a message to itself, so all that came before is noted first.
-class HostActor final : public Handle::base {
+class HostActor final : public Handle::base, public Resident {
 public:
-  HostActor(caf::actor_config& config, Actor* actor, const std::atomic<bool>* halted)
-      : Handle::base{config}, actor_{*actor}, halted_{*halted} {}
+  HostActor(caf::actor_config& config, Actor* actor, const std::atomic<bool>* halted, std::size_t first_home = 0)
+      : Handle::base{config}, Resident{first_home}, actor_{*actor}, halted_{*halted} {}
+
+  /// Gives the thread back after the messages at hand and one turn.
+  resume_result resume(caf::execution_unit* thread, std::size_t) override {
+    const std::size_t at_hand = mailbox().closed() || mailbox().blocked() ? 0 : mailbox().size();
+    return Handle::base::resume(thread, at_hand + (turn_pending_ && at_hand > 0 ? 0 : 1));
+  }
 
   behavior_type make_behavior() override {
     return {[this](Envelope& envelope) {
@@ -75,10 +82,10 @@ private:
 
 struct Config : caf::actor_system_config {
   explicit Config(std::uint32_t threads) {
-    // Work stealing polls when idle, and lets a pair of busy actors starve a third.
-    set("scheduler.policy", caf::atom("sharing"));
+    module_factories.emplace_back(
+        [](caf::actor_system& system) { return caf::scheduler::coordinator<HomeScheduling>::make(system, {}); });
     set("scheduler.max-threads", threads);
-    set("scheduler.max-throughput", 8);
+
     set("logger.verbosity", caf::atom("quiet"));
   }
 };
@@ -99,11 +106,14 @@ public:
   }
 
   void start(const std::vector<Actor*>& actors) override {
+    // Dealt out in turn, an operator's instances start on different threads.
+    std::size_t dealt = 0;
     for (Actor* actor : actors) {
       strands_.push_back(boost::asio::make_strand(background_));
-      handles_.push_back(actor == nullptr    ? Handle{}
-                         : actor->blocking() ? system_.spawn<HostActor, caf::detached>(actor, &halted_)
-                                             : system_.spawn<HostActor>(actor, &halted_));
+      handles_.push_back(actor == nullptr ? Handle{}
+                         : actor->blocking()
+                             ? system_.spawn<HostActor, caf::detached>(actor, &halted_)
+                             : system_.spawn<HostActor>(actor, &halted_, dealt++ % system_.scheduler().num_workers()));
     }
     for (ActorId id = 0; id < handles_.size(); ++id) {
       if (handles_[id]) send(id, id, message::Wake{});

@@ -3,26 +3,37 @@
 namespace weir::detail {
 
 void HotKeys::sample(Batch& batch, const Partitioner& partitioner) {
+  while (skip_ < batch.size()) draw(batch, skip_, partitioner);
+  skip_ -= batch.size();
+}
+
+void HotKeys::sample(Batch& partials, const Combining& combining) {
+  std::size_t records = 0;
+  for (std::size_t i = 0; i < partials.size(); ++i) {
+    records += combining.weight(partials, i);
+    while (skip_ < records) draw(partials, i, combining.partitioner);
+  }
+  skip_ -= records;
+}
+
+void HotKeys::draw(Batch& batch, std::size_t index, const Partitioner& partitioner) {
   constexpr std::uint32_t samples_remembered = 2048;
   constexpr std::size_t longest_key = 200;
-  for (; skip_ < batch.size(); ++drawn_) {
-    const Tag tag = batch.tags()[skip_];
-    auto* counter = std::ranges::find(counters_, tag, &Counter::tag);
-    if (counter == counters_.end()) {
-      counter = std::ranges::min_element(counters_, {}, &Counter::count);
-      *counter = {tag, counter->count, counter->count, {}};
-    }
-    if (++counter->count - counter->inherited >= 3 && !counter->key)
-      counter->key = partitioner.key_text(batch, skip_).substr(0, longest_key);
-    if (++samples_ == samples_remembered) {
-      samples_ /= 2;
-      for (auto& aged : counters_) aged = {aged.tag, aged.count / 2, aged.inherited / 2, std::move(aged.key)};
-    }
-    // Dense at first, so that a slow stream shows something; uneven, so that a cycle of keys does not fool it.
-    const std::uint64_t spread = std::min<std::uint64_t>(drawn_ / 16 + 1, 1024);
-    skip_ += 1 + (mix(drawn_) >> 32) % spread;
+  const Tag tag = batch.tags()[index];
+  auto* counter = std::ranges::find(counters_, tag, &Counter::tag);
+  if (counter == counters_.end()) {
+    counter = std::ranges::min_element(counters_, {}, &Counter::count);
+    *counter = {tag, counter->count, counter->count, {}};
   }
-  skip_ -= batch.size();
+  if (++counter->count - counter->inherited >= 3 && !counter->key)
+    counter->key = partitioner.key_text(batch, index).substr(0, longest_key);
+  if (++samples_ == samples_remembered) {
+    samples_ /= 2;
+    for (auto& aged : counters_) aged = {aged.tag, aged.count / 2, aged.inherited / 2, std::move(aged.key)};
+  }
+  // Dense at first, so that a slow stream shows something; uneven, so that a cycle of keys does not fool it.
+  const std::uint64_t spread = std::min<std::uint64_t>(drawn_ / 16 + 1, 4096);
+  skip_ += 1 + (mix(drawn_++) >> 32) % spread;
 }
 
 std::vector<HotKey> HotKeys::top() const {

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "weir/core/metrics.hpp"
-#include "weir/operators/router.hpp"
+#include "weir/operators/combiner.hpp"
 
 namespace weir::detail {
 
@@ -11,6 +11,8 @@ namespace weir::detail {
 class HotKeys {
 public:
   void sample(Batch& batch, const Partitioner& partitioner);
+  /// The same for partials, each of which counts as its records.
+  void sample(Batch& partials, const Combining& combining);
   std::vector<HotKey> top() const;
 
 private:
@@ -21,6 +23,8 @@ private:
     std::uint32_t inherited = 0;
     std::optional<std::string> key;
   };
+
+  void draw(Batch& batch, std::size_t index, const Partitioner& partitioner);
 
   std::array<Counter, 16> counters_;
   std::uint32_t samples_ = 0;

@@ -10,7 +10,10 @@ bool is_barrier(const message::OnChannel& queued) { return std::holds_alternativ
 }  // namespace
 
 Inlets::Inlets(Services& services, std::size_t node, std::uint32_t instance, ActorMetrics& metrics)
-    : services_{services}, self_{services.plan.stages()[node].first + instance}, metrics_{metrics} {
+    : services_{services},
+      combining_{services.plan.graph().nodes[node].combining.get()},
+      self_{services.plan.stages()[node].first + instance},
+      metrics_{metrics} {
   const Plan& plan = services.plan;
   const auto& nodes = plan.graph().nodes;
   std::size_t count = 0;
@@ -35,13 +38,20 @@ void Inlets::receive(message::OnChannel item) {
   Channel& channel = channels_[item.channel];
   if (is_barrier(item) && channel.barriers++ == 0) ++channels_with_barrier_;
   if (item.credited) metrics_.mailbox_peak = std::max(metrics_.mailbox_peak, ++metrics_.mailbox_depth);
-  if (const auto* data = std::get_if<message::Data>(&item.item)) {
-    ++metrics_.batches_in;
-    channel.records += data->batch->size();
-    if (channel.edge->partitioner) hot_keys_.sample(*data->batch, *channel.edge->partitioner);
-  }
+  if (const auto* data = std::get_if<message::Data>(&item.item)) count(channel, *data);
   channel.queue.push_back(std::move(item));
   ++queued_;
+}
+
+void Inlets::count(Channel& channel, const message::Data& data) {
+  Batch& batch = *data.batch;
+  ++metrics_.batches_in;
+  channel.records += data.combined ? combining_->records_in(batch, 0, batch.size()) : batch.size();
+  if (!channel.edge->partitioner) return;
+  if (!data.combined) hot_keys_.sample(batch, *channel.edge->partitioner);
+  // Two stages are the remedy for a hot key, so with them it no longer counts as one.
+  else if (combining_->requested) hot_keys_.sample(batch, combining_->partitioner);
+  else hot_keys_.sample(batch, *combining_);
 }
 
 Inlets::Channel* Inlets::next_ready() {
@@ -57,7 +67,10 @@ void Inlets::pop(Channel& channel) {
   auto& head = channel.queue.front();
   if (head.credited) {
     message::Credit credit{channel.number, nullptr};
-    if (auto* data = std::get_if<message::Data>(&head.item)) (credit.spare = std::move(data->batch))->clear();
+    if (auto* data = std::get_if<message::Data>(&head.item); data != nullptr && !data->combined)
+      (credit.spare = std::move(data->batch))->clear();
+    if (const auto& input = valve_.inputs()[index_of(channel)]; input.counted)
+      credit.floor = std::max(input.mark, valve_.watermark());
     --metrics_.mailbox_depth;
     services_.executor.send(self_, channel.sender, std::move(credit));
   }
@@ -96,9 +109,9 @@ std::vector<InFlight> Inlets::take_barrier() {
     for (; !is_barrier(*at); ++at) {
       if (const auto* data = std::get_if<message::Data>(&at->item)) {
         const bool head = at == channel.queue.begin();
-        data->batch->encode(overtaken.emplace_back(InFlight{number, Kind::batch}).bytes,
-                            channel.edge->partitioner != nullptr, head ? channel.next_record : 0,
-                            head ? channel.next_mark : 0);
+        data->batch->encode(
+            overtaken.emplace_back(InFlight{number, data->combined ? Kind::partials : Kind::batch}).bytes,
+            channel.edge->partitioner != nullptr, head ? channel.next_record : 0, head ? channel.next_mark : 0);
       } else if (const auto* watermark = std::get_if<message::Watermark>(&at->item)) {
         overtaken.push_back({number, Kind::watermark, to_bytes(watermark->time)});
       } else if (const auto* status = std::get_if<message::Status>(&at->item)) {
@@ -116,10 +129,11 @@ void Inlets::restore(const std::vector<InFlight>& in_flight) {
   for (const auto& saved : in_flight) {
     message::OnChannel item{saved.channel, false, message::Status{saved.kind == InFlight::Kind::idle}};
     if (saved.kind == InFlight::Kind::watermark) item.item = message::Watermark{from_bytes<Millis>(saved.bytes)};
-    if (saved.kind == InFlight::Kind::batch) {
-      auto batch = channels_.at(saved.channel).type.make_batch();
+    if (const bool combined = saved.kind == InFlight::Kind::partials; combined || saved.kind == InFlight::Kind::batch) {
+      if (combined && combining_ == nullptr) throw_damaged_bytes();
+      auto batch = (combined ? combining_->type : channels_.at(saved.channel).type).make_batch();
       batch->decode(saved.bytes);
-      item.item = message::Data{std::move(batch)};
+      item.item = message::Data{std::move(batch), combined};
     }
     channels_.at(saved.channel).queue.push_back(std::move(item));
     ++queued_;

@@ -54,7 +54,10 @@ public:
   void report();
 
 private:
+  void count(Channel& channel, const message::Data& data);
+
   Services& services_;
+  const Combining* combining_;
   ActorId self_;
   ActorMetrics& metrics_;
   std::vector<Channel> channels_;

@@ -51,6 +51,13 @@ Outlets::Outlets(Services& services, std::size_t node, std::uint32_t instance, A
                            ? std::min(batch_size, std::max<std::size_t>(batch_size * 8 / receivers, 64))
                            : batch_size;
     link.next_lane = instance % receivers;
+    // With fewer senders than receivers, adding up would move work to where there are fewer hands for it.
+    const auto& combining = plan.graph().nodes[target].combining;
+    if (combining && (combining->requested || plan.stages()[node].parallelism >= std::max(receivers, 2U))) {
+      link.combining = combining.get();
+      link.combiner = combining->make();
+      link.outbox = {std::vector<BatchPtr>(receivers), link.batch_limit};
+    }
     for (std::uint32_t lane = 0; lane < receivers; ++lane) {
       const std::uint32_t receiver = plan.one_to_one(target, edge) ? instance : lane;
       link.lanes.push_back({link.type.make_batch()});
@@ -85,6 +92,10 @@ void Outlets::route(std::vector<Port>& ports, bool all) {
 }
 
 void Outlets::deal(Link& link, BatchPtr& batch, bool move) {
+  if (link.combiner) {
+    if (const auto floor = floor_for_combining(link, *batch)) return combine(link, *batch, *floor, move);
+    if (!batch->marks().empty()) release(link, batch->marks().back().watermark);
+  }
   const Route route = link.edge->from.route;
   const std::size_t lanes = link.lanes.size();
   const bool to_one = lanes == 1 || route == Route::direct || route == Route::rebalance;
@@ -109,6 +120,60 @@ void Outlets::deal(Link& link, BatchPtr& batch, bool move) {
     link.watermark = std::max(link.watermark, mark.watermark);
   }
   deal_until(batch->size());
+}
+
+/// Nothing if the batch should travel as it is. A partial must never be late, so every receiver must wait for us.
+std::optional<Millis> Outlets::floor_for_combining(Link& link, const Batch& batch) const {
+  const bool backlog = batch.size() * 4 >= services_.options.batch_size;
+  if (!link.combining->requested && !(backlog && link.combiner->pays(batch.size()))) return std::nullopt;
+  Millis highest = min_time;
+  for (std::size_t lane = 0; lane < link.lanes.size(); ++lane) {
+    const auto floor = channels_[link.first_channel + lane].floor;
+    if (!floor) return std::nullopt;
+    highest = std::max(highest, *floor);
+  }
+  return highest;
+}
+
+void Outlets::combine(Link& link, Batch& batch, Millis floor, bool move) {
+  Combiner& combiner = *link.combiner;
+  const auto& marks = batch.marks();
+  auto next = marks.begin();
+  for (std::size_t from = 0;;) {
+    next = std::partition_point(next, marks.end(), [&](Mark mark) { return mark.position <= from; });
+    if (next != marks.begin()) link.watermark = std::max(link.watermark, std::prev(next)->watermark);
+    release(link, combiner.full() ? max_time : link.watermark);
+    if (from == batch.size()) return;
+    if (combiner.admit(batch.times()[from], std::max(link.watermark, floor))) {
+      const auto closing =
+          std::partition_point(next, marks.end(), [&](Mark mark) { return mark.watermark < combiner.due(); });
+      from = combiner.take(batch, from, closing == marks.end() ? batch.size() : closing->position);
+    } else {
+      link.edge->partitioner->scatter(batch, from, from + 1, link.watermark, link, move);
+      ++from;
+    }
+  }
+}
+
+void Outlets::release(Link& link, Millis watermark) {
+  link.combiner->release(watermark, link.outbox, [&](std::size_t lane, BatchPtr partials) {
+    Channel& channel = channels_[link.first_channel + lane];
+    channel.records += link.combining->records_in(*partials, 0, partials->size());
+    ++metrics_.batches_out;
+    enqueue(channel, {channel.number, true, message::Data{std::move(partials), true}});
+  });
+}
+
+void Outlets::release_partials() {
+  for (auto& link : links_) {
+    if (link.combiner) release(link, max_time);
+  }
+}
+
+void Outlets::forget_floor(Channel& channel) const {
+  channel.floor.reset();
+  channel.outdated_credits = services_.options.credits - channel.credits +
+                             std::ranges::count(channel.queue, true, &message::OnChannel::credited);
 }
 
 /// Passes the operator's own batch on, and gives it the lane's empty one.
@@ -216,6 +281,8 @@ void Outlets::on_credit(message::Credit credit) {
   if (credit.spare && spares.size() <= services_.options.credits + links_[channel.link].lanes.size())
     spares.push_back(std::move(credit.spare));
   ++channel.credits;
+  if (channel.outdated_credits > 0) --channel.outdated_credits;
+  else channel.floor = credit.floor;
   pump(channel);
   if (channel.owes_watermark) flush(channel, false);
 }

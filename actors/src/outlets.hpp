@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "services.hpp"
+#include "weir/operators/combiner.hpp"
 
 namespace weir::detail {
 
@@ -19,12 +20,18 @@ public:
   void flush(bool force);
   /// Flushes only where that needs no waiting, so that one slow receiver does not delay the others' records.
   void flush_where_free();
+  /// Sends all that has been added up for windows.
+  void release_partials();
 
   /// Sends a status, barrier or end down every channel, behind all that came before.
   template <class Item>
   void broadcast(const Item& item) {
+    release_partials();
     flush(true);
-    for (auto& channel : channels_) enqueue(channel, {channel.number, false, item});
+    for (auto& channel : channels_) {
+      if constexpr (std::same_as<Item, message::Status>) forget_floor(channel);
+      enqueue(channel, {channel.number, false, item});
+    }
   }
 
   /// Sends what stands ahead of barriers up to `checkpoint` on overdraft, which blocks the task until it is repaid.
@@ -48,6 +55,9 @@ private:
     /// A flush found no credit for the watermark.
     bool owes_watermark = false;
     std::uint64_t records = 0;
+    /// As the last credit had it, unless that was for an item sent before a change of status.
+    std::optional<Millis> floor{};
+    std::int64_t outdated_credits = 0;
   };
 
   /// One edge from one port.
@@ -63,9 +73,16 @@ private:
     std::size_t next_lane = 0;
     Millis watermark = min_time;
     std::vector<BatchPtr> spares;
+    const Combining* combining = nullptr;
+    std::unique_ptr<Combiner> combiner;
+    Combiner::Outbox outbox;
   };
 
   void deal(Link& link, BatchPtr& batch, bool move);
+  std::optional<Millis> floor_for_combining(Link& link, const Batch& batch) const;
+  void combine(Link& link, Batch& batch, Millis floor, bool move);
+  void release(Link& link, Millis watermark);
+  void forget_floor(Channel& channel) const;
   bool hand_over(Link& link, std::size_t lane, BatchPtr& batch);
   void append(Link& link, std::size_t lane, Batch& batch, std::size_t from, std::size_t to, bool move);
   void seal(Link& link, std::size_t lane);

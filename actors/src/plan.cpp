@@ -8,6 +8,7 @@
 
 #include "weir/core/log.hpp"
 #include "weir/core/schema.hpp"
+#include "weir/operators/combiner.hpp"
 #include "weir/operators/source_operator.hpp"
 
 namespace weir::detail {
@@ -221,6 +222,7 @@ std::string wiring_of(const Graph& graph, const std::vector<std::string>& names,
         fmt::format("{}<{}/{}/{}:{};", edge.input, names[edge.from.node], port.name, static_cast<int>(edge.from.route),
                     port.type.info != nullptr ? schema_text(schema_of(*port.type.info)) : "?");
   }
+  if (const auto& combining = graph.nodes[node].combining) text += schema_text(schema_of(*combining->type.info));
   return text;
 }
 

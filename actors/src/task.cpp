@@ -135,7 +135,11 @@ Actor::Next Task::turn() {
       start();
     }
     auto next = work();
-    if (metrics_stale_ && services_.clock().steady() >= next_publish_) publish_metrics();
+    if (metrics_stale_ && services_.clock().steady() >= next_publish_) {
+      // The windows' metrics then lag no more than ours.
+      outlets_.release_partials();
+      publish_metrics();
+    }
     if (metrics_stale_) next.wake_at = std::min(next.wake_at, next_publish_);
     return next;
   } catch (...) {
@@ -240,7 +244,7 @@ std::optional<std::size_t> Task::produce() {
 
 std::size_t Task::take(Inlets::Channel& channel) {
   auto& item = channel.queue.front().item;
-  if (const auto* data = std::get_if<message::Data>(&item)) return take_batch(channel, *data->batch);
+  if (const auto* data = std::get_if<message::Data>(&item)) return take_batch(channel, *data);
   const std::size_t index = inlets_.index_of(channel);
   if (const auto* watermark = std::get_if<message::Watermark>(&item)) inlets_.valve().advance(index, watermark->time);
   else if (const auto* status = std::get_if<message::Status>(&item)) inlets_.valve().set_idle(index, status->idle);
@@ -251,7 +255,8 @@ std::size_t Task::take(Inlets::Channel& channel) {
   return 1;
 }
 
-std::size_t Task::take_batch(Inlets::Channel& channel, Batch& batch) {
+std::size_t Task::take_batch(Inlets::Channel& channel, const message::Data& data) {
+  Batch& batch = *data.batch;
   const auto& marks = batch.marks();
   std::size_t done = 0;
   while (done < quantum_ && !firing_) {
@@ -259,9 +264,10 @@ std::size_t Task::take_batch(Inlets::Channel& channel, Batch& batch) {
     const bool marked = channel.next_mark < marks.size();
     const std::size_t to = std::min(marked ? marks[channel.next_mark].position : batch.size(), from + quantum_ - done);
     if (from < to) {
-      channel.next_record = operator_->process(channel.edge->input, batch, from, to);
+      channel.next_record = operator_->process(data.combined ? partials_input : channel.edge->input, batch, from, to);
       done += channel.next_record - from;
-      metrics_.records.in += channel.next_record - from;
+      metrics_.records.in +=
+          data.combined ? node_.combining->records_in(batch, from, channel.next_record) : channel.next_record - from;
       const bool full = !context_.ports.empty() && context_.ports[0].batch->size() >= context_.ports[0].room;
       if (full || channel.next_record < to || operator_->unfinished() || operator_->saturated()) break;
     } else if (marked) {

@@ -34,7 +34,7 @@ private:
   std::optional<std::size_t> step();
   std::optional<std::size_t> produce();
   std::size_t take(Inlets::Channel& channel);
-  std::size_t take_batch(Inlets::Channel& channel, Batch& batch);
+  std::size_t take_batch(Inlets::Channel& channel, const message::Data& data);
   void follow_valve();
   void fire();
   bool finish();

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "weir/operators/combiner.hpp"
+
 namespace weir::detail::wire {
 namespace {
 
@@ -16,10 +18,11 @@ void put(std::string& out, const T& value) {
     encode(out, std::tie(value.channel, value.credited));
     put_variant(out, value.item);
   } else if constexpr (std::same_as<T, message::Data>) {
+    encode(out, value.combined);
     // Hashing the keys again costs less than sending their tags.
     value.batch->encode(out, false);
   } else if constexpr (std::same_as<T, message::Credit>) {
-    encode(out, value.channel);
+    encode(out, std::tie(value.channel, value.floor));
   } else {
     throw Error{"a message that belongs to one process was sent to another."};
   }
@@ -100,13 +103,20 @@ Message read_message(const Routed& routed, const Plan& plan) {
     if (routed.to == coordinator_id) throw_damaged_bytes();
     const Edge& edge = edge_of(plan, routed.to, item.channel);
     item.item = take_variant<decltype(item.item)>(in, [&](message::Data& data) {
-      data.batch = plan.graph().nodes[edge.from.node].ports[edge.from.port].type.make_batch();
+      decode(in, data.combined);
+      const auto& nodes = plan.graph().nodes;
+      const Combining* combining = nodes[plan.stage_of(routed.to)].combining.get();
+      if (data.combined && combining == nullptr) throw_damaged_bytes();
+      data.batch = (data.combined ? combining->type : nodes[edge.from.node].ports[edge.from.port].type).make_batch();
       data.batch->decode(in);
-      if (edge.partitioner) edge.partitioner->tag(*data.batch);
+      if (edge.partitioner) (data.combined ? combining->partitioner : *edge.partitioner).tag(*data.batch);
     });
   };
-  return take_variant<Message>(in, Overloaded{take_item, [&](message::Credit& credit) { decode(in, credit.channel); },
-                                              [](auto&) { throw_damaged_bytes(); }});
+  const auto take_credit = [&](message::Credit& credit) {
+    decode(in, credit.channel);
+    decode(in, credit.floor);
+  };
+  return take_variant<Message>(in, Overloaded{take_item, take_credit, [](auto&) { throw_damaged_bytes(); }});
 }
 
 std::vector<std::string> describe_job(const Graph& graph) {

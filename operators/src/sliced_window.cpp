@@ -25,21 +25,4 @@ bool SliceProgress::already_fired(std::uint64_t key_hash) const {
   });
 }
 
-SliceCache::SliceCache(const WindowSpec& spec)
-    : slide_{static_cast<std::uint64_t>(spec.slide)},
-      cut_{static_cast<std::uint64_t>(spec.size % spec.slide)},
-      reciprocal_{UINT64_MAX / slide_ + (slide_ > 1 ? 1 : 0)} {}
-
-void SliceCache::remember(Millis period_start, Millis time, SpaceBase& slice) {
-  // The index is exact only some way above the origin. Elsewhere it may be off, which is a miss and no error.
-  if (std::exchange(empty_, false)) origin_ = static_cast<std::uint64_t>(period_start) - slide_ * periods_.size();
-  Period& period = periods_[index_of(time)];
-  if (period.start != period_start) period = {period_start, {}};
-  period.slices[static_cast<std::uint64_t>(time - period_start) >= cut_ ? 1 : 0] = &slice;
-}
-
-void SliceCache::clear() {
-  if (!std::exchange(empty_, true)) periods_.fill({});
-}
-
 }  // namespace weir::detail

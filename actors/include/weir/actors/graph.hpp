@@ -9,6 +9,8 @@
 
 namespace weir::detail {
 
+struct Combining;
+
 enum class Route : std::uint8_t {
   direct,  ///< One to one if both ends have the same parallelism, else like `rebalance`.
   rebalance,
@@ -53,6 +55,8 @@ struct Node {
   bool uses_watermarks = false;
 
   std::vector<Edge> inputs;
+  /// Set if its senders may add records up.
+  std::shared_ptr<const Combining> combining;
   /// None for a sink.
   std::vector<PortSpec> ports;
 

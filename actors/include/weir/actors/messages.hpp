@@ -26,6 +26,8 @@ namespace message {
 
 struct Data {
   BatchPtr batch;
+  /// It holds a Combiner's partials, in place of the edge's records.
+  bool combined = false;
 };
 struct Watermark {
   Millis time = 0;
@@ -48,6 +50,8 @@ struct Credit {
   std::uint32_t channel = 0;
   /// An emptied batch, to be filled again.
   BatchPtr spare;
+  /// Set if the receiver's watermark will pass this only with the sender's, for as long as that does not go idle.
+  std::optional<Millis> floor;
 };
 
 // From the coordinator. A Barrier goes to the sources, and a GroupProgress to those in a group.

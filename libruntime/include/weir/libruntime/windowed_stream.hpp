@@ -83,7 +83,8 @@ public:
   }
 
   /// The same, with records added up before they are sent to their key's instance, which spreads a hot key's work.
-  /// Sums of fractions may differ in their last digits from run to run.
+  /// Sums of fractions may differ in their last digits from run to run. Counts, and the sums and extremes of whole
+  /// numbers, get this unasked where it pays.
   template <class Aggregate>
   [[nodiscard]] auto aggregate_in_two_stages(Aggregate aggregate) const
     requires((Path == WindowPath::tumbling || Path == WindowPath::sliding) &&
@@ -91,18 +92,7 @@ public:
   {
     using Bound = detail::Bound<Aggregate, T>;
     static_assert(detail::Commutative<Bound>, "weir: two stages need an aggregate with a commutative merge.");
-    using First = detail::Combiner<T, KeyFn, Bound>;
-    using Partial = typename First::Out;
-    check();
-    const Bound bound = bind(std::move(aggregate));
-    auto node = detail::node_for<First, Partial>("combine", kind_.spec, input_.key_of, bound);
-    node.uses_watermarks = true;
-    auto keyed = Stream<Partial>{input_.cursor.then(std::move(node))}.key_by(&Partial::key);
-    auto results = keyed.window(kind_).aggregate(detail::OverPartials<Bound>{bound});
-    const auto unwrap = [](detail::Cursor late) {
-      return Stream<Partial>{std::move(late)}.map([](const Partial& partial) -> T { return partial.record.value(); });
-    };
-    return WindowStream<typename decltype(results)::Record, T>{detail::Access::cursor(results), +unwrap};
+    return finish<true>(bind(std::move(aggregate)), detail::EmitResult<K, Bound>{});
   }
 
   /// Combines a window's records two at a time, in order of arrival.
@@ -146,10 +136,15 @@ private:
       input_.cursor.require_timestamps("a window");
   }
 
-  template <class Aggregate, class Emitter>
+  template <bool TwoStages = false, class Aggregate, class Emitter>
   WindowStream<typename Emitter::Out, T> finish(Aggregate aggregate, Emitter emitter) const {
     check();
-    auto node = choose_operator(std::move(aggregate), std::move(emitter));
+    auto node = choose_operator(aggregate, std::move(emitter));
+    if constexpr ((TwoStages || detail::Exact<Aggregate>)&&std::same_as<Trigger, detail::DefaultTrigger> &&
+                  (Path == WindowPath::tumbling || Path == WindowPath::sliding)) {
+      node.combining =
+          detail::CombinerOf<T, KeyFn, Aggregate>::describe(kind_.spec, input_.key_of, std::move(aggregate), TwoStages);
+    }
     node.signature = kind_.spec.signature();
     node.window_overlap = kind_.spec.overlap();
     node.settings = ", lateness " + format_duration(Duration{kind_.spec.lateness});

@@ -41,6 +41,9 @@ concept Mergeable = requires(const A& aggregate, typename A::Accumulator& accumu
 };
 template <class A>
 concept Commutative = Mergeable<A> && !requires { requires !A::commutative; };
+/// However its records are grouped and ordered, the result is the same to the last bit.
+template <class A>
+concept Exact = requires { requires A::is_exact; };
 template <class A>
 using AggregateResult =
     std::remove_cvref_t<decltype(std::declval<const A&>().result(std::declval<const typename A::Accumulator&>()))>;
@@ -66,6 +69,7 @@ struct SumOf {
   using Accumulator =
       std::conditional_t<std::integral<V>, std::conditional_t<std::same_as<V, std::uint64_t>, V, std::int64_t>,
                          std::conditional_t<std::floating_point<V>, double, V>>;
+  static constexpr bool is_exact = std::integral<V>;
   static void add(Accumulator& total, const V& value) { add_checked<Accumulator>(total, value); }
   static void merge(Accumulator& total, const Accumulator& other) { add_checked(total, other); }
   static Accumulator result(const Accumulator& total) { return total; }
@@ -74,6 +78,7 @@ struct SumOf {
 template <class V, bool Largest>
 struct ExtremeOf {
   using Accumulator = std::optional<V>;
+  static constexpr bool is_exact = std::integral<V> || std::same_as<V, Timestamp> || std::same_as<V, Duration>;
   static void add(Accumulator& best, const V& value) {
     if (!best || (Largest ? *best < value : value < *best)) best = value;
   }
@@ -105,6 +110,7 @@ struct MeanOf {
 template <class Inner>
 struct SkippingNulls {
   using Accumulator = std::optional<typename Inner::Accumulator>;
+  static constexpr bool is_exact = Exact<Inner>;
   template <class V>
   static void add(Accumulator& accumulator, const std::optional<V>& value) {
     if (value) Inner::add(present(accumulator), *value);
@@ -146,6 +152,7 @@ struct OverField {
 
 struct Count {
   using Accumulator = std::int64_t;
+  static constexpr bool is_exact = true;
   template <class T>
   static void add(Accumulator& count, const T&) {
     ++count;
@@ -158,6 +165,7 @@ template <class... Parts>
 struct Together {
   using Accumulator = std::tuple<typename Parts::Accumulator...>;
   static constexpr bool commutative = (Commutative<Parts> && ...);
+  static constexpr bool is_exact = (Exact<Parts> && ...);
   std::tuple<Parts...> parts;
 
   template <class T>

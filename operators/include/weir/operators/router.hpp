@@ -43,8 +43,26 @@ struct Partitioner {
 };
 
 template <class T, class KeyFn>
-Partitioner partition_by(KeyFn key_of) {
+Partitioner tag_by(KeyFn key_of) {
   Partitioner partitioner;
+  partitioner.tag = [key_of](Batch& batch) {
+    const KeyFn key = key_of;
+    const T* const values = values_of<T>(batch);
+    Tag* const tags = batch.tags();
+    for (std::size_t i = 0, size = batch.size(); i < size; ++i) tags[i] = tag_of(hash_key(std::invoke(key, values[i])));
+  };
+  partitioner.key_text = [key_of](Batch& batch, std::size_t index) {
+    const auto& key = std::invoke(key_of, std::as_const(values_of<T>(batch)[index]));
+    std::string text;
+    write_text(text, type_info<std::remove_cvref_t<decltype(key)>>(), &key);
+    return text;
+  };
+  return partitioner;
+}
+
+template <class T, class KeyFn>
+Partitioner partition_by(KeyFn key_of) {
+  Partitioner partitioner = tag_by<T>(key_of);
   partitioner.scatter = [key_of](Batch& batch, std::size_t from, std::size_t to, Millis watermark, Lanes& target,
                                  bool move) {
     const KeyFn key = key_of;
@@ -68,18 +86,6 @@ Partitioner partition_by(KeyFn key_of) {
       out.tags()[at] = tag_of(hash);
       out.adopt(at + 1);
     }
-  };
-  partitioner.tag = [key_of](Batch& batch) {
-    const KeyFn key = key_of;
-    const T* const values = values_of<T>(batch);
-    Tag* const tags = batch.tags();
-    for (std::size_t i = 0, size = batch.size(); i < size; ++i) tags[i] = tag_of(hash_key(std::invoke(key, values[i])));
-  };
-  partitioner.key_text = [key_of](Batch& batch, std::size_t index) {
-    const auto& key = std::invoke(key_of, std::as_const(values_of<T>(batch)[index]));
-    std::string text;
-    write_text(text, type_info<std::remove_cvref_t<decltype(key)>>(), &key);
-    return text;
   };
   return partitioner;
 }

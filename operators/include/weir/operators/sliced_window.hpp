@@ -1,8 +1,6 @@
 #pragma once
 
-#include <array>
-
-#include "weir/operators/window.hpp"
+#include "weir/operators/combiner.hpp"
 
 namespace weir::detail {
 
@@ -33,41 +31,6 @@ struct SliceProgress {
 };
 WEIR_RECORD(SliceProgress, keys, next_start, phase, edge, cursor, stale, ahead);
 
-/// Finds the slices that take on-time records with a multiplication, where the exact way needs divisions and a tree.
-class SliceCache {
-public:
-  explicit SliceCache(const WindowSpec& spec);
-
-  [[gnu::always_inline]] SpaceBase* find(Millis time) const {
-    const Period& period = periods_[index_of(time)];
-    const auto into = static_cast<std::uint64_t>(time) - static_cast<std::uint64_t>(period.start);
-    return into < slide_ ? period.slices[into >= cut_ ? 1 : 0] : nullptr;
-  }
-
-  void remember(Millis period_start, Millis time, SpaceBase& slice);
-  void clear();
-
-private:
-  /// From one window's start to the next. A window's end cuts it in two, unless the slide divides the size.
-  struct Period {
-    Millis start = 0;
-    std::array<SpaceBase*, 2> slices{};
-  };
-
-  std::size_t index_of(Millis time) const {
-    __extension__ using Wide = unsigned __int128;
-    return static_cast<std::size_t>(Wide{static_cast<std::uint64_t>(time) - origin_} * reciprocal_ >> 64) %
-           periods_.size();
-  }
-
-  std::uint64_t slide_;
-  std::uint64_t cut_;
-  std::uint64_t reciprocal_;
-  std::uint64_t origin_ = 0;
-  bool empty_ = true;
-  std::array<Period, 64> periods_{};
-};
-
 /// Tumbling and sliding windows on slices: time is cut at every window's start and end, and a record touches one slice.
 ///
 /// Overlapping windows are fired from one running window per key, kept as two stacks. Its front, up to a boundary that
@@ -81,6 +44,7 @@ class SlicedWindow final : public WindowOperator<Logic> {
   using Phase = SliceProgress::Phase;
   using Part = std::optional<Accumulator>;
   using Running = std::pair<Part, Part>;
+  using Slice = Space<K, Accumulator>;
 
 public:
   SlicedWindow(OperatorContext& context, Logic logic)
@@ -96,7 +60,10 @@ public:
     }
   }
 
-  std::size_t process(std::size_t, Batch& batch, std::size_t from, std::size_t to) override {
+  std::size_t process(std::size_t input, Batch& batch, std::size_t from, std::size_t to) override {
+    if constexpr (Commutative<typename Logic::Aggregate>) {
+      if (input == partials_input) return add_partials(batch, from, to);
+    }
     do {
       from = add_block(batch, from, std::min(to, from + block));
     } while (from < to && !out_.full());
@@ -133,7 +100,6 @@ private:
 
   /// Finds every record's likely slot first, so that the cache misses of a block overlap.
   std::size_t add_block(Batch& batch, std::size_t from, std::size_t to) {
-    using Slice = Space<K, Accumulator>;
     const T* const values = values_of<T>(batch);
     const Millis* const times = batch.times();
     const Tag* const tags = batch.tags();
@@ -143,7 +109,7 @@ private:
     } guesses[block];
     std::size_t end = from;
     for (; end < to; ++end) {
-      auto* const slice = static_cast<Slice*>(cache_.find(times[end]));
+      auto* const slice = cache_.find<Slice>(times[end]);
       if (slice == nullptr) [[unlikely]]
         break;
       guesses[end - from] = {slice, slice->guess(tags[end])};
@@ -165,6 +131,23 @@ private:
     return end + 1;
   }
 
+  /// Their time is their slice's name, and their senders have seen to it that all its windows are open.
+  std::size_t add_partials(Batch& batch, std::size_t from, std::size_t to) {
+    const auto* const partials = values_of<Partial<K, Accumulator>>(batch);
+    const Millis name = batch.times()[from];
+    Slice& slice = open_slice(name);
+    for (; from < to && batch.times()[from] == name; ++from) {
+      if (from + prefetch_distance < to) slice.guess(batch.tags()[from + prefetch_distance]);
+      logic_.aggregate.merge(slice[{partials[from].key, batch.tags()[from]}], partials[from].total);
+    }
+    return from;
+  }
+
+  Slice& open_slice(Millis name) {
+    next_due_ = std::min(next_due_, spec().expiry(spec().last_start(name) + spec().size));
+    return slices_.space(name);
+  }
+
   [[gnu::noinline]] void add_slowly(const T& record, Millis time, KeyRef<K> key) {
     check_window_time(time);
     const Millis size = spec().size;
@@ -173,12 +156,10 @@ private:
     if (first > last) return this->refuse(record, time, std::nullopt);
     if (this->expired(last + size)) return this->refuse(record, time, spec().expiry(last + size));
 
-    const Millis cut = last + size % spec().slide;
-    const Millis name = time >= cut ? cut : last;
-    auto& slice = slices_.space(name);
+    const Millis name = spec().slice_of(time);
+    Slice& slice = open_slice(name);
     logic_.aggregate.add(slice[key], record);
-    next_due_ = std::min(next_due_, spec().expiry(last + size));
-    if (first + size - 1 > context_.watermark) return cache_.remember(last, time, slice);
+    if (first + size - 1 > context_.watermark) return cache_.remember(last, time, &slice);
 
     Millis start = first;
     if (this->expired(first + size)) {

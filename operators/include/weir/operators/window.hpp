@@ -94,6 +94,11 @@ struct WindowSpec {
   /// For fixed windows: the last start at or before `time`, and the first of a window that ends after it.
   Millis last_start(Millis time) const { return time - floor_mod(time - offset, slide); }
   Millis first_start(Millis time) const { return last_start(time - size) + slide; }
+  /// The last start or end of a window at or before `time`.
+  Millis slice_of(Millis time) const {
+    const Millis start = last_start(time);
+    return time >= start + size % slide ? start + size % slide : start;
+  }
 
   /// Lists the windows of a record at `time`, earliest first. Not for sessions.
   void assign(Millis time, std::vector<Window>& windows) const;

@@ -53,7 +53,7 @@ WEIR_RECORD(ValveInput, mark, active, counted);
 
 /// Something that an unaligned barrier overtook on its way into an instance.
 struct InFlight {
-  enum class Kind : std::uint8_t { batch, watermark, idle, active };
+  enum class Kind : std::uint8_t { batch, watermark, idle, active, partials };
   std::uint32_t channel = 0;
   Kind kind{};
   std::string bytes;

@@ -77,7 +77,18 @@ void Inlets::pop(Channel& channel) {
   channel.queue.pop_front();
   channel.next_record = channel.next_mark = 0;
   --queued_;
-  current_ = (current_ + 1) % channels_.size();
+  // Mostly serving the sender that holds the watermark back keeps the senders level, and so the state small.
+  current_ = ++pops_ % 4 == 0 ? pops_ / 4 % channels_.size() : furthest_behind();
+}
+
+std::size_t Inlets::furthest_behind() const {
+  std::size_t chosen = (current_ + 1) % channels_.size();
+  const auto& inputs = valve_.inputs();
+  for (std::size_t i = 0; i < channels_.size(); ++i) {
+    if (!channels_[i].queue.empty() && (channels_[chosen].queue.empty() || inputs[i].mark < inputs[chosen].mark))
+      chosen = i;
+  }
+  return chosen;
 }
 
 void Inlets::end(Channel& channel) {

@@ -54,6 +54,7 @@ public:
   void report();
 
 private:
+  std::size_t furthest_behind() const;
   void count(Channel& channel, const message::Data& data);
 
   Services& services_;
@@ -64,6 +65,7 @@ private:
   Valve valve_{0};
   HotKeys hot_keys_;
   std::size_t current_ = 0;
+  std::size_t pops_ = 0;
   std::size_t queued_ = 0;
   std::size_t ended_ = 0;
   std::size_t channels_with_barrier_ = 0;

@@ -3,7 +3,8 @@
 namespace weir::detail {
 namespace {
 
-constexpr std::size_t most_slots = 1 << 18;
+constexpr std::size_t most_totals = 1 << 18;
+constexpr std::size_t most_waste = 1 << 18;
 /// A partial costs about as much as this many records save.
 constexpr std::int64_t break_even = 4;
 constexpr std::int64_t largest_gain = 1 << 20;
@@ -37,19 +38,27 @@ std::size_t Combiner::take(Batch& batch, std::size_t from, std::size_t to) {
   return end;
 }
 
-bool Combiner::full() const { return slots_ > most_slots; }
+bool Combiner::full() const {
+  return (slices_.size() + spares_.size()) * known_keys() > most_totals || wasted_ > most_waste;
+}
 
 void Combiner::release(Millis watermark, Outbox& outbox, Send send) {
   if (slices_.empty() || watermark < due()) return;
+  const bool was_full = full();
   cache_.clear();
   for (; !slices_.empty() && due() <= watermark; slices_.erase(slices_.begin())) {
     auto& slice = slices_.begin()->second;
-    const std::size_t drained = slice->drain(outbox, send);
+    const std::size_t drained = drain(*slice, outbox, send);
     gain_ -= static_cast<std::int64_t>(drained) * break_even;
-    if (!full() && drained * 16 >= slice->capacity) spares_.push_back(std::move(slice));
-    else slots_ -= slice->capacity;
+    wasted_ += known_keys();
+    wasted_ -= std::min(wasted_, drained * 8);
+    spares_.push_back(std::move(slice));
   }
-  for (; full() && !spares_.empty(); spares_.pop_back()) slots_ -= spares_.back()->capacity;
+  if (slices_.empty() && was_full) {
+    spares_.clear();
+    forget_keys();
+    wasted_ = 0;
+  }
   for (std::size_t lane = 0; lane < outbox.lanes.size(); ++lane) {
     if (outbox.lanes[lane]) send(lane, std::move(outbox.lanes[lane]));
   }

@@ -4,6 +4,7 @@ namespace weir::detail {
 
 void Valve::restore(Millis watermark, const std::vector<ValveInput>& inputs) {
   watermark_ = watermark;
+  settled_ = false;
   if (inputs.size() == inputs_.size()) inputs_ = inputs;
   else inputs_.assign(inputs_.size(), {.mark = watermark});
 }
@@ -11,15 +12,17 @@ void Valve::restore(Millis watermark, const std::vector<ValveInput>& inputs) {
 void Valve::advance(std::size_t input, Millis mark) {
   auto& state = inputs_[input];
   if (!state.active || mark <= state.mark) return;
+  const bool held_back = !state.counted || state.mark <= watermark_ || !settled_;
   state.mark = mark;
   state.counted = state.counted || mark >= watermark_;
-  raise_to_smallest();
+  if (held_back) raise_to_smallest();
 }
 
 void Valve::set_idle(std::size_t input, bool idle) {
   auto& state = inputs_[input];
   if (state.active != idle) return;
   state.active = !idle;
+  settled_ = false;
   state.counted = !idle && state.mark >= watermark_;
   if (!idle || state.mark != watermark_) return;
   if (any_active()) raise_to_smallest();
@@ -28,6 +31,7 @@ void Valve::set_idle(std::size_t input, bool idle) {
 
 void Valve::retire(std::size_t input) {
   retired_[input] = 1;
+  settled_ = false;
   if (any_active()) raise_to_smallest();
   else if (idle()) raise_to_largest();
 }
@@ -47,6 +51,7 @@ void Valve::raise_to_smallest() {
     if (inputs_[i].counted && retired_[i] == 0) smallest = std::min(smallest.value_or(max_time), inputs_[i].mark);
   }
   watermark_ = std::max(watermark_, smallest.value_or(min_time));
+  settled_ = true;
 }
 
 void Valve::raise_to_largest() {

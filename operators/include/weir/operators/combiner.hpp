@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "weir/operators/key_numbers.hpp"
 #include "weir/operators/router.hpp"
 #include "weir/operators/slice_cache.hpp"
 
@@ -53,20 +54,19 @@ public:
 protected:
   struct Slice {
     virtual ~Slice() = default;
-    /// Returns how many partials it gave. The slice is then as good as new.
-    virtual std::size_t drain(Outbox& outbox, Send send) = 0;
-
     Millis name = 0;
     Millis closes = 0;
-    std::size_t capacity = 0;
   };
 
   virtual std::unique_ptr<Slice> make_slice() = 0;
   virtual std::size_t add(Batch& batch, std::size_t from, std::size_t to) = 0;
+  /// Returns how many partials it gave. The slice is then as good as new.
+  virtual std::size_t drain(Slice& slice, Outbox& outbox, Send send) = 0;
+  /// Keys stay known when a slice is drained, since the next mostly has the same.
+  virtual std::size_t known_keys() const = 0;
+  virtual void forget_keys() = 0;
 
   SliceCache cache_;
-  /// The capacity of all slices, spare ones too.
-  std::size_t slots_ = 0;
 
 private:
   WindowSpec spec_;
@@ -75,6 +75,8 @@ private:
   /// What combining has lately saved, in records: those taken, less the cost of all that was handled one by one.
   std::int64_t gain_ = 0;
   std::int64_t to_decline_ = 0;
+  /// How much draining has lately looked at keys that had no records.
+  std::size_t wasted_ = 0;
 };
 
 /// How a window's senders may combine its records.
@@ -108,86 +110,19 @@ public:
   }
 
 private:
-  /// A table with linear probing. Keys stay in it when it is drained, since the next slice mostly has the same.
-  class Totals final : public Slice {
-  public:
-    explicit Totals(std::size_t& all_slots) : all_slots_{all_slots} { rebuild(); }
-
-    [[gnu::always_inline]] Out& at(const K& key) {
-      Out& slot = slots_[home(key)];
-      return slot.records != empty && slot.key == key ? slot : probe(key);
-    }
-
-    std::size_t drain(Outbox& outbox, Send send) override {
-      const auto lanes = static_cast<std::uint32_t>(outbox.lanes.size());
-      std::size_t drained = 0;
-      for (const std::uint32_t index : known_) {
-        Out& slot = slots_[index];
-        if (slot.records == known) continue;
-        const auto hash = hash_key(slot.key);
-        const auto lane = instance_of(key_group_of(hash), lanes);
-        BatchPtr& batch = outbox.lanes[lane];
-        if (!batch) {
-          batch = std::make_unique<BatchOf<Out>>();
-          batch->reserve(std::min(outbox.batch_limit, known_.size() / lanes + 1));
-        }
-        static_cast<BatchOf<Out>&>(*batch).push(
-            Out{slot.key, std::exchange(slot.records, known) - known, std::exchange(slot.total, {})}, name);
-        batch->tags()[batch->size() - 1] = tag_of(hash);
-        if (batch->size() == outbox.batch_limit) send(lane, std::move(batch));
-        ++drained;
-      }
-      return drained;
-    }
-
-  private:
-    /// A slot's `records` counts up from `known`.
-    static constexpr std::uint32_t empty = 0;
-    static constexpr std::uint32_t known = 1;
-
-    std::size_t home(const K& key) const {
-      // Fibonacci hashing gives numbers that lie close together a slot each.
-      if constexpr (std::integral<K>) return static_cast<std::uint64_t>(key) * 0x9E3779B97F4A7C15 >> shift_;
-      else return hash_key(key) >> shift_;
-    }
-
-    [[gnu::noinline]] Out& probe(const K& key) {
-      std::size_t index = home(key);
-      for (; slots_[index].records != empty; index = (index + 1) & (capacity - 1)) {
-        if (slots_[index].key == key) return slots_[index];
-      }
-      if (known_.size() * 2 >= capacity) {
-        rebuild();
-        return probe(key);
-      }
-      known_.push_back(static_cast<std::uint32_t>(index));
-      return slots_[index] = {key, known};
-    }
-
-    /// Makes room, and forgets the keys that have no records.
-    void rebuild() {
-      std::vector<Out> held;
-      for (const std::uint32_t index : known_) {
-        if (slots_[index].records != known) held.push_back(std::move(slots_[index]));
-      }
-      known_.clear();
-      all_slots_ -= capacity;
-      all_slots_ += capacity = std::bit_ceil(std::max<std::size_t>(held.size() * 4, 16));
-      shift_ = static_cast<std::uint32_t>(64 - std::countr_zero(capacity));
-      slots_ = std::make_unique<Out[]>(capacity);
-      for (Out& partial : held) {
-        Out& slot = probe(partial.key);
-        slot = std::move(partial);
-      }
-    }
-
-    std::unique_ptr<Out[]> slots_;
-    std::uint32_t shift_ = 0;
-    std::vector<std::uint32_t> known_;
-    std::size_t& all_slots_;
+  struct Total {
+    std::uint32_t records = 0;
+    typename Aggregate::Accumulator total{};
+  };
+  struct Totals final : Slice {
+    /// By the keys' numbers.
+    std::vector<Total> of_key;
+    std::uint32_t size = 0;
   };
 
-  std::unique_ptr<Slice> make_slice() override { return std::make_unique<Totals>(slots_); }
+  std::unique_ptr<Slice> make_slice() override { return std::make_unique<Totals>(); }
+  std::size_t known_keys() const override { return numbers_.keys().size(); }
+  void forget_keys() override { numbers_ = {}; }
 
   std::size_t add(Batch& batch, std::size_t from, std::size_t to) override {
     const T* const values = values_of<T>(batch);
@@ -196,13 +131,48 @@ private:
       auto* const slice = static_cast<Totals*>(cache_.find<Slice>(times[from]));
       if (slice == nullptr) [[unlikely]]
         break;
-      Out& partial = slice->at(std::invoke(key_of_, values[from]));
-      ++partial.records;
-      aggregate_.add(partial.total, values[from]);
+      const std::uint32_t number = numbers_.number_of(std::invoke(key_of_, values[from]));
+      if (number >= slice->size) [[unlikely]] {
+        widen(*slice);
+        if (full()) to = from + 1;
+      }
+      Total& sum = slice->of_key[number];
+      ++sum.records;
+      aggregate_.add(sum.total, values[from]);
     }
     return from;
   }
 
+  [[gnu::noinline]] void widen(Totals& slice) const {
+    slice.of_key.resize(known_keys());
+    slice.size = static_cast<std::uint32_t>(known_keys());
+  }
+
+  std::size_t drain(Slice& slice, Outbox& outbox, Send send) override {
+    auto& totals = static_cast<Totals&>(slice).of_key;
+    const auto lanes = static_cast<std::uint32_t>(outbox.lanes.size());
+    std::size_t drained = 0;
+    for (std::size_t number = 0; number < totals.size(); ++number) {
+      Total& sum = totals[number];
+      if (sum.records == 0) continue;
+      const K& key = numbers_.keys()[number];
+      const auto hash = hash_key(key);
+      const auto lane = instance_of(key_group_of(hash), lanes);
+      BatchPtr& batch = outbox.lanes[lane];
+      if (!batch) {
+        batch = std::make_unique<BatchOf<Out>>();
+        batch->reserve(std::min(outbox.batch_limit, totals.size() / lanes + 1));
+      }
+      static_cast<BatchOf<Out>&>(*batch).push(Out{key, std::exchange(sum.records, 0), std::exchange(sum.total, {})},
+                                              slice.name);
+      batch->tags()[batch->size() - 1] = tag_of(hash);
+      if (batch->size() == outbox.batch_limit) send(lane, std::move(batch));
+      ++drained;
+    }
+    return drained;
+  }
+
+  KeyNumbers<K> numbers_;
   const KeyFn key_of_;
   const Aggregate aggregate_;
 };

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <boost/container/small_vector.hpp>
-
 #include "weir/operators/collector.hpp"
+#include "weir/state/short_list.hpp"
 
 namespace weir {
 
@@ -56,8 +55,8 @@ public:
   /// Each side in order of time.
   struct Buffers {
     Alarm alarm;
-    boost::container::small_vector<Held<L>, sizeof(L) <= 16 ? 2 : 1> left;
-    boost::container::small_vector<Held<R>, sizeof(R) <= 16 ? 2 : 1> right;
+    ShortList<Held<L>, sizeof(L) <= 16 ? 2 : 1> left;
+    ShortList<Held<R>, sizeof(R) <= 16 ? 2 : 1> right;
     WEIR_FIELDS(Buffers, alarm, left, right)
   };
 
@@ -109,6 +108,7 @@ private:
   Millis prune(auto& side) const {
     side.erase(side.begin(), std::find_if(side.begin(), side.end(),
                                           [&](const auto& held) { return held.expiry > context_.watermark; }));
+    bring_home(side);
     return side.empty() ? min_time : side.back().expiry;
   }
 
@@ -138,9 +138,15 @@ private:
     }
     // As in Flink, a record that is due on arrival stays until the watermark next rises.
     const Millis expiry = std::max({time, latest, saturating_add(watermark, 1)});
-    if (own.size() == own.capacity() && watermark != max_time) prune(own);
-    own.insert(std::partition_point(own.begin(), own.end(), [&](const auto& held) { return held.time <= time; }),
-               Held<T>{time, expiry, record});
+    if (!own.empty() && own.front().expiry <= watermark && watermark != max_time &&
+        (own.size() == own.capacity() || own.size() <= 4))
+      prune(own);
+    if (own.empty() || own.back().time <= time) {
+      own.push_back({time, expiry, record});
+    } else {
+      own.insert(std::partition_point(own.begin(), own.end(), [&](const auto& held) { return held.time <= time; }),
+                 Held<T>{time, expiry, record});
+    }
     buffers.alarm.set(timers_, key, sweep_after(expiry));
   }
 

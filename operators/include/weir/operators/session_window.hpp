@@ -1,8 +1,7 @@
 #pragma once
 
-#include <boost/container/small_vector.hpp>
-
 #include "weir/operators/window.hpp"
+#include "weir/state/short_list.hpp"
 
 namespace weir::detail {
 
@@ -36,7 +35,7 @@ public:
     Alarm alarm;
     /// The first so many have fired, and wait for late records.
     std::uint32_t fired = 0;
-    boost::container::small_vector<Session, 1> list;
+    ShortList<Session, 1> list;
     WEIR_FIELDS(Sessions, alarm, fired, list)
   };
 
@@ -115,6 +114,7 @@ private:
     } else {
       sessions.fired = std::min(sessions.fired, index);
     }
+    if (replaced > 1) bring_home(list);
     sessions.alarm.set(timers_, key, next_due(sessions));
   }
 
@@ -132,6 +132,7 @@ private:
     if (fires) emit(key.key, list[sessions->fired++], Firing::on_time);
     if (sessions->fired > 0 && spec().expiry(list.front().end) <= time) {
       list.erase(list.begin());
+      bring_home(list);
       --sessions->fired;
     }
     if (list.empty()) keys_.erase(key);

@@ -34,8 +34,20 @@ public:
     T* const values = values_of<T>(batch);
     auto& out = out_.batch();
     const std::size_t before = out.size();
-    for (std::size_t i = from; i < to; ++i) {
-      if (std::invoke(keep_, std::as_const(values[i]))) out.push(std::move(values[i]), batch.times()[i]);
+    if constexpr (std::is_trivially_copyable_v<T> && sizeof(T) <= 64) {
+      // Copying every record costs less than the branches that the processor would guess wrong.
+      out.reserve(before + to - from);
+      std::size_t kept = before;
+      for (std::size_t i = from; i < to; ++i) {
+        std::construct_at(out.values() + kept, values[i]);
+        out.times()[kept] = batch.times()[i];
+        kept += std::invoke(keep_, std::as_const(values[i])) ? 1 : 0;
+      }
+      out.adopt(kept);
+    } else {
+      for (std::size_t i = from; i < to; ++i) {
+        if (std::invoke(keep_, std::as_const(values[i]))) out.push(std::move(values[i]), batch.times()[i]);
+      }
     }
     context_.metrics.records.filtered += (to - from) - (out.size() - before);
     return to;

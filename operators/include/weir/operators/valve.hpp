@@ -34,6 +34,8 @@ private:
   std::vector<ValveInput> inputs_;
   std::vector<char> retired_;
   Millis watermark_ = min_time;
+  /// The watermark is known to be no lower than the smallest input, so only that input can raise it.
+  bool settled_ = false;
 };
 
 }  // namespace weir::detail

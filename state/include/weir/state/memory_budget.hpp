@@ -22,7 +22,7 @@ public:
     }
 
     std::size_t share() const { return budget_.limit_ / budget_.accounts_.load(std::memory_order_relaxed); }
-    bool tight() const { return reported_ >= share() / 16; }
+    bool tight() const { return budget_.used_.load(std::memory_order_relaxed) >= budget_.limit_ / 8; }
 
     /// Records the present use, and returns whether this instance should evict.
     bool report(std::size_t bytes) {

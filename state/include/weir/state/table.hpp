@@ -140,7 +140,7 @@ public:
     const Tag wanted = key.tag | slot_flag::used | ignored;
     Slot* const slot =
         guessed + (static_cast<int>(tag_at(guessed) != wanted) & static_cast<int>(tag_at(guessed) != ignored));
-    return tag_at(slot) == wanted && slot->key == key.key ? &changed(*slot) : nullptr;
+    return tag_at(slot) == wanted && same_key(slot->key, key.key) ? &changed(*slot) : nullptr;
   }
 
   void erase(KeyRef<K> key) {
@@ -165,7 +165,8 @@ private:
     auto* const slots = reinterpret_cast<Slot*>(shard.slots);
     for (std::size_t i = index_.home(shard, key.tag);;) {
       const Tag tag = *reinterpret_cast<const Tag*>(slots + i);
-      if ((tag & ~(ignored_flags | slot_flag::used)) == key.tag && tag != 0 && slots[i].key == key.key) [[likely]]
+      if ((tag & ~(ignored_flags | slot_flag::used)) == key.tag && tag != 0 && same_key(slots[i].key, key.key))
+          [[likely]]
         return slots + i;
       if (tag == 0) return nullptr;
       if (++i == shard.capacity) i = 0;

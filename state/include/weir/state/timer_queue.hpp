@@ -1,11 +1,8 @@
 #pragma once
 
-#include <array>
-#include <map>
-#include <vector>
-
 #include "weir/state/keyed_part.hpp"
 #include "weir/state/slot_index.hpp"
+#include "weir/state/timer_wheel.hpp"
 
 namespace weir::detail {
 
@@ -19,28 +16,19 @@ public:
   using Key = K;
   using Value = None;
 
-  struct Entry {
-    K key;
-    Tag tag;
-    bool stored;
-    KeyRef<K> ref() const { return {key, tag}; }
-  };
-
   explicit TimerQueue(PartContext context) : context_{context} {}
 
-  void push(Millis time, KeyRef<K> key) { add(time, {key.key, key.tag, false}); }
+  void push(Millis time, KeyRef<K> key) { add({time, key.key, key.tag}); }
 
   /// The earliest time, if there is any entry.
   std::optional<Millis> next() {
-    if (unloaded_ && (buckets_.empty() || unloaded_time_ < buckets_.begin()->first)) [[unlikely]]
+    if (unloaded_ && (wheel_.empty() || unloaded_time_ < wheel_.earliest())) [[unlikely]]
       load();
-    return buckets_.empty() ? std::nullopt : std::optional{buckets_.begin()->first};
+    return wheel_.empty() ? std::nullopt : std::optional{wheel_.earliest()};
   }
 
   /// The earliest time as far as memory knows, without reading the store; `max_time` if there is none.
-  Millis peek() const {
-    return std::min(buckets_.empty() ? max_time : buckets_.begin()->first, unloaded_ ? unloaded_time_ : max_time);
-  }
+  Millis peek() const { return std::min(wheel_.earliest(), unloaded_ ? unloaded_time_ : max_time); }
 
   /// Whether any entry is at or before `time`.
   bool due(Millis time) {
@@ -54,45 +42,28 @@ public:
   bool drain(Millis until, std::size_t limit, Ahead&& prefetch, GoOn&& go_on, Wake&& wake) {
     for (; due(until); --limit) {
       if (limit == 0 || !go_on()) return false;
-      const auto first = buckets_.begin();
-      const Millis time = first->first;
-      Bucket& bucket = first->second;
-      if (bucket.size() > look_ahead) prefetch(bucket[bucket.size() - 1 - look_ahead].tag);
-      const Entry entry = std::move(bucket.back());
-      bucket.pop_back();
-      --size_;
+      const Entry entry = wheel_.pop();
+      if (const Entry* later = wheel_.ahead(look_ahead)) prefetch(later->tag & ~slot_flag::all);
       heap_bytes_ -= heap_bytes(entry.key);
-      if (bucket.empty()) {
-        close_first();
-        if (!buckets_.empty()) {
-          const Bucket& following = buckets_.begin()->second;
-          for (std::size_t i = 0; i < std::min(following.size(), look_ahead); ++i)
-            prefetch(following[following.size() - 1 - i].tag);
-        }
-      }
-      if (entry.stored) context_.changes.erase(context_.id, time, entry.key);
-      wake(time, entry.ref());
+      if ((entry.tag & slot_flag::stored) != 0) context_.changes.erase(context_.id, entry.time, entry.key);
+      wake(entry.time, KeyRef<K>{entry.key, entry.tag & ~slot_flag::all});
     }
     return true;
   }
 
   /// The entries in memory.
-  std::size_t resident() const { return size_; }
+  std::size_t resident() const { return wheel_.size(); }
 
   void write_back() override {
-    for (auto& [time, bucket] : buckets_) {
-      for (Entry& entry : bucket) {
-        if (!std::exchange(entry.stored, true)) context_.changes.put(context_.id, time, entry.key, None{});
-      }
-    }
+    wheel_.for_each([&](Entry& entry) {
+      if ((entry.tag & slot_flag::stored) == 0) context_.changes.put(context_.id, entry.time, entry.key, None{});
+      entry.tag |= slot_flag::stored;
+    });
   }
 
   void evict() override {
-    if (buckets_.empty()) return;
-    if (!unloaded_ || buckets_.begin()->first <= unloaded_time_) spill_from(buckets_.begin()->first);
-    buckets_.clear();
-    recent_.fill({});
-    size_ = 0;
+    if (!wheel_.empty() && (!unloaded_ || wheel_.earliest() <= unloaded_time_)) spill_from(wheel_.earliest());
+    wheel_ = {};
     heap_bytes_ = 0;
   }
 
@@ -104,41 +75,24 @@ public:
     else spill_from(address.space);
   }
 
-  std::size_t memory_bytes(bool) override {
-    constexpr std::size_t bucket_overhead = 96;
-    return size_ * sizeof(Entry) * 3 / 2 + buckets_.size() * bucket_overhead + heap_bytes_;
-  }
+  std::size_t memory_bytes(bool) override { return wheel_.bytes() + heap_bytes_; }
 
 private:
-  using Bucket = std::vector<Entry>;
-  struct Recent {
+  struct Entry {
     Millis time = 0;
-    Bucket* bucket = nullptr;
+    K key{};
+    /// With the `stored` flag.
+    Tag tag = 0;
   };
-  static constexpr std::size_t look_ahead = 8;
+  static constexpr std::size_t look_ahead = 12;
 
-  Recent& recent(Millis time) { return recent_[static_cast<std::size_t>(time) % recent_.size()]; }
-
-  void add(Millis time, Entry entry) {
-    Recent& cached = recent(time);
-    if (cached.bucket == nullptr || cached.time != time) {
-      cached = {time, &buckets_[time]};
-      if (cached.bucket->empty()) cached.bucket->swap(spare_);
-    }
-    const Entry& added = cached.bucket->emplace_back(std::move(entry));
-    // Thousands of buckets grow at once, too many for the processor to see each as a stream.
-    prefetch_line(&added + 1);
-    heap_bytes_ += heap_bytes(added.key);
-    ++size_;
+  void add(Entry entry) {
+    heap_bytes_ += heap_bytes(entry.key);
+    wheel_.add(std::move(entry));
   }
 
-  void add_stored(const Address& address) { add(address.space, {from_bytes<K>(address.key), address.tag, true}); }
-
-  void close_first() {
-    const auto first = buckets_.begin();
-    if (recent(first->first).bucket == &first->second) recent(first->first) = {};
-    if (first->second.capacity() <= 256) spare_.swap(first->second);
-    buckets_.erase(first);
+  void add_stored(const Address& address) {
+    add({address.space, from_bytes<K>(address.key), address.tag | slot_flag::stored});
   }
 
   void spill_from(Millis time) {
@@ -163,10 +117,7 @@ private:
   }
 
   PartContext context_;
-  std::map<Millis, Bucket> buckets_;
-  std::array<Recent, 4096> recent_{};
-  Bucket spare_;
-  std::size_t size_ = 0;
+  TimerWheel<Entry> wheel_;
   std::size_t heap_bytes_ = 0;
   /// The first address in the store that may not be in memory.
   std::optional<std::string> unloaded_;

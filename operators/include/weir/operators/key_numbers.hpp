@@ -1,0 +1,62 @@
+#pragma once
+
+#include <bit>
+#include <vector>
+
+#include "weir/core/key.hpp"
+
+namespace weir::detail {
+
+/// Numbers keys from 0 in the order in which they turn up, so that what is kept for each can lie in dense arrays.
+template <class K>
+class KeyNumbers {
+public:
+  KeyNumbers() { resize(16); }
+
+  [[gnu::always_inline]] std::uint32_t number_of(const K& key) {
+    const std::uint32_t slot = slots_[home(key)];
+    if (slot != empty && same_key(keys_[slot], key)) [[likely]]
+      return slot;
+    return probe(key);
+  }
+
+  const std::vector<K>& keys() const { return keys_; }
+
+private:
+  static constexpr std::uint32_t empty = UINT32_MAX;
+
+  [[gnu::always_inline]] std::size_t home(const K& key) const {
+    // Fibonacci hashing gives numbers that lie close together a slot each.
+    if constexpr (std::integral<K>) return static_cast<std::uint64_t>(key) * 0x9E3779B97F4A7C15 >> shift_;
+    else return hash_key(key) >> shift_;
+  }
+
+  std::uint32_t& slot_for(const K& key) {
+    std::size_t index = home(key);
+    while (slots_[index] != empty && !same_key(keys_[slots_[index]], key)) index = (index + 1) & (slots_.size() - 1);
+    return slots_[index];
+  }
+
+  [[gnu::noinline]] std::uint32_t probe(const K& key) {
+    // So sparse that the first slot is nearly always the right one.
+    if (keys_.size() * 4 >= slots_.size()) resize(slots_.size() * 2);
+    std::uint32_t& slot = slot_for(key);
+    if (slot == empty) {
+      keys_.push_back(key);
+      slot = static_cast<std::uint32_t>(keys_.size() - 1);
+    }
+    return slot;
+  }
+
+  void resize(std::size_t capacity) {
+    slots_.assign(capacity, empty);
+    shift_ = static_cast<std::uint8_t>(64 - std::countr_zero(capacity));
+    for (std::uint32_t number = 0; number < keys_.size(); ++number) slot_for(keys_[number]) = number;
+  }
+
+  std::vector<std::uint32_t> slots_;
+  std::vector<K> keys_;
+  std::uint16_t shift_ = 0;
+};
+
+}  // namespace weir::detail

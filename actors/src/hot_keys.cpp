@@ -10,7 +10,7 @@ void HotKeys::sample(Batch& batch, const Partitioner& partitioner) {
 void HotKeys::sample(Batch& partials, const Combining& combining) {
   std::size_t records = 0;
   for (std::size_t i = 0; i < partials.size(); ++i) {
-    records += combining.weight(partials, i);
+    records += combining.records_in(partials, i, i + 1);
     while (skip_ < records) draw(partials, i, combining.partitioner);
   }
   skip_ -= records;

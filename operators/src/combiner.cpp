@@ -39,7 +39,8 @@ std::size_t Combiner::take(Batch& batch, std::size_t from, std::size_t to) {
 }
 
 bool Combiner::full() const {
-  return (slices_.size() + spares_.size()) * known_keys() > most_totals || wasted_ > most_waste;
+  return known_keys() == KeyNumbers<None>::most_keys ||
+         (slices_.size() + spares_.size()) * known_keys() > most_totals || wasted_ > most_waste;
 }
 
 void Combiner::release(Millis watermark, Outbox& outbox, Send send) {
@@ -73,12 +74,6 @@ bool Combiner::pays(std::size_t records) {
   }
   gain_ = std::min(gain_, largest_gain);
   return to_decline_ <= 0;
-}
-
-std::uint64_t Combining::records_in(Batch& partials, std::size_t from, std::size_t to) const {
-  std::uint64_t records = 0;
-  for (; from < to; ++from) records += weight(partials, from);
-  return records;
 }
 
 }  // namespace weir::detail

@@ -26,12 +26,23 @@ bool SlotIndex::crowded(const Shard& shard) const {
   return shards_.size() < 4 ? count * 3 > shard.capacity : count * 4 > std::size_t{shard.capacity} * 3;
 }
 
-void* SlotIndex::insert(Tag tag) {
-  if (shards_.empty()) {
-    entries_.resize(1);
-    shards_.push_back({0, 0, 0});
-    place(0, 4);
+std::size_t SlotIndex::full_capacity() const { return std::max<std::size_t>(slot_block_bytes / layout_.size, 256); }
+
+void SlotIndex::reserve(std::size_t entries) {
+  if (!shards_.empty()) return;
+  const std::size_t slots = entries * 3 + entries / 8 + 1;
+  std::uint32_t depth = 0;
+  while (depth < max_depth && (depth < 2 ? slots : entries * 3 / 2) > full_capacity() << depth) ++depth;
+  entries_.resize(std::size_t{1} << depth);
+  shift_ = 32 - depth;
+  for (std::uint32_t number = 0; number < entries_.size(); ++number) {
+    shards_.push_back({static_cast<Tag>(std::uint64_t{number} << shift_), depth, 0});
+    place(number, slots > full_capacity() / 2 ? full_capacity() : slots);
   }
+}
+
+void* SlotIndex::insert(Tag tag) {
+  if (shards_.empty()) reserve(1);
   while (crowded(shard_of(tag))) grow(tag);
   ++size_;
   ++layout_.entries;
@@ -67,7 +78,7 @@ void SlotIndex::release(const Shard& shard) {
 
 void SlotIndex::grow(Tag tag) {
   const Shard old = shard_of(tag);
-  const std::size_t full_capacity = std::max<std::size_t>(slot_block_bytes / layout_.size, 256);
+  const std::size_t full_capacity = this->full_capacity();
   auto& info = shards_[old.number];
   info.count = 0;
   if (old.capacity < full_capacity) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
 #include <string_view>
 
 #include "weir/core/record.hpp"
@@ -45,22 +44,6 @@ std::uint64_t hash_key(const K& key) {
     for_each_field(key, [&](const char*, const auto& field) { hash = mix(hash + 1) ^ hash_key(field); });
     return hash;
   }
-}
-
-/// `a == b`, without a library call for the short texts that most keys are.
-template <class K>
-[[gnu::always_inline]] inline bool same_key(const K& a, const K& b) {
-  if constexpr (Text<K>) {
-    const std::size_t size = a.size();
-    if (size != b.size()) return false;
-    const auto ends_agree = [&]<std::size_t Width> {
-      return std::memcmp(a.data(), b.data(), Width) == 0 &&
-             std::memcmp(a.data() + size - Width, b.data() + size - Width, Width) == 0;
-    };
-    if (size >= 8 && size <= 16) return ends_agree.template operator()<8>();
-    if (size >= 4 && size < 8) return ends_agree.template operator()<4>();
-  }
-  return a == b;
 }
 
 constexpr std::uint32_t key_group_of(std::uint64_t hash) { return static_cast<std::uint32_t>(hash >> 54); }

@@ -87,9 +87,7 @@ struct Combining {
   /// These are about batches of partials. The partitioner cannot scatter.
   RecordType type;
   Partitioner partitioner;
-  std::uint32_t (*weight)(Batch& partials, std::size_t index) = nullptr;
-
-  std::uint64_t records_in(Batch& partials, std::size_t from, std::size_t to) const;
+  std::uint64_t (*records_in)(Batch& partials, std::size_t from, std::size_t to) = nullptr;
 };
 
 template <class T, class KeyFn, class Aggregate>
@@ -106,7 +104,11 @@ public:
     return std::make_shared<const Combining>(Combining{
         requested, [=]() -> std::unique_ptr<Combiner> { return std::make_unique<CombinerOf>(spec, key_of, aggregate); },
         record_type<Out>(), tag_by<Out>(&Out::key),
-        [](Batch& partials, std::size_t index) { return values_of<Out>(partials)[index].records; }});
+        [](Batch& partials, std::size_t from, std::size_t to) {
+          std::uint64_t records = 0;
+          for (; from < to; ++from) records += values_of<Out>(partials)[from].records;
+          return records;
+        }});
   }
 
 private:

@@ -87,7 +87,7 @@ public:
           if (buffers == nullptr || !buffers->alarm.rings(time)) return;
           const Millis last_expiry = std::max(prune(buffers->left), prune(buffers->right));
           if (last_expiry == min_time) keys_.erase(key);
-          else buffers->alarm.set(timers_, key, sweep_after(last_expiry));
+          else buffers->alarm.set(timers_, key, sweep_after(last_expiry, 8));
         });
   }
 
@@ -97,11 +97,12 @@ public:
   }
 
 private:
-  /// One or two intervals later, on a coarse grid: a key that stays busy is then seldom woken, and in few buckets.
-  Millis sweep_after(Millis expiry) const {
+  /// Some steps later on a coarse grid. A key that has proved busy gets more, as its own records free those before
+  /// them.
+  Millis sweep_after(Millis expiry, Millis steps) const {
     const auto grid =
         static_cast<Millis>(std::bit_floor(static_cast<std::uint64_t>(std::max<Millis>(upper_ - lower_, 1))));
-    return saturating_add(expiry, 2 * grid) | (grid - 1);
+    return saturating_add(expiry, steps * grid) | (grid - 1);
   }
 
   /// Frees what has expired, and returns when the rest will have.
@@ -147,7 +148,7 @@ private:
       own.insert(std::partition_point(own.begin(), own.end(), [&](const auto& held) { return held.time <= time; }),
                  Held<T>{time, expiry, record});
     }
-    buffers.alarm.set(timers_, key, sweep_after(expiry));
+    buffers.alarm.set(timers_, key, sweep_after(expiry, 2));
   }
 
   Millis lower_;

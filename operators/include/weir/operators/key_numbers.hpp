@@ -3,7 +3,7 @@
 #include <bit>
 #include <vector>
 
-#include "weir/core/key.hpp"
+#include "weir/state/same_key.hpp"
 
 namespace weir::detail {
 
@@ -11,10 +11,13 @@ namespace weir::detail {
 template <class K>
 class KeyNumbers {
 public:
+  /// The caller must start afresh once there are so many.
+  static constexpr std::size_t most_keys = UINT16_MAX;
+
   KeyNumbers() { resize(16); }
 
   [[gnu::always_inline]] std::uint32_t number_of(const K& key) {
-    const std::uint32_t slot = slots_[home(key)];
+    const Number slot = slots_[home(key)];
     if (slot != empty && same_key(keys_[slot], key)) [[likely]]
       return slot;
     return probe(key);
@@ -23,15 +26,22 @@ public:
   const std::vector<K>& keys() const { return keys_; }
 
 private:
-  static constexpr std::uint32_t empty = UINT32_MAX;
+  using Number = std::uint16_t;
+  static constexpr Number empty = most_keys;
 
   [[gnu::always_inline]] std::size_t home(const K& key) const {
     // Fibonacci hashing gives numbers that lie close together a slot each.
     if constexpr (std::integral<K>) return static_cast<std::uint64_t>(key) * 0x9E3779B97F4A7C15 >> shift_;
-    else return hash_key(key) >> shift_;
+    if constexpr (Text<K>) {
+      if (is_short(key)) [[likely]] {
+        const auto [head, tail] = ends_of(key);
+        return mix(head ^ mix(tail)) >> shift_;
+      }
+    }
+    return hash_key(key) >> shift_;
   }
 
-  std::uint32_t& slot_for(const K& key) {
+  Number& slot_for(const K& key) {
     std::size_t index = home(key);
     while (slots_[index] != empty && !same_key(keys_[slots_[index]], key)) index = (index + 1) & (slots_.size() - 1);
     return slots_[index];
@@ -40,10 +50,10 @@ private:
   [[gnu::noinline]] std::uint32_t probe(const K& key) {
     // So sparse that the first slot is nearly always the right one.
     if (keys_.size() * 4 >= slots_.size()) resize(slots_.size() * 2);
-    std::uint32_t& slot = slot_for(key);
+    Number& slot = slot_for(key);
     if (slot == empty) {
       keys_.push_back(key);
-      slot = static_cast<std::uint32_t>(keys_.size() - 1);
+      slot = static_cast<Number>(keys_.size() - 1);
     }
     return slot;
   }
@@ -51,10 +61,10 @@ private:
   void resize(std::size_t capacity) {
     slots_.assign(capacity, empty);
     shift_ = static_cast<std::uint8_t>(64 - std::countr_zero(capacity));
-    for (std::uint32_t number = 0; number < keys_.size(); ++number) slot_for(keys_[number]) = number;
+    for (Number number = 0; number < keys_.size(); ++number) slot_for(keys_[number]) = number;
   }
 
-  std::vector<std::uint32_t> slots_;
+  std::vector<Number> slots_;
   std::vector<K> keys_;
   std::uint16_t shift_ = 0;
 };

@@ -144,9 +144,6 @@ protected:
   bool forwards_watermarks_ = true;
 };
 
-/// How many records ahead a keyed operator asks for its state's cache lines.
-inline constexpr std::size_t prefetch_distance = 12;
-
 template <class F, class T>
 using ResultOf = std::remove_cvref_t<std::invoke_result_t<F&, const T&>>;
 

@@ -323,7 +323,7 @@ private:
     do {
       if constexpr (Input::keyed) {
         if (from + prefetch_distance < batch.size()) {
-          for (const auto* space : setup_.spaces_) space->prefetch(batch.tags()[from + prefetch_distance]);
+          for (auto* space : setup_.spaces_) space->prefetch(batch.tags()[from + prefetch_distance]);
         }
         const auto& key = std::invoke(input.key_of, values[from]);
         KeyedContext<K, Out> context{context_, {{key, batch.tags()[from]}, batch.times()[from]}, timers_.get()};

@@ -136,6 +136,7 @@ private:
     const auto* const partials = values_of<Partial<K, Accumulator>>(batch);
     const Millis name = batch.times()[from];
     Slice& slice = open_slice(name);
+    if (batch.times()[batch.size() - 1] == name) slice.reserve(batch.size() - from);
     for (; from < to && batch.times()[from] == name; ++from) {
       if (from + prefetch_distance < to) slice.guess(batch.tags()[from + prefetch_distance]);
       logic_.aggregate.merge(slice[{partials[from].key, batch.tags()[from]}], partials[from].total);
@@ -292,6 +293,8 @@ private:
     if (!name || *name < at_.next_start) return enter(Phase::extend_back, boundary());
     auto& running = running_->space();
     auto& after = after_->space(*name);
+    after.reserve(slices_.space(*name).resident());
+    running.reserve(slices_.space(*name).resident());
     const bool through = scan(slices_.space(*name), limit, work, [&](KeyRef<K> key, const Accumulator& part) {
       Part& front = running[key].first;
       after[key] = front;

@@ -1,13 +1,20 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "weir/core/function_ref.hpp"
 #include "weir/core/key.hpp"
 
 namespace weir::detail {
+
+inline constexpr std::size_t cache_line = 64;
+/// How many keys ahead an operator asks for their state.
+inline constexpr std::size_t prefetch_distance = 16;
 
 [[gnu::always_inline]] inline void prefetch_line(const void* address) {
   __builtin_prefetch(address);
@@ -62,16 +69,33 @@ public:
     return std::uint64_t{static_cast<Tag>(tag * salt_)} * (shard.capacity - 1) >> 32;
   }
 
-  [[gnu::always_inline]] void prefetch(Tag tag) const {
-    const Shard& shard = shard_of(tag);
-    const std::byte* slot = shard.slots + home(shard, tag) * layout_.size;
+  /// Asks for the memory of a key that will be used `prefetch_distance` calls from now.
+  [[gnu::always_inline]] void prefetch(Tag tag) {
+    const std::size_t size = layout_.size;
+    const std::byte* slot = home_slot(tag);
     prefetch_line(slot);
-    prefetch_line(slot + 64);
-    if (layout_.size > 64) prefetch_line(slot + 128);
-    if (layout_.size > 128) prefetch_line(slot + 192);
+    prefetch_line(slot + std::max(size, cache_line));
+    if (size <= cache_line / 2) return;
+    // For large slots those were the tags alone. Once they have come, they tell which slot to ask for whole.
+    tag = std::exchange(awaited_[turn_++ % awaited_.size()], tag);
+    const auto passed = [tag](const std::byte* at) {
+      const Tag found = *reinterpret_cast<const Tag*>(at);
+      return static_cast<std::size_t>(found != 0) & static_cast<std::size_t>((found & ~slot_flag::all) != tag);
+    };
+    slot = home_slot(tag);
+    slot += passed(slot) * size;
+    slot += passed(slot) * size;
+    prefetch_line(slot);
+    prefetch_line(slot + cache_line);
+    if (size > 2 * cache_line) prefetch_line(slot + 2 * cache_line);
+    if (size > 3 * cache_line) prefetch_line(slot + 3 * cache_line);
+    prefetch_line(slot + size);
   }
 
   std::size_t size() const { return size_; }
+
+  /// Makes room for about so many entries, if there is none yet.
+  void reserve(std::size_t entries);
 
   /// Returns an empty slot for `tag`, which the caller fills at once. Other slots may move.
   void* insert(Tag tag);
@@ -95,9 +119,11 @@ private:
   };
 
   std::byte* slot_at(const Shard& shard, std::size_t index) const { return shard.slots + index * layout_.size; }
+  const std::byte* home_slot(Tag tag) const { return slot_at(shard_of(tag), home(shard_of(tag), tag)); }
   void* free_slot(Tag tag);
   void move_slot(void* from, void* to) const;
   bool crowded(const Shard& shard) const;
+  std::size_t full_capacity() const;
   void grow(Tag tag);
   void place(std::uint32_t number, std::size_t capacity);
   void release(const Shard& shard);
@@ -109,6 +135,8 @@ private:
   std::size_t size_ = 0;
   std::vector<Shard> entries_;
   std::vector<ShardInfo> shards_;
+  std::array<Tag, prefetch_distance / 2> awaited_{};
+  std::uint16_t turn_ = 0;
 };
 
 }  // namespace weir::detail

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "weir/state/keyed_part.hpp"
+#include "weir/state/same_key.hpp"
 #include "weir/state/slot_index.hpp"
 
 namespace weir::detail {
@@ -23,7 +24,11 @@ public:
   SpaceBase(TableBase& table, std::int64_t name);
   virtual ~SpaceBase() = default;
 
-  void prefetch(Tag tag) const { index_.prefetch(tag); }
+  void prefetch(Tag tag) { index_.prefetch(tag); }
+  /// Spares an empty space the growing, if about so many entries will follow.
+  void reserve(std::size_t entries) {
+    if (entries > 0) index_.reserve(entries);
+  }
   /// The entries in memory.
   std::size_t resident() const { return index_.size(); }
   /// False may also mean that only the store knows.

@@ -43,7 +43,7 @@ public:
     for (; due(until); --limit) {
       if (limit == 0 || !go_on()) return false;
       const Entry entry = wheel_.pop();
-      if (const Entry* later = wheel_.ahead(look_ahead)) prefetch(later->tag & ~slot_flag::all);
+      if (const Entry* later = wheel_.ahead(prefetch_distance)) prefetch(later->tag & ~slot_flag::all);
       heap_bytes_ -= heap_bytes(entry.key);
       if ((entry.tag & slot_flag::stored) != 0) context_.changes.erase(context_.id, entry.time, entry.key);
       wake(entry.time, KeyRef<K>{entry.key, entry.tag & ~slot_flag::all});
@@ -84,7 +84,6 @@ private:
     /// With the `stored` flag.
     Tag tag = 0;
   };
-  static constexpr std::size_t look_ahead = 12;
 
   void add(Entry entry) {
     heap_bytes_ += heap_bytes(entry.key);

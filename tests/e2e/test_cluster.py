@@ -4,9 +4,11 @@ import os
 import re
 import signal
 import socket
+import socketserver
 import ssl
 import subprocess
-from contextlib import suppress
+import threading
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from random import Random
 
@@ -219,6 +221,52 @@ def test_tls_admits_only_the_clusters_certificates_and_shrugs_off_garbage(cluste
         wait_until(lambda stranger=stranger: "did not let this node in" in stranger.stderr, "it is turned away")
     cluster.finish()
     assert node_counts(cluster.coordinator) == [2]
+    assert_same_as_one_process(cluster)
+
+
+@contextmanager
+def damaging_relay(target, armed):
+    """Passes connections on. Once `armed` is set, it changes one letter of one key on its way to the caller."""
+
+    def pump(source, sink, damages):
+        with suppress(OSError):
+            while data := source.recv(1 << 16):
+                if damages and armed.is_set() and b"key-" in data:
+                    armed.clear()
+                    data = data.replace(b"key-", b"kez-", 1)
+                sink.sendall(data)
+        with suppress(OSError):
+            sink.shutdown(socket.SHUT_RDWR)
+
+    class Relay(socketserver.BaseRequestHandler):
+        def handle(self):
+            with connect(target) as onward:
+                threading.Thread(target=pump, args=(self.request, onward, False), daemon=True).start()
+                pump(onward, self.request, True)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as relay:
+        relay.daemon_threads = True
+        threading.Thread(target=relay.serve_forever, daemon=True).start()
+        try:
+            yield f"127.0.0.1:{relay.server_address[1]}"
+        finally:
+            relay.shutdown()
+
+
+def test_a_batch_that_is_damaged_on_its_way_is_an_error_and_is_sent_again(cluster):
+    armed = threading.Event()
+    cluster.feed(0.1)
+    cluster.start_coordinator(PATIENT, nodes=2)
+    wait_until(lambda: "coordinating at" in cluster.coordinator.stderr, "the coordinator listens")
+    with damaging_relay(cluster.address, armed) as relay:
+        cluster.workers.append(cluster.node("--join", relay, PATIENT))
+        wait_for_nodes(cluster.coordinator, 2)
+        cluster.advance(0.2)
+        armed.set()
+        cluster.feed(0.6)
+        wait_until(lambda: node_counts(cluster.coordinator) == [2, 2], "the job restarts")
+        assert "a message from another node cannot be read" in cluster.coordinator.stderr
+        cluster.finish()
     assert_same_as_one_process(cluster)
 
 

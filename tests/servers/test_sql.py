@@ -150,6 +150,7 @@ def test_a_wrong_password_or_address_is_an_error_that_shows_no_password(db):
             error = failure("--from", f"{scheme}://weir:{SECRET}@127.0.0.1:{port}/weir?timeout=1s")
         assert f"{scheme}://127.0.0.1:{port}/weir" in error and "Check the address" in error
     assert "Write it like" in failure("--from", f"{scheme}://weir:{SECRET}", status=2)
+    assert "Leave out the parameter" in failure("--from", db.address + "?reconnect=1", status=2)
 
 
 def test_a_missing_sqlite_file_is_not_created(tmp_path):

@@ -157,6 +157,9 @@ ServerAddress database_address(std::string_view text) {
   auto server = ServerAddress::parse(text, example);
   if (dialect_of(server) == Dialect::sqlite)
     throw UsageError{fmt::format("the database's address has an unknown scheme. Write it like {}", example)};
+  // The client would go on in a new session, without the first half of the transaction.
+  if (server.parameters.contains("reconnect"))
+    throw UsageError{"Weir connects to a database again by itself. Leave out the parameter reconnect."};
   return server;
 }
 

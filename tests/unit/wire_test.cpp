@@ -8,21 +8,24 @@ using namespace weir::detail;
 
 constexpr std::size_t checksum_size = sizeof(std::uint64_t);
 
-/// A keyed edge between two nodes, and a frame with three records and a watermark for its receiver.
+/// A keyed edge between two nodes, into a window that counts equal records.
 template <class T>
 class Crossing {
 public:
-  explicit Crossing(const std::vector<T>& records) {
+  Crossing() {
     job_.read(weir::generate(1, [](std::uint64_t) { return T{}; }), weir::event_time([](const T&) { return Int{0}; }))
         .key_by([](const T& record) { return weir::to_json(record); })
         .window(weir::tumbling(1s))
         .aggregate(weir::count())
         .write(weir::print());
     plan_.emplace(*Access::graph(job_), resolve({.parallelism = 2}), start_, 2);
-    auto batch = std::make_unique<BatchOf<T>>();
-    for (const T& record : records) batch->push(record, 100 + static_cast<Int>(batch->size()));
-    batch->mark(1, 99);
-    frame = wire::seal(7, plan_->stages()[1].first + 1, message::OnChannel{1, true, message::Data{std::move(batch)}});
+  }
+
+  const Combining& combining() const { return *plan_->graph().nodes[1].combining; }
+
+  /// The frame for the second instance of a stage: 1 is the window, and 2 the sink.
+  std::string send(message::Data data, std::size_t stage = 1) const {
+    return wire::seal(7, plan_->stages()[stage].first + 1, message::OnChannel{0, true, std::move(data)});
   }
 
   Message receive(std::string_view bytes) const {
@@ -31,18 +34,32 @@ public:
     return routed != nullptr ? wire::read_message(*routed, *plan_) : Message{};
   }
 
-  std::string frame;
-
 private:
   weir::Job job_{"crossing"};
   Manifest start_;
   std::optional<Plan> plan_;
 };
 
-Batch* batch_in(Message& message) {
+template <class T>
+BatchPtr batch_of(const std::vector<T>& records) {
+  auto batch = std::make_unique<BatchOf<T>>();
+  for (const T& record : records) batch->push(record, 100 + static_cast<Int>(batch->size()));
+  return batch;
+}
+
+BatchPtr partials_of(const Combining& combining, Batch& records) {
+  const auto combiner = combining.make();
+  REQUIRE(combiner->admit(records.times()[0], min_time));
+  REQUIRE(combiner->take(records, 0, records.size()) == records.size());
+  Combiner::Outbox outbox{std::vector<BatchPtr>(1), records.size()};
+  BatchPtr partials;
+  combiner->release(max_time, outbox, [&](std::size_t, BatchPtr sent) { partials = std::move(sent); });
+  return partials;
+}
+
+message::Data* data_in(Message& message) {
   auto* item = std::get_if<message::OnChannel>(&message);
-  auto* data = item != nullptr ? std::get_if<message::Data>(&item->item) : nullptr;
-  return data != nullptr ? data->batch.get() : nullptr;
+  return item != nullptr ? std::get_if<message::Data>(&item->item) : nullptr;
 }
 
 std::string with_right_checksum(std::string body) {
@@ -51,23 +68,15 @@ std::string with_right_checksum(std::string body) {
 }
 
 template <class T>
-void check_damage(const std::vector<T>& records) {
-  const Crossing<T> crossing{records};
-  auto whole = crossing.receive(crossing.frame);
-  Batch* arrived = batch_in(whole);
-  REQUIRE(arrived != nullptr);
-  CHECK(std::vector<T>(values_of<T>(*arrived), values_of<T>(*arrived) + arrived->size()) == records);
-  CHECK(arrived->times()[2] == 102);
-  CHECK(weir::to_json(arrived->marks()) == R"([{"position":1,"watermark":99}])");
-
-  const auto body = crossing.frame.substr(0, crossing.frame.size() - checksum_size);
-  for (std::size_t bit = 0; bit < 8 * crossing.frame.size(); ++bit) {
-    auto flipped = crossing.frame;
+void check_damage(const Crossing<T>& crossing, const std::string& frame) {
+  const auto body = frame.substr(0, frame.size() - checksum_size);
+  for (std::size_t bit = 0; bit < 8 * frame.size(); ++bit) {
+    auto flipped = frame;
     flipped[bit / 8] = static_cast<char>(flipped[bit / 8] ^ 1 << bit % 8);
     REQUIRE_THROWS_AS(crossing.receive(flipped), weir::Error);
   }
   for (std::size_t size = 0; size < body.size(); ++size) {
-    REQUIRE_THROWS_AS(crossing.receive(crossing.frame.substr(0, size)), weir::Error);
+    REQUIRE_THROWS_AS(crossing.receive(frame.substr(0, size)), weir::Error);
     REQUIRE_THROWS_AS(crossing.receive(with_right_checksum(body.substr(0, size))), weir::Error);
   }
 
@@ -84,19 +93,56 @@ void check_damage(const std::vector<T>& records) {
       } catch (const weir::Error&) {
         ++refused;
       }
-      if (const Batch* batch = batch_in(message)) {
-        for (const Mark& mark : batch->marks()) REQUIRE(mark.position <= batch->size());
+      if (const auto* data = data_in(message)) {
+        for (const Mark& mark : data->batch->marks()) REQUIRE(mark.position <= data->batch->size());
       }
     }
     CHECK(refused > 0);
   });
 }
 
+template <class T>
+void check_records(const std::vector<T>& records) {
+  const Crossing<T> crossing;
+  auto batch = batch_of(records);
+  batch->mark(1, 99);
+  const auto frame = crossing.send({std::move(batch)});
+
+  auto whole = crossing.receive(frame);
+  REQUIRE(data_in(whole) != nullptr);
+  Batch& arrived = *data_in(whole)->batch;
+  CHECK(std::vector<T>(values_of<T>(arrived), values_of<T>(arrived) + arrived.size()) == records);
+  CHECK(arrived.times()[2] == 102);
+  CHECK(weir::to_json(arrived.marks()) == R"([{"position":1,"watermark":99}])");
+  check_damage(crossing, frame);
+}
+
 }  // namespace
 
 TEST_CASE("a batch crosses to another node whole, and a damaged one is an error") {
   SUBCASE("records that are encoded field by field") {
-    check_damage<Event>({{"a", 1, 2}, {"", -3, 4}, {std::string(40, 'k'), 5, 6}});
+    check_records<Event>({{"a", 1, 2}, {"", -3, 4}, {std::string(40, 'k'), 5, 6}});
   }
-  SUBCASE("records that are copied as they are") { check_damage<Int>({1, -2, 3}); }
+  SUBCASE("records that are copied as they are") { check_records<Int>({1, -2, 3}); }
+}
+
+TEST_CASE("partial aggregates cross to another node whole, and damaged ones are an error") {
+  const Crossing<Int> crossing;
+  const Combining& combining = crossing.combining();
+  const auto records = batch_of<Int>({5, 8, 5, 5});
+  const auto sent = partials_of(combining, *records);
+  const auto frame = crossing.send({partials_of(combining, *records), true});
+
+  auto whole = crossing.receive(frame);
+  REQUIRE(data_in(whole) != nullptr);
+  REQUIRE(data_in(whole)->combined);
+  Batch& arrived = *data_in(whole)->batch;
+  REQUIRE(arrived.size() == 2);
+  CHECK(combining.weight(arrived, 0) == 3);
+  CHECK(combining.weight(arrived, 1) == 1);
+  CHECK(std::equal(arrived.tags(), arrived.tags() + 2, sent->tags()));
+  check_damage(crossing, frame);
+
+  // The sink takes no partials.
+  CHECK_THROWS_AS(crossing.receive(crossing.send({partials_of(combining, *records), true}, 2)), weir::Error);
 }

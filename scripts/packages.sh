@@ -14,7 +14,7 @@ test_packages=(
   iproute2 nftables openssl
 )
 # shellcheck disable=SC2034
-lint_packages=(clang-16 clang-format-16 clang-tidy-16 libclang-rt-16-dev shellcheck node-typescript)
+lint_packages=(clang-16 clang-format-16 clang-tidy-16 libclang-rt-16-dev shellcheck node-typescript mypy)
 
 # Lets clones in other folders share the compiler cache.
 export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1

@@ -5,7 +5,6 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-
 constexpr auto spacing = 10us;
 constexpr std::uint64_t events_per_milli = 1ms / spacing;
 

@@ -11,13 +11,16 @@ struct Workload {
 };
 
 constexpr std::array workloads{
-    Workload{"tumbling", 100'000'000, bench::tumbling}, Workload{"sliding", 80'000'000, bench::sliding},
-    Workload{"session", 6'000'000, bench::session},     Workload{"join", 6'000'000, bench::join},
-    Workload{"state", 20'000'000, bench::state},        Workload{"orders", 0, bench::orders},
-Workload{"tumbling-strings", 100'000'000, bench::tumbling_strings},
-Workload{"tumbling-own", 100'000'000, bench::tumbling_own},
-Workload{"growth", 50'000'000, bench::growth},
-Workload{"latency", 1'000'000, bench::latency},
+    Workload{"tumbling", 100'000'000, bench::tumbling},
+    Workload{"sliding", 80'000'000, bench::sliding},
+    Workload{"session", 6'000'000, bench::session},
+    Workload{"join", 6'000'000, bench::join},
+    Workload{"state", 20'000'000, bench::state},
+    Workload{"orders", 0, bench::orders},
+    Workload{"tumbling-strings", 100'000'000, bench::tumbling_strings},
+    Workload{"tumbling-own", 100'000'000, bench::tumbling_own},
+    Workload{"growth", 50'000'000, bench::growth},
+    Workload{"latency", 1'000'000, bench::latency},
 };
 
 }  // namespace
@@ -27,7 +30,7 @@ int main(int argc, char** argv) {
   std::string input;
   std::uint64_t events = 0;
   bench::Shape shape;
-bench::Tally tally;
+  bench::Tally tally;
   std::chrono::steady_clock::time_point started;
 
   const auto build = [&] {
@@ -43,8 +46,8 @@ bench::Tally tally;
   const auto report = [&](const weir::JobMetrics& metrics) {
     const std::chrono::duration<double> seconds =
         tally.rows > 0 ? tally.last_row.load() - started : std::chrono::steady_clock::now() - started;
-    fmt::print(R"({{"engine":"weir","workload":"{}","events":{},"seconds":{:.6f},"rows":{},"checksum":"{:016x}")",
-               name, metrics.records().in, seconds.count(), tally.rows.load(), tally.checksum.load());
+    fmt::print(R"({{"engine":"weir","workload":"{}","events":{},"seconds":{:.6f},"rows":{},"checksum":"{:016x}")", name,
+               metrics.records().in, seconds.count(), tally.rows.load(), tally.checksum.load());
     if (auto& delays = tally.delays; !delays.empty()) {
       std::ranges::sort(delays);
       fmt::print(R"(,"p50_ms":{:.3f},"p99_ms":{:.3f})", delays[delays.size() / 2], delays[delays.size() * 99 / 100]);
@@ -55,9 +58,9 @@ bench::Tally tally;
       .required("--workload", &name, "One of those in benchmarks/README.md, such as tumbling")
       .option("--events", &events, "How many events (default: the workload's own number)")
       .option("--input", &input, "The orders file")
-.option("--keys", &shape.keys, "For growth: how many keys (10000)")
-.option("--hot-share", &shape.hot_share, "For growth: the share of the events that one key gets (0)")
-.option("--size", &shape.size, "For growth: the windows' length (5s)")
-.option("--slide", &shape.slide, "For growth: how often a window starts (5s)")
+      .option("--keys", &shape.keys, "For growth: how many keys (10000)")
+      .option("--hot-share", &shape.hot_share, "For growth: the share of the events that one key gets (0)")
+      .option("--size", &shape.size, "For growth: the windows' length (5s)")
+      .option("--slide", &shape.slide, "For growth: how often a window starts (5s)")
       .run(argc, argv, build, {}, report);
 }

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <filesystem>
 #include <set>
+#include <thread>
 
 #include "commands.hpp"
 #include "window_topics.hpp"
@@ -125,7 +126,15 @@ void write_outputs(const Results& results, const Flags& flags) {
   }
 }
 
-weir::Job job_of(const Flags& flags) {
+/// Parsing files takes half of the cores, and fewer instances have less to shuffle.
+std::optional<std::uint32_t> window_parallelism(const Flags& flags, const weir::Options& options) {
+  if (flags.key.empty()) return 1;
+  const bool alone = options.coordinator.empty() && options.join.empty();
+  if (options.parallelism > 0 || !alone || std::ranges::any_of(flags.inputs, is_topic)) return std::nullopt;
+  return std::clamp((options.threads > 0 ? options.threads : std::thread::hardware_concurrency()) / 2, 1U, 8U);
+}
+
+weir::Job job_of(const Flags& flags, const weir::Options& options) {
   if (is_topic(flags.bad_output)) throw weir::UsageError{"--bad-output: give a folder, not a topic."};
   check_apart(flags);
   const auto choice = window_of(flags);
@@ -143,7 +152,7 @@ weir::Job job_of(const Flags& flags) {
       (flags.changelog || !choice.zone.empty() ? general_windows : fast_windows)(rows, choice, format).name("window");
   results.describe("time " + flags.time + ", key " + (flags.key.empty() ? "none" : flags.key) + ", value " +
                    (flags.value.empty() ? "none" : flags.value));
-  if (flags.key.empty()) results.parallelism(1);
+  if (const auto instances = window_parallelism(flags, options)) results.parallelism(*instances);
 
   write_outputs(results, flags);
   if (!flags.bad_output.empty()) {
@@ -212,7 +221,7 @@ int window(int argc, const char* const* argv) {
       .option("--delimiter", &flags.delimiter, "CSV's separator (default: from the header)")
       .option("--decimal-comma", &flags.decimal_comma, "1.234,5 is how numbers are written")
       .option("--decimal-point", &flags.decimal_point, "1,234.5 is how numbers are written")
-      .run(argc, argv, [&] { return job_of(flags); });
+      .run(argc, argv, [&](const weir::Options& options) { return job_of(flags, options); });
 }
 
 }  // namespace cli

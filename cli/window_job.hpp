@@ -32,7 +32,10 @@ struct Statistics {
     merge(total, {1, 1, value.integer, value.whole ? 0 : value.real, !value.whole, value, value});
   }
 
-  static void merge(Accumulator& total, const Accumulator& other) {
+  [[gnu::always_inline]]
+
+  static void
+  merge(Accumulator& total, const Accumulator& other) {
     total.count += other.count;
     if (other.values == 0) return;
     if (total.values == 0 || other.min < total.min) total.min = other.min;
@@ -41,9 +44,12 @@ struct Statistics {
     total.fraction_sum += other.fraction_sum;
     total.fractions = total.fractions || other.fractions;
     if (__builtin_add_overflow(total.whole_sum, other.whole_sum, &total.whole_sum)) [[unlikely]] {
-      throw weir::Error{
-          "a sum of whole numbers does not fit in 64 bits. Write them as fractions, or in a larger unit."};
+      throw_overflow();
     }
+  }
+
+  [[noreturn, gnu::noinline]] static void throw_overflow() {
+    throw weir::Error{"a sum of whole numbers does not fit in 64 bits. Write them as fractions, or in a larger unit."};
   }
 
   static const Accumulator& result(const Accumulator& total) { return total; }

@@ -81,7 +81,7 @@ void Outlets::route(std::vector<Port>& ports, bool all) {
   for (std::size_t index = 0; index < ports.size(); ++index) {
     BatchPtr& batch = ports[index].batch;
     const std::size_t held = std::max(batch->size(), batch->marks().size());
-    if (held == 0 || (!all && held < ports[index].room)) continue;
+    if (held == 0 || (!all && held < ports[index].room - ports[index].room / 4)) continue;
     if (index == 0) metrics_.records.out += batch->size();
     auto readers = std::ranges::count(links_, index, [](const Link& link) { return link.edge->from.port; });
     for (auto& link : links_) {

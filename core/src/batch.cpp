@@ -30,6 +30,13 @@ void Batch::grow_columns(std::size_t capacity) {
   capacity_ = static_cast<std::uint32_t>(capacity);
 }
 
+void Batch::swap_columns(Batch& other) {
+  std::swap(times_, other.times_);
+  std::swap(tags_, other.tags_);
+  std::swap(size_, other.size_);
+  std::swap(capacity_, other.capacity_);
+}
+
 void Batch::encode(std::string& out, bool keyed, std::size_t first_record, std::size_t first_mark) const {
   const std::size_t count = size_ - first_record;
   put_length(out, count);

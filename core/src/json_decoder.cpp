@@ -162,10 +162,11 @@ struct JsonDecoder::Parts {
   }
 
   void store(const JsonLayout::Value& value, const TypeInfo& as, void* target) const {
-    const bool whole_64 = as.kind == Kind::signed_integer && as.width == sizeof(std::int64_t);
     if (value.kind == JsonLayout::Value::Kind::number) {
-      if (whole_64 && value.number.whole) std::memcpy(target, &value.number.integer, sizeof(std::int64_t));
-      else values.store(value.number, as, target);
+      if (!value.number.whole || !values.store_quickly(value.number.integer, as, target))
+        values.store(value.number, as, target);
+    } else if (value.kind == JsonLayout::Value::Kind::text && as.kind == Kind::text) {
+      *static_cast<std::string*>(target) = value.text;
     } else if (value.kind == JsonLayout::Value::Kind::null) {
       if (as.kind != Kind::optional && as.kind != Kind::text) throw ValueError{};
     } else if (as.kind == Kind::optional && as.element->kind == Kind::text) {

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "weir/core/json_decoder.hpp"
+#include "weir/core/text_words.hpp"
 
 namespace weir::detail {
 namespace {
@@ -14,19 +15,6 @@ using Value = JsonLayout::Value;
 
 // Words are read eight bytes at a time, past the text's end if need be.
 static_assert(text_padding >= sizeof(std::uint64_t));
-
-constexpr std::uint64_t in_each_byte(std::uint8_t byte) { return 0x0101010101010101U * byte; }
-
-std::uint64_t word_at(const char* text) {
-  std::uint64_t word = 0;
-  std::memcpy(&word, text, sizeof word);
-  return word;
-}
-
-/// Sets the top bit of the first byte below `limit`, and perhaps of later ones.
-std::uint64_t first_below(std::uint64_t word, std::uint8_t limit) {
-  return (word - in_each_byte(limit)) & ~word & in_each_byte(0x80);
-}
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
@@ -45,7 +33,7 @@ const char* read_string(const char* at, const char* end, Value& value) {
   if (at >= end || *at != '"') return nullptr;
   value.kind = Value::Kind::text;
   value.text = {start, at};
-  return (seen & in_each_byte(0x80)) == 0 || simdjson::validate_utf8(value.text) ? at + 1 : nullptr;
+  return (seen & top_bits) == 0 || simdjson::validate_utf8(value.text) ? at + 1 : nullptr;
 }
 
 const char* read_number(const char* at, const char* end, Value& value) {
@@ -53,7 +41,12 @@ const char* read_number(const char* at, const char* end, Value& value) {
   const char* const start = at;
   const char* const digits = at += *at == '-' ? 1 : 0;
   std::uint64_t whole = 0;
-  for (; at < end && is_digit(*at); ++at) whole = whole * 10 + static_cast<std::uint64_t>(*at - '0');
+  for (std::size_t count = 8; count == 8 && at < end; at += count) {
+    static constexpr std::uint64_t powers[]{1, 10, 100, 1000, 10'000, 100'000, 1'000'000, 10'000'000, 100'000'000};
+    const auto word = word_at(at);
+    count = std::min<std::size_t>(std::countr_zero(first_non_digit(word)) / 8, end - at);
+    if (count > 0) whole = whole * powers[count] + value_of_digits(word, count);
+  }
   if (at == digits || at - digits > most_safe_digits || (*digits == '0' && at - digits > 1)) return nullptr;
   value.kind = Value::Kind::number;
   if (at == end || *at != '.') {
@@ -112,7 +105,7 @@ std::vector<std::string_view> JsonLayout::learn(std::string_view text) {
   return keys;
 }
 
-bool JsonLayout::match(std::string_view text) {
+[[gnu::flatten]] bool JsonLayout::match(std::string_view text) {
   if (gaps_.empty()) return false;
   const char* const end = text.data() + text.size();
   const char* at = text.data();

@@ -171,9 +171,15 @@ int CommandLine::run_tool(int argc, const char* const* argv, const std::function
 
 int CommandLine::run(int argc, const char* const* argv, const std::function<Job()>& build, Options defaults,
                      const std::function<void(const JobMetrics&)>& then) {
+  return run(
+      argc, argv, [&](const Options&) { return build(); }, std::move(defaults), then);
+}
+
+int CommandLine::run(int argc, const char* const* argv, const std::function<Job(const Options&)>& build,
+                     Options defaults, const std::function<void(const JobMetrics&)>& then) {
   parser_->add_job_flags(defaults);
   return run_tool(argc, argv, [&] {
-    const auto metrics = detail::run_on_console(build(), defaults);
+    const auto metrics = detail::run_on_console(build(defaults), defaults);
     if (then) then(metrics);
   });
 }

@@ -1,6 +1,7 @@
 #include <rocksdb/cache.h>
 #include <rocksdb/db.h>
 #include <rocksdb/filter_policy.h>
+#include <rocksdb/sst_file_writer.h>
 #include <rocksdb/table.h>
 #include <unistd.h>
 
@@ -80,6 +81,26 @@ public:
     return *db_;
   }
 
+  /// Adds sorted changes as a finished file, which spares them the memory table and its flush.
+  void ingest(const std::string& prefix, std::span<const Change> changes) {
+    auto& db = open();
+    const std::string path = folder_->path() + "/incoming-" + std::to_string(ingested_++);
+    auto uncompressed = db.GetOptions();
+    uncompressed.compression_per_level = {rocksdb::kNoCompression};
+    rocksdb::SstFileWriter file{{}, uncompressed, nullptr, false};
+    check(file.Open(path));
+    std::string key;
+    for (const auto& change : changes) {
+      key.assign(prefix).append(change.key);
+      check(change.value ? file.Put(key, *change.value) : file.Delete(key));
+    }
+    check(file.Finish());
+    rocksdb::IngestExternalFileOptions options;
+    options.move_files = true;
+    options.write_global_seqno = false;
+    check(db.IngestExternalFile({path}, options));
+  }
+
 private:
   rocksdb::Options options() const {
     rocksdb::BlockBasedTableOptions table;
@@ -90,6 +111,8 @@ private:
     table.cache_index_and_filter_blocks = true;
     table.index_type = rocksdb::BlockBasedTableOptions::kTwoLevelIndexSearch;
     table.partition_filters = true;
+    table.metadata_cache_options.top_level_index_pinning = rocksdb::PinningTier::kAll;
+    table.data_block_index_type = rocksdb::BlockBasedTableOptions::kDataBlockBinaryAndHash;
 
     rocksdb::Options options;
     options.create_if_missing = true;
@@ -99,7 +122,11 @@ private:
     options.stats_dump_period_sec = 0;
     options.max_open_files = 256;
     options.write_buffer_size = std::clamp<std::size_t>(memory_bytes_ / 4, 2 << 20, 64 << 20);
-    options.compression = rocksdb::kLZ4Compression;
+    // Unpacking a block for one entry doubles a lookup's cost, so only what has grown large is compressed.
+    options.compression_per_level = {rocksdb::kNoCompression, rocksdb::kNoCompression, rocksdb::kNoCompression,
+                                     rocksdb::kLZ4Compression};
+    options.memtable_whole_key_filtering = true;
+    options.memtable_prefix_bloom_size_ratio = 0.05;
     options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
     return options;
   }
@@ -111,6 +138,7 @@ private:
   std::unique_ptr<rocksdb::DB> db_;
   std::atomic<rocksdb::DB*> opened_{nullptr};
   std::atomic<std::uint32_t> stores_{0};
+  std::atomic<std::uint64_t> ingested_{0};
 };
 
 /// Stores share the database by key prefix: a column family each would cost tens of milliseconds to create.
@@ -122,6 +150,8 @@ public:
   }
 
   void write(std::span<const Change> changes) override {
+    constexpr std::size_t worth_a_file = 1 << 16;
+    if (changes.size() >= worth_a_file) return database_.ingest(prefix_, changes);
     rocksdb::WriteOptions options;
     options.disableWAL = true;
     options.memtable_insert_hint_per_batch = true;

@@ -8,11 +8,17 @@
 
 #include "weir/core/error.hpp"
 #include "weir/core/json.hpp"
+#include "weir/core/text_words.hpp"
 
 namespace weir::detail {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
+
+std::string_view unpadded(std::string_view cell) {
+  const auto plain = [](char c) { return static_cast<signed char>(c) > ' '; };
+  return !cell.empty() && plain(cell.front()) && plain(cell.back()) ? cell : trim(cell);
+}
 
 /// The quote that closes a cell whose text starts at `from`.
 std::size_t closing_quote(std::string_view text, std::size_t from) {
@@ -82,7 +88,33 @@ std::string_view CsvSplitter::take_quoted(std::string_view& rest) {
   return plain;
 }
 
+/// One pass over a row without quotes, as most are. False for any other.
+bool CsvSplitter::split_unquoted(std::string_view row) {
+  if (row.size() < 8 || row.size() >= most_columns) return false;
+  cells_.clear();
+  const char* const end = row.data() + row.size();
+  const char* start = row.data();
+  std::uint64_t seen = 0;
+  for (const char* at = start; at < end; at += 8) {
+    const auto word = end - at >= 8 ? word_at(at) : word_at(end - 8) >> 8 * (8 - (end - at));
+    if (each_equal(word, '"') != 0) return false;
+    seen |= word;
+    for (auto found = each_equal(word, delimiter_); found != 0; found &= found - 1) {
+      const char* const delimiter = at + std::countr_zero(found) / 8;
+      const auto cell = unpadded({start, delimiter});
+      cells_.emplace_back(cell.data(), cell.size());
+      start = delimiter + 1;
+    }
+  }
+  const auto cell = unpadded({start, end});
+  cells_.emplace_back(cell.data(), cell.size());
+  ascii_ = (seen & top_bits) == 0;
+  return true;
+}
+
 const std::vector<std::string_view>& CsvSplitter::split(std::string_view row) {
+  if (split_unquoted(row)) return cells_;
+  ascii_ = false;
   cells_.clear();
   if (!unescaped_.empty()) unescaped_.clear();
   for (;; row.remove_prefix(1)) {
@@ -91,8 +123,7 @@ const std::vector<std::string_view>& CsvSplitter::split(std::string_view row) {
       cells_.push_back(take_quoted(row));
     } else {
       const auto cell = row.substr(0, row.find(delimiter_));
-      const auto plain = [](char c) { return static_cast<signed char>(c) > ' '; };
-      cells_.push_back(!cell.empty() && plain(cell.front()) && plain(cell.back()) ? cell : trim(cell));
+      cells_.push_back(unpadded(cell));
       row.remove_prefix(cell.size());
     }
     if (row.empty()) return cells_;
@@ -187,14 +218,20 @@ bool CsvDecoder::decode(std::string_view row, void* record) {
   const bool doubtful_points = splitter_.delimiter() == ';' && decimal_mark_ == DecimalMark::unstated;
   for (const auto& [cell, column, numeric] : bindings_) {
     const auto text = cells[cell];
+    void* const field = static_cast<char*>(record) + column.offset;
+    if (column.type->kind == Kind::text && splitter_.ascii()) {
+      *static_cast<std::string*>(field) = text;
+      continue;
+    }
+    if (const auto whole = only_digits(text); whole && values_.store_quickly(*whole, *column.type, field)) continue;
     try {
-      const bool ascii = std::ranges::all_of(text, [](char c) { return static_cast<signed char>(c) >= 0; });
-      if (!ascii && !simdjson::validate_utf8(text)) throw ValueError{"is not valid UTF-8. Save the file as UTF-8"};
+      if (!splitter_.ascii() && !simdjson::validate_utf8(text))
+        throw ValueError{"is not valid UTF-8. Save the file as UTF-8"};
       if (doubtful_points && numeric && point_may_group(text)) {
         throw ValueError{"has a point that may mark decimals or thousands: " + quote(text) +
                          ". Say which with --decimal-point or --decimal-comma"};
       }
-      values_.parse(text, *column.type, static_cast<char*>(record) + column.offset);
+      values_.parse(text, *column.type, field);
     } catch (const ValueError& error) {
       throw ValueError{quote(header_[cell]) + ' ' + error.cause};
     }

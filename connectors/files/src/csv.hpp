@@ -19,12 +19,16 @@ public:
   const std::vector<std::string_view>& split(std::string_view row);
 
   char delimiter() const { return delimiter_; }
+  /// Whether the last row is known to be ASCII.
+  bool ascii() const { return ascii_; }
 
 private:
+  bool split_unquoted(std::string_view row);
   std::string_view take_quoted(std::string_view& rest);
 
   char delimiter_;
   char newline_;
+  bool ascii_ = false;
   std::vector<std::string_view> cells_;
   std::deque<std::string> unescaped_;
 };

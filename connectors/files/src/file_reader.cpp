@@ -2,14 +2,14 @@
 
 #include <fmt/format.h>
 
-#include <thread>
-
+#include "parser_threads.hpp"
 #include "weir/core/log.hpp"
 
 namespace weir::detail {
 namespace {
 
-constexpr std::size_t chunk_bytes = 512 << 10;
+constexpr std::size_t smallest_chunk = 32 << 10;
+constexpr std::size_t largest_chunk = 1 << 20;
 constexpr std::size_t fingerprinted_bytes = 1024;
 constexpr auto npos = std::string_view::npos;
 
@@ -38,9 +38,17 @@ TextFileReader::TextFileReader(const std::string& path, const std::string& posit
       format_{format},
       maker_{maker},
       only_input_{only_input},
-      open_readers_{std::move(open_readers)} {
+      open_readers_{std::move(open_readers)},
+      chunk_bytes_{2 * smallest_chunk} {
   if (!position.empty()) resume_at_ = from_bytes<Position>(position);
   ++*open_readers_;
+}
+
+TextFileReader::~TextFileReader() {
+  for (const auto& pending : pending_) {
+    if (pending.parsed.valid()) pending.parsed.wait();
+  }
+  --*open_readers_;
 }
 
 void TextFileReader::refuse(std::uint64_t line, std::string_view cause) const {
@@ -63,7 +71,7 @@ std::string TextFileReader::where(std::size_t index) const {
 bool TextFileReader::read_more(std::vector<char>& text, std::size_t& length) {
   // Many open files get small buffers, and a long row gets ever larger ones.
   std::size_t wanted =
-      std::max(*open_readers_ > 8 || !head_read_ ? chunk_bytes / 8 : chunk_bytes, std::min(length, longest_record / 4));
+      std::max(*open_readers_ > 8 ? 2 * smallest_chunk : chunk_bytes_, std::min(length, longest_record / 4));
   if (length <= longest_record) wanted = std::min(wanted, longest_record + 1 - length);
   if (text.size() < length + wanted + text_padding) text.resize(length + wanted + text_padding);
   const auto count = input_.read(text.data() + length, wanted);
@@ -171,17 +179,17 @@ bool TextFileReader::start_chunk() {
   }
   tail_.assign(chunk.text.data() + chunk.length, chunk.text.data() + length);
   if (chunk.length == 0) return false;
-  const auto policy = chunk.length >= chunk_bytes / 2 ? std::launch::async : std::launch::deferred;
-  auto parsed = std::async(policy, [this, &chunk] { chunk.parse(maker_, newline_); });
+  const auto parse = [this, &chunk] { chunk.parse(maker_, newline_); };
+  const bool ahead = input_.is_file() && *open_readers_ <= 8 && chunk.length >= smallest_chunk / 2;
+  auto parsed = ahead ? on_parser_thread(std::packaged_task<void()>{parse}) : std::async(std::launch::deferred, parse);
   pending_.push_back({std::move(spare_.back()), std::move(parsed)});
   spare_.pop_back();
   return true;
 }
 
-bool TextFileReader::next_chunk() {
-  static const std::size_t cores = std::clamp(std::thread::hardware_concurrency(), 1U, 8U);
+bool TextFileReader::next_chunk(std::size_t batch_size) {
   if (current_) spare_.push_back(std::move(current_));
-  const std::size_t ahead = input_.is_file() && *open_readers_ <= 8 ? cores + 1 : 1;
+  const std::size_t ahead = input_.is_file() && *open_readers_ <= 8 ? 2 * parser_thread_count() + 1 : 1;
   while (pending_.size() < ahead && start_chunk()) {
   }
   if (pending_.empty()) {
@@ -196,6 +204,8 @@ bool TextFileReader::next_chunk() {
   current_ = std::move(pending_.front().chunk);
   pending_.pop_front();
   chunk_start_ = position_;
+  const std::size_t batch_bytes = current_->length * batch_size / (current_->rows.size() + 1);
+  chunk_bytes_ = std::clamp(batch_bytes - batch_bytes / 16, smallest_chunk, largest_chunk);
   next_record_ = next_bad_row_ = 0;
   if (json_ && !current_->rows.empty()) check_named_columns();
   return true;
@@ -230,12 +240,13 @@ void TextFileReader::advance(Chunk::Place place) {
 
 ReadStatus TextFileReader::read_records(ReadCall& call) {
   if (!head_read_ && !read_head()) return ReadStatus::caught_up;
+  largest_limit_ = std::max(largest_limit_, call.limit);
   const auto used_up = [&] {
     return next_record_ == current_->rows.size() && next_bad_row_ == current_->bad_rows.size();
   };
   while (!current_ || used_up()) {
     if (current_) advance(current_->end);
-    if (next_chunk()) continue;
+    if (next_chunk(largest_limit_)) continue;
     if (!input_.ended()) return ReadStatus::caught_up;
     refuse_never_seen();
     return ReadStatus::end;
@@ -250,7 +261,9 @@ ReadStatus TextFileReader::read_records(ReadCall& call) {
     advance(bad.row.end);
   } else {
     next_record_ = std::min(next_bad, next_record_ + call.limit);
-    call.batch.append(*chunk.records, first_of_last_read_, next_record_, true);
+    if (call.batch.empty() && next_record_ - first_of_last_read_ == chunk.rows.size())
+      call.batch.swap_records(*chunk.records);
+    else call.batch.append(*chunk.records, first_of_last_read_, next_record_, true);
     advance(chunk.rows[next_record_ - 1].end);
   }
   return ReadStatus::more;

@@ -14,7 +14,7 @@ class TextFileReader final : public AnyReader {
 public:
   TextFileReader(const std::string& path, const std::string& position, const TextFormat& format, RecordMaker maker,
                  bool follow, bool only_input, std::shared_ptr<std::atomic<int>> open_readers);
-  ~TextFileReader() override { --*open_readers_; }
+  ~TextFileReader() override;
 
   ReadStatus read_records(ReadCall& call) override;
   std::string position() const override;
@@ -32,7 +32,7 @@ private:
   };
   struct Pending {
     std::unique_ptr<Chunk> chunk;
-    /// Declared last, so that it waits for the parser before the chunk goes.
+
     std::future<void> parsed;
   };
 
@@ -42,7 +42,7 @@ private:
   void resume();
   std::size_t whole_rows(std::string_view text) const;
   bool start_chunk();
-  bool next_chunk();
+  bool next_chunk(std::size_t batch_size);
   void check_named_columns();
   std::string describe_never_seen() const;
   void refuse_never_seen() const;
@@ -69,6 +69,9 @@ private:
   /// Read, and not yet part of a chunk.
   std::vector<char> tail_;
   bool overlong_ = false;
+  /// What should give nearly a batch of records, which then need no copying.
+  std::size_t chunk_bytes_;
+  std::size_t largest_limit_ = 0;
   std::deque<Pending> pending_;
   std::vector<std::unique_ptr<Chunk>> spare_;
 

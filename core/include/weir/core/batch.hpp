@@ -52,9 +52,12 @@ public:
   virtual void truncate(std::size_t size) = 0;
   /// Copies or moves records [from, to) of `source`, which has the same type, to the end.
   virtual void append(Batch& source, std::size_t from, std::size_t to, bool move) = 0;
+  /// With a batch of the same type. The marks stay where they are.
+  virtual void swap_records(Batch& other) = 0;
 
 protected:
   void grow_columns(std::size_t capacity);
+  void swap_columns(Batch& other);
   virtual void encode_values(std::string& out, std::size_t from) const = 0;
   virtual void decode_values(std::string_view& in, std::size_t count) = 0;
 
@@ -131,6 +134,11 @@ public:
     else std::uninitialized_copy(values + from, values + to, values_ + size_);
     std::uninitialized_copy(source.times() + from, source.times() + to, times() + size_);
     adopt(size_ + to - from);
+  }
+
+  void swap_records(Batch& other) override {
+    std::swap(values_, static_cast<BatchOf&>(other).values_);
+    swap_columns(other);
   }
 
 private:

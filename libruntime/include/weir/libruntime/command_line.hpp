@@ -34,6 +34,10 @@ public:
   int run(int argc, const char* const* argv, const std::function<Job()>& build, Options defaults = {},
           const std::function<void(const JobMetrics&)>& then = {});
 
+  /// The same for a job that depends on the options as they were given.
+  int run(int argc, const char* const* argv, const std::function<Job(const Options&)>& build, Options defaults = {},
+          const std::function<void(const JobMetrics&)>& then = {});
+
   /// Reads these flags alone, then calls `action`, and turns what it throws into a message and an exit status.
   int run_tool(int argc, const char* const* argv, const std::function<void()>& action);
 

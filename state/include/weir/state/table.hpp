@@ -135,6 +135,8 @@ public:
     const auto& shard = index_.shard_of(tag);
     Slot* const slot = reinterpret_cast<Slot*>(shard.slots) + index_.home(shard, tag);
     prefetch_line(slot);
+    if constexpr (sizeof(Slot) > cache_line) prefetch_line(reinterpret_cast<const char*>(slot) + cache_line);
+    if constexpr (sizeof(Slot) > cache_line / 2) prefetch_line(slot + 1);
     return slot;
   }
 

@@ -4,6 +4,7 @@
 #include <simdjson.h>
 
 #include "json_layout.hpp"
+#include "json_long_integers.hpp"
 #include "weir/core/error.hpp"
 #include "weir/core/json.hpp"
 
@@ -49,12 +50,16 @@ ValueError mismatch(std::string_view expected, element value) {
   return {fmt::format("is not {}: {}", expected, quote(simdjson::minify(value)))};
 }
 
-std::string explain(simdjson::error_code error) {
+std::string explain(simdjson::error_code error, std::string_view text) {
   if (error == simdjson::UTF8_ERROR) return "it is not valid UTF-8";
   if (error == simdjson::DEPTH_ERROR)
     return fmt::format("it is nested more than {} deep, which is the limit", deepest_json);
-  if (error == simdjson::NUMBER_ERROR) return "a number in it is malformed, or does not fit in 64 bits";
-  return "it is not one whole, valid JSON value";
+  if (error == simdjson::NUMBER_ERROR) return "a number in it is malformed, or too large for a double";
+  // Python's json module writes these unless it is told not to.
+  for (const std::string_view word : {":NaN", ": NaN", ":Infinity", ": Infinity", ":-Infinity", ": -Infinity"}) {
+    if (text.find(word) != std::string_view::npos) return "JSON has no NaN or Infinity. Write null instead";
+  }
+  return "it is not one whole, valid JSON value: " + quote(trim(text));
 }
 
 }  // namespace
@@ -122,7 +127,11 @@ struct JsonDecoder::Parts {
 
   void read(element value, const TypeInfo& as, void* target) const {
     switch (as.kind) {
-      case Kind::json: static_cast<Json*>(target)->text = simdjson::minify(value); return;
+      case Kind::json:
+        // Its long integers could not be told from strings any more.
+        if (has_long_integers) throw ValueError{"cannot be kept as JSON in a record with an integer beyond 64 bits"};
+        static_cast<Json*>(target)->text = simdjson::minify(value);
+        return;
       case Kind::list:
       case Kind::map: return read_items(value, as, target);
       case Kind::tuple: return read_tuple(value, as, target);
@@ -191,8 +200,10 @@ struct JsonDecoder::Parts {
     constexpr std::uint64_t misses_per_lesson = 16;
     element root;
     last.reset();
-    if (const auto error = parser.parse(text.data(), text.size(), false).get(root))
-      throw ValueError{"the record cannot be read: " + explain(error)};
+    auto failure = parser.parse(text.data(), text.size(), false).get(root);
+    has_long_integers = failure == simdjson::NUMBER_ERROR;
+    if (has_long_integers) failure = parser.parse(quote_long_integers(text)).get(root);
+    if (failure != simdjson::SUCCESS) throw ValueError{"the record cannot be read: " + explain(failure, text)};
     last = root;
     try {
       if (type.kind != Kind::record) return read(root, type, record);
@@ -202,12 +213,13 @@ struct JsonDecoder::Parts {
     } catch (const ValueError& error) {
       throw ValueError{"the record " + error.cause};
     }
-    if (++misses % misses_per_lesson == 0) learn(text, root);
+    if (!has_long_integers && ++misses % misses_per_lesson == 0) learn(text, root);
   }
 
   JsonLayout layout;
   std::vector<std::pair<std::size_t, const FieldInfo*>> places;
   std::uint64_t misses = 0;
+  bool has_long_integers = false;
   const TypeInfo& type;
   ValueParser values;
   std::vector<Wanted> wanted;

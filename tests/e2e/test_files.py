@@ -140,6 +140,8 @@ def test_one_json_file_among_several_may_lack_the_value(tmp_path):
         (gzip.compress(CLEAN.encode())[:-12], "gzip data is cut short"),
         ('[{"time":1}]', "jq -c '.[]'"),
         ('{\n  "time": 1\n}\n', "jq -c ."),
+        (json.dumps({"time": 1, "city": "a", "amount": float("nan")}), "JSON has no NaN"),
+        ('{"time":1,}', 'valid JSON value: "{"time":1,}"'),
         ("time,city,amount,amount\n1,a,2,3\n", '"amount" more than once'),
         (CLEAN + "Total,,1229.5\n", 'in.csv:5: "time" is not a time: "Total"'),
         (CLEAN + "2024-03-04,Oslo,1,5\n", "in.csv:5: the row has 4 cells, and the header 3"),
@@ -304,6 +306,14 @@ def test_a_row_may_have_16384_columns():
     assert totals(read(wide(16384, 16384))) == {"a": (1, 5)}
     assert "the header has more than 16384 columns" in refusal(wide(16385, 16385))
     assert "in.csv:2: the row has more than 16384 columns" in refusal(wide(3, 1_000_000))
+
+
+def test_an_integer_beyond_64_bits_is_valid_json():
+    long = 2**64 + 1
+    line = f'{{"id": [{long}, -{long}], "note": "\\"{long}", "time": 1709564767000, "city": {long}, "amount": 2}}\n'
+    assert totals(read(line * 40)) == {str(long): (40, 80)}
+    assert "malformed" in refusal(line.replace("-", "0"))
+    assert "not one whole, valid JSON value" in refusal(line.replace('"note"', str(long)))
 
 
 def test_sums_do_not_wrap():

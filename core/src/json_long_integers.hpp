@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace weir::detail {
+
+/// `json` with quotes around each integer that does not fit in 64 bits. Such a text is valid, but simdjson refuses it.
+std::string quote_long_integers(std::string_view json);
+
+}  // namespace weir::detail

@@ -35,7 +35,9 @@ def check(weir, source, args):
     if late == partly_late == 0:
         yield "--disorder" not in closing, "nothing is late, so there is no advice"
     # What is said after the flag, whether the partly late count as lost, and how many may be lost.
-    promises = [("would have kept 99%", False, late // 100), ("all", False, 0)] if late else []
+    promises = [("(?:would have kept them )?all", False, 0)] if late else []
+    if "99%" in closing:
+        promises.append(("would have kept 99%", False, late // 100))
     if partly_late or "every record" in closing:
         promises.append(("would have put every record", True, 0))
     for words, whole, allowed in promises:

@@ -78,10 +78,18 @@ struct CommandLine::Parser {
     }
   }
 
+  /// In Options zero stands for the default, which here is had by leaving the flag out.
+  void add_count(const std::string& name, std::uint32_t* target, const std::string& help) {
+    add(name, "N", help, [target](const std::string& text) {
+      *target = parse_number<std::uint32_t>(text);
+      if (*target == 0) throw UsageError{"it must be at least 1. Leave the flag out for the default."};
+    });
+  }
+
   void add_job_flags(Options& options) {
     group = "Running";
-    add("--parallelism", &options.parallelism, "Instances per operator (default: one per thread)");
-    add("--threads", &options.threads, "Scheduler threads (default: one per core)");
+    add_count("--parallelism", &options.parallelism, "Instances per operator (default: one per thread)");
+    add_count("--threads", &options.threads, "Scheduler threads (default: one per core)");
     add("--batch-size", &options.batch_size, "Most records in a batch (4096)");
     add("--credits", &options.credits, "Batches under way per channel (4)");
     add("--rate", &options.rate, "Most records read per second");

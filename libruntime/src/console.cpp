@@ -1,10 +1,12 @@
 #include "console.hpp"
 
 #include <fmt/format.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <csignal>
+#include <system_error>
 
 #include "weir/core/error.hpp"
 #include "weir/core/log.hpp"
@@ -90,9 +92,12 @@ private:
   double shown_at_ = 0;
 };
 
-}  // namespace
+bool is_from_closed_output(const Error& error) {
+  pollfd output{.fd = STDOUT_FILENO};
+  return ::poll(&output, 1, 0) > 0 && std::string_view{error.what()}.ends_with(std::generic_category().message(EPIPE));
+}
 
-JobMetrics run_on_console(const Job& job, const Options& options) {
+JobMetrics run_and_report(const Job& job, const Options& options) {
   constexpr Duration look_interval{100};
   const SignalWatch signals;
   const auto running = start(job, options);
@@ -123,6 +128,18 @@ JobMetrics run_on_console(const Job& job, const Options& options) {
   for (const auto& finding : late_record_findings(metrics))
     log(LogLevel::warning, finding.summary + ' ' + finding.remedy);
   return metrics;
+}
+
+}  // namespace
+
+JobMetrics run_on_console(const Job& job, const Options& options) {
+  try {
+    return run_and_report(job, options);
+  } catch (const Error& error) {
+    // Ahead of `head`, a job ends as other filters do, but only once it has removed its temporary files.
+    if (is_from_closed_output(error)) std::raise(SIGPIPE);
+    throw;
+  }
 }
 
 }  // namespace weir::detail

@@ -233,8 +233,11 @@ std::vector<Finding> late_record_findings(const JobMetrics& job) {
       finding.summary = fmt::format("{} of {} records came too late for {}.", grouped(counts.late), grouped(counts.in),
                                     quote(op.name));
       finding.evidence = fmt::format("The latest missed by {}.", roughly(Duration{late.max}));
-      finding.remedy =
-          fmt::format("{} would have kept 99% of them, and {} all.", flag(late.quantile(0.99)), flag(late.max));
+      const auto for_most = flag(late.quantile(0.99));
+      const auto for_all = flag(late.max);
+      finding.remedy = for_most == for_all
+                           ? fmt::format("{} would have kept them all.", for_all)
+                           : fmt::format("{} would have kept 99% of them, and {} all.", for_most, for_all);
     }
     if (counts.partly_late > 0) {
       const auto* const space = counts.late > 0 ? " " : "";

@@ -5,11 +5,12 @@ import itertools
 import json
 import os
 import signal
+import subprocess
 from collections import Counter
 from datetime import UTC, datetime
 
 import pytest
-from support import committed, rows, run, wait_until
+from support import BIN, PATIENCE_SECONDS, committed, rows, run, wait_until
 
 SECONDS = ("--time", "t", "--time-unit", "s")
 TEN_SECONDS = (*SECONDS, "--window", "tumbling:10s")
@@ -161,6 +162,21 @@ def test_a_signal_stops_cleanly_and_fires_no_open_window(start, stop):
     assert "read 2, emitted 1" in job.stderr
 
 
+def test_a_reader_that_goes_away_ends_the_job_quietly_by_sigpipe():
+    reading_end, writing_end = os.pipe()
+    os.close(reading_end)
+    command = [BIN / "weir", "window", "--input", "-", *TEN_SECONDS]
+    with open(writing_end) as output:
+        result = subprocess.run(
+            command, input=times(1, 11), stdout=output, stderr=subprocess.PIPE, text=True, timeout=PATIENCE_SECONDS
+        )
+    assert (result.returncode, result.stderr) == (-signal.SIGPIPE, "")
+
+
+def test_the_advice_names_one_disorder_if_that_keeps_all_late_records():
+    assert "--disorder 2s would have kept them all.\n" in window(times(1, 11, 9), *TEN_SECONDS).stderr
+
+
 def test_a_stop_commits_the_output_folder(start):
     job = start("weir", "window", "--input", "-", *TEN_SECONDS, "--output", "out", "--checkpoint-interval", "1h")
     job.feed(times(*range(0, 20_000, 10)))
@@ -242,6 +258,8 @@ def test_a_missing_file_gives_one_message_and_status_1():
         ("--window tumbling:5", ["--window", "has no unit", "such as 30s"]),
         ("--window tumbling:0s", ["longer than zero"]),
         ("--window tumbling:1s --disorder -3s", ["--disorder", "negative"]),
+        ("--window tumbling:1s --parallelism 0", ["--parallelism", "at least 1"]),
+        ("--window tumbling:1s --threads 0", ["--threads", "at least 1"]),
         ("--window tumbling:1s --time-unit h", ["--time-unit", "s, ms, us or ns"]),
         ("--window tumbling:1d --time-zone Mars", ['"Mars" is not a time zone', "America/New_York"]),
         ("--window tumbling:1s --delimiter ab", ["--delimiter", "one character"]),

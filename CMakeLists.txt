@@ -14,6 +14,10 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
+# Headers that only Weir's own sources include.
+find_path(WEIR_CLI11_INCLUDE CLI/CLI.hpp REQUIRED)
+find_path(WEIR_xxhash_INCLUDE xxhash.h REQUIRED)
+include_directories(SYSTEM ${WEIR_CLI11_INCLUDE} ${WEIR_xxhash_INCLUDE})
 include(cmake/Targets.cmake)
 
 # Each folder uses only those above it.
@@ -35,4 +39,5 @@ if(WEIR_BUILD_TESTS)
 endif()
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/Install.cmake)
+  include(cmake/Packages.cmake)
 endif()

@@ -7,7 +7,6 @@ find_package(OpenSSL REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(date REQUIRED)
 find_package(ZLIB REQUIRED)
-find_package(OpenSSL REQUIRED)
 find_package(CURL 7.88 REQUIRED)
 
 # CAF ships no CMake or pkg-config file, and the others' would pull in more than is used.

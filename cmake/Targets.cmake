@@ -22,8 +22,11 @@ function(weir_library name)
   target_link_libraries(weir_${name} ${ARGN})
   weir_warnings(weir_${name})
   if(PROJECT_IS_TOP_LEVEL)
-    install(TARGETS weir_${name} EXPORT weir INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-    install(DIRECTORY include/ TYPE INCLUDE)
+    install(TARGETS weir_${name} EXPORT weir COMPONENT library INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+    install(DIRECTORY include/ TYPE INCLUDE COMPONENT library)
+  else()
+    # Another project builds only the connectors that it links.
+    set_target_properties(weir_${name} PROPERTIES EXCLUDE_FROM_ALL ON)
   endif()
 endfunction()
 

@@ -1,2 +1,11 @@
 include(${CMAKE_CURRENT_LIST_DIR}/Dependencies.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/weirTargets.cmake)
+
+foreach(weir_connector IN LISTS weir_FIND_COMPONENTS)
+  if(TARGET weir::${weir_connector})
+    set(weir_${weir_connector}_FOUND TRUE)
+  elseif(weir_FIND_REQUIRED_${weir_connector})
+    set(weir_FOUND FALSE)
+    set(weir_NOT_FOUND_MESSAGE "This build of Weir has no connector named ${weir_connector}.")
+  endif()
+endforeach()

@@ -14,3 +14,6 @@ if(TARGET weir::kafka AND TARGET weir::sql)
   weir_program(orders_kafka orders_kafka.cpp)
   target_link_libraries(orders_kafka PRIVATE weir::kafka weir::sql)
 endif()
+
+# The tests build it as a project of its own. This target is for the linters.
+weir_program(hottest EXCLUDE_FROM_ALL starter/hottest.cpp)

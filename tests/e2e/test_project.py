@@ -1,13 +1,12 @@
 """The samples, the examples in the docs, and the order of the layers."""
 
 import re
-import subprocess
 
 import pytest
 from support import ROOT, rows, run
 
 LAYERS = ["core", "state", "operators", "files", "actors", "libruntime"]
-DOCS = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+DOCS = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def sample(name):
@@ -77,20 +76,3 @@ def test_includes_point_down_and_public_headers_hide_the_dependencies(layer):
         assert layer == "actors" or "<caf/" not in text, path
         if "include" in path.relative_to(ROOT).parts:
             assert not re.search(r"#include <(caf/|rocksdb/|boost/(asio|beast)|fmt/|simdjson)", text), path
-
-
-def test_a_project_outside_builds_on_the_installed_package(tmp_path):
-    def cmake(*args):
-        subprocess.run(["cmake", *args], check=True, stdout=subprocess.DEVNULL)
-
-    cmake("--install", ROOT / "build/release", "--prefix", tmp_path / "prefix")
-    (tmp_path / "CMakeLists.txt").write_text(f"""
-        cmake_minimum_required(VERSION 3.25)
-        project(outside CXX)
-        find_package(weir REQUIRED)
-        add_executable(job "{ROOT}/samples/category_sales.cpp")
-        target_link_libraries(job weir::weir)
-    """)
-    cmake("-S", tmp_path, "-B", tmp_path / "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={tmp_path / 'prefix'}")
-    cmake("--build", tmp_path / "build")
-    assert "4998" in sample(tmp_path / "build/job")

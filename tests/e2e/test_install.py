@@ -1,0 +1,134 @@
+"""Weir as others get it: installed, fetched with git, and packaged. All but the second come from build/release."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import ROOT, rows
+
+RELEASE = ROOT / "build/release"
+HOTTEST = [("boiler", 88), ("boiler", 73), ("pump", 40), ("pump", 42.5)]
+
+
+def call(*command, **options):
+    result = subprocess.run(command, capture_output=True, encoding="utf-8", **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def build_and_run(starter, build, *settings, cache_base):
+    """With the release preset's flags, and its paths below `cache_base`, so that ccache has most of the work done."""
+    env = os.environ | {"CCACHE_BASEDIR": str(cache_base), "CCACHE_NOHASHDIR": "1"}
+    flags = ["-DCMAKE_CXX_COMPILER_LAUNCHER=ccache", "-DCMAKE_CXX_FLAGS_RELEASE=-O2 -DNDEBUG", "-DWEIR_WERROR=ON"]
+    call("cmake", "-S", starter, "-B", build, "-G", "Ninja", *flags, *settings, env=env)
+    call("cmake", "--build", build, "--parallel", str(os.cpu_count()), env=env)
+    return [(row["key"], row["value"]) for row in rows(call(build / "hottest", cwd=starter))]
+
+
+@pytest.fixture
+def starter(tmp_path):
+    return shutil.copytree(ROOT / "samples/starter", tmp_path / "starter", ignore=shutil.ignore_patterns("build"))
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("prefix")
+    call("cmake", "--install", RELEASE, "--prefix", folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def packages(tmp_path_factory):
+    """The two .deb files by name. They are not compressed, which would take longer than all else here."""
+    folder = tmp_path_factory.mktemp("packages")
+    call("cpack", "-B", folder, "-D", "CPACK_DEBIAN_COMPRESSION_TYPE=none", cwd=RELEASE)
+    return {deb.name.split("_")[0]: deb for deb in folder.glob("*.deb")}
+
+
+def test_the_starter_builds_on_the_installed_package(prefix, starter, tmp_path):
+    moved = shutil.copytree(prefix, tmp_path / "prefix")
+    assert build_and_run(starter, starter / "build", f"-DCMAKE_PREFIX_PATH={moved}", cache_base=tmp_path) == HOTTEST
+    assert [path for path in moved.rglob("*.cmake") if str(ROOT) in path.read_text("utf-8")] == []
+
+
+def test_a_connector_that_is_not_there_is_named(prefix, tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.25)\nproject(outside CXX)\nfind_package(weir REQUIRED tcp pigeon)\n"
+    )
+    command = ["cmake", "-S", tmp_path, "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={prefix}"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 1
+    assert "has no connector named pigeon" in result.stderr
+
+
+def test_the_starter_builds_from_a_git_url_without_our_tests(starter, tmp_path):
+    origin = shutil.copytree(ROOT, tmp_path / "origin", ignore=shutil.ignore_patterns("build", ".*"))
+    call("git", "init", "-b", "main", cwd=origin)
+    call("git", "add", ".", cwd=origin)
+    call("git", "-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "-m", "Weir", cwd=origin)
+    url = f"-DWEIR_GIT_URL={origin.as_uri()}"
+    call("cmake", "-S", starter, "-B", starter / "build", "-G", "Ninja", url, "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
+
+    clone = starter / "build/_deps/weir-src"
+    sources = [Path(entry["file"]) for entry in json.loads((starter / "build/compile_commands.json").read_text())]
+    folders = {source.relative_to(clone).parts[0] for source in sources if source.is_relative_to(clone)}
+    assert folders == {"core", "state", "operators", "connectors", "actors", "libruntime"}
+
+    # Only from this folder are the clone's files at the paths under which ccache knows them.
+    build = clone / "build/release"
+    assert build_and_run(starter, build, url, f"-DFETCHCONTENT_SOURCE_DIR_WEIR={clone}", cache_base=clone) == HOTTEST
+    assert list(build.rglob("libweir_core.a")) and not list(build.rglob("libweir_kafka.a"))
+
+
+def dependencies(deb):
+    return {entry.split()[0] for entry in call("dpkg-deb", "--field", deb, "Depends").split(",")}
+
+
+def owners(paths):
+    """The Debian packages that hold these files, whether they list them under /lib or /usr/lib."""
+    listed = call("dpkg-query", "--search", *(f"*/{Path(path).parent.name}/{Path(path).name}" for path in paths))
+    return {line.split(":")[0] for line in listed.splitlines()}
+
+
+def test_the_command_runs_from_its_package_which_names_each_library(packages, tmp_path):
+    call("dpkg-deb", "--extract", packages["weir"], tmp_path)
+    weir = tmp_path / "usr/bin/weir"
+    assert call(weir, "--version") == "weir " + call("dpkg-deb", "--field", packages["weir"], "Version")
+    flags = ["--input", ROOT / "samples/data/sales.csv", "--time", "time", "--value", "price"]
+    assert [row["sum"] for row in rows(call(weir, "window", *flags, "--window", "tumbling:1m"))] == [5146]
+
+    needed = re.findall(r"NEEDED\s+(lib\S+)", call("objdump", "-p", weir))
+    found = dict(re.findall(r"(\S+) => (\S+)", call("ldd", weir)))
+    assert dependencies(packages["weir"]) == owners(found[name] for name in needed) | {"tzdata"}
+
+
+def test_the_library_package_names_all_that_its_cmake_files_look_for(packages, prefix, starter):
+    call("cmake", "-S", starter, "-B", starter / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
+    cache = (starter / "build/CMakeCache.txt").read_text("utf-8")
+    exported = next(prefix.rglob("weirTargets.cmake")).read_text("utf-8")
+    libraries = re.findall(r"/usr/lib/[\w/.-]+\.so\b", cache + exported)
+    configs = re.findall(r"^\w+_DIR:PATH=(/usr/lib/\S+)", cache, re.M)
+    assert libraries and configs
+    assert owners(libraries + configs) <= dependencies(packages["libweir-dev"])
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("s", ["savepoint", "stop"]),
+        ("--v", ["--version"]),
+        ("window --late", ["--lateness", "--late-output"]),
+        ("stop ADDR --", ["--help", "--drain"]),
+        ("window --input sa", []),
+    ],
+)
+def test_bash_completes_commands_and_flags(prefix, typed, offered):
+    script = """source "$1/share/bash-completion/completions/weir"
+                COMP_WORDS=(weir $2) && COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
+                _weir "$1/bin/weir" "${COMP_WORDS[-1]}"
+                echo "${COMPREPLY[@]}" """
+    assert call("bash", "-c", script, "bash", prefix, typed).split() == offered

@@ -3,6 +3,7 @@ project(weir VERSION 1.0.0 DESCRIPTION "An event-time stream runtime built from 
 
 option(WEIR_BUILD_TESTS "Build the tests, samples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(WEIR_BUILD_CLI "Build the weir command" ${PROJECT_IS_TOP_LEVEL})
+option(WEIR_LIBFUZZER "Link the targets in tests/fuzz with libFuzzer" OFF)
 option(WEIR_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -36,6 +37,7 @@ if(WEIR_BUILD_TESTS)
   add_subdirectory(samples)
   add_subdirectory(benchmarks)
   add_subdirectory(tests)
+  add_subdirectory(tests/fuzz)
 endif()
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/Install.cmake)

@@ -3,6 +3,7 @@
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/sst_file_writer.h>
 #include <rocksdb/table.h>
+#include <rocksdb/utilities/table_properties_collectors.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -128,6 +129,8 @@ private:
     options.memtable_whole_key_filtering = true;
     options.memtable_prefix_bloom_size_ratio = 0.05;
     options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
+    // Windows come and go, so a file may be mostly erasures. It is compacted at once, instead of piling up.
+    options.table_properties_collector_factories.push_back(rocksdb::NewCompactOnDeletionCollectorFactory(0, 0, 0.5));
     return options;
   }
 

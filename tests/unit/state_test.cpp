@@ -112,6 +112,27 @@ TEST_CASE("the model store equals RocksDB") {
   });
 }
 
+TEST_CASE("erased state leaves the disk") {
+  constexpr std::size_t mebibyte = 1 << 20;
+  const TemporaryFolder folder;
+  const auto database = rocksdb_stores(folder.path, mebibyte);
+  const auto store = database->make_store();
+  const auto write = [&](int key, std::optional<std::string_view> value) {
+    store->write(std::array{Change{std::to_string(key), value}});
+  };
+  std::mt19937 bits;
+  std::string noise(64, '\0');
+  for (int key = 0; key < 25'000; ++key) {
+    std::ranges::generate(noise, [&] { return static_cast<char>(bits()); });
+    write(key, noise);
+  }
+  wait_until([&] { return store->disk_bytes() > mebibyte; });
+
+  // Enough erasures to fill the write buffer, and too few for the four files at which RocksDB compacts anyway.
+  for (int key = 0; key < 80'000; ++key) write(key, std::nullopt);
+  wait_until([&] { return store->disk_bytes() < mebibyte; });
+}
+
 TEST_CASE("a table equals a map through evictions, checkpoints, restores and interrupted scans") {
   for_each_seed(12, [](Random& random) {
     MemoryFileSystem files;

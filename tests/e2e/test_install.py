@@ -85,7 +85,12 @@ def test_the_starter_builds_from_a_git_url_without_our_tests(starter, tmp_path):
 
 
 def dependencies(deb):
-    return {entry.split()[0] for entry in call("dpkg-deb", "--field", deb, "Depends").split(",")}
+    """The installed packages that satisfy them, some of which do so under another name."""
+    names = {entry.split()[0] for entry in call("dpkg-deb", "--field", deb, "Depends").split(",")}
+    listed = call("dpkg-query", "--show", "--showformat", "${Package} ${Provides}\n").replace(",", "")
+    installed = [line.split() for line in listed.splitlines()]
+    assert names <= {name for known_as in installed for name in known_as}
+    return {known_as[0] for known_as in installed if names.intersection(known_as)}
 
 
 def owners(paths):

@@ -55,7 +55,8 @@ def test_every_cpp_example_in_the_docs_is_code_that_the_tests_run():
 
 @pytest.mark.parametrize("doc", DOCS, ids=lambda doc: doc.name)
 def test_links_lead_somewhere(doc):
-    links = re.findall(r"\]\((?!https?:)([^)#]+)", doc.read_text("utf-8"))
+    prose = re.sub(r"```.*?```", "", doc.read_text("utf-8"), flags=re.S)
+    links = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
     assert [link for link in links if not (doc.parent / link).exists()] == []
 
 

@@ -174,7 +174,7 @@ def test_a_reader_that_goes_away_ends_the_job_quietly_by_sigpipe():
 
 
 def test_the_advice_names_one_disorder_if_that_keeps_all_late_records():
-    assert "--disorder 2s would have kept them all.\n" in window(times(1, 11, 9), *TEN_SECONDS).stderr
+    assert "--disorder 1100ms would have kept them all.\n" in window(times(1, 11, 9), *TEN_SECONDS).stderr
 
 
 def test_a_stop_commits_the_output_folder(start):

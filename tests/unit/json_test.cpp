@@ -1,5 +1,6 @@
 #include "support.hpp"
 #include "weir/core/json_decoder.hpp"
+#include "weir/core/text_words.hpp"
 
 namespace {
 
@@ -64,4 +65,15 @@ TEST_CASE("durations are read with their units") {
   CHECK_FAILS_WITH(weir::parse_duration("30"), "has no unit");
   CHECK_FAILS_WITH(weir::parse_duration("-1s"), "is negative");
   CHECK(weir::format_time(at(-1ms)) == "1969-12-31T23:59:59.999Z");
+}
+
+TEST_CASE("digits read a word at a time give what the standard library gives") {
+  for_each_seed(3000, [](Random& random) {
+    std::string text;
+    for (auto left = random.up_to(16); left > 0; --left)
+      text += random.one_in(20) ? "/:. \xb0\xff"[random.up_to(6) - 1] : static_cast<char>('0' + random.between(0, 9));
+    CAPTURE(text);
+    const bool digits = text.find_first_not_of("0123456789") == std::string::npos;
+    REQUIRE(weir::detail::only_digits(text).value_or(-1) == (digits ? std::stoll(text) : -1));
+  });
 }

@@ -1,3 +1,5 @@
+#include <set>
+
 #include "support.hpp"
 #include "temporary_folder.hpp"
 #include "weir/core/memory_file_system.hpp"
@@ -232,5 +234,54 @@ TEST_CASE("key groups are part of the checkpoint format, and every one has its i
   for (const std::uint32_t parallelism : {1, 3, 200, 1024}) {
     for (std::uint32_t group = 0; group < key_groups; ++group)
       REQUIRE(KeyRange::of(instance_of(group, parallelism), parallelism).contains(group));
+  }
+}
+
+TEST_CASE("a timer wheel gives its entries in order, wherever they are added") {
+  struct Entry {
+    Millis time = 0;
+  };
+  for_each_seed(100, [](Random& random) {
+    TimerWheel<Entry> wheel;
+    std::multiset<Millis> model;
+    const Int spread = Int{1} << random.between(0, 16);
+    for (Int now = -300; now < 300; ++now) {
+      for (auto left = random.between(0, 4); left > 0; --left) {
+        const Millis edge = random.one_in(2) ? min_time : max_time;
+        wheel.add({*model.insert(random.one_in(500) ? edge : now + random.between(-spread / 8, spread))});
+      }
+      for (auto left = random.between(0, 3); left > 0 && !model.empty(); --left) {
+        REQUIRE(wheel.earliest() == *model.begin());
+        REQUIRE(wheel.pop().time == model.extract(model.begin()).value());
+      }
+    }
+    std::multiset<Millis> rest;
+    wheel.for_each([&](const Entry& entry) { rest.insert(entry.time); });
+    REQUIRE((rest == model));
+    REQUIRE(wheel.size() == model.size());
+  });
+}
+
+TEST_CASE("large and small writes to RocksDB take effect in their order") {
+  const TemporaryFolder folder;
+  const auto database = rocksdb_stores(folder.path, 1 << 20);
+  const auto real = database->make_store();
+  const auto model = memory_stores()->make_store();
+  Int round = 0;
+  for (const Int count : {10, 80'000, 10, 70'000}) {
+    Changes changes;
+    ++round;
+    for (Int key = 0; key < count; ++key) {
+      if (key % 5 == 0) changes.put(1, 0, key, -round);
+      if ((key + round) % 3 == 0) changes.erase(1, 0, key);
+      else changes.put(1, 0, key, round);
+    }
+    const auto sorted = changes.sorted();
+    REQUIRE(std::ssize(sorted) == count);
+    REQUIRE(std::ranges::none_of(
+        sorted, [&](const Change& change) { return change.value && from_bytes<Int>(*change.value) != round; }));
+    real->write(sorted);
+    model->write(sorted);
+    REQUIRE((scan(*real, "", "", SIZE_MAX) == scan(*model, "", "", SIZE_MAX)));
   }
 }

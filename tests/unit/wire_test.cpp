@@ -138,8 +138,8 @@ TEST_CASE("partial aggregates cross to another node whole, and damaged ones are 
   REQUIRE(data_in(whole)->combined);
   Batch& arrived = *data_in(whole)->batch;
   REQUIRE(arrived.size() == 2);
-  CHECK(combining.weight(arrived, 0) == 3);
-  CHECK(combining.weight(arrived, 1) == 1);
+  CHECK(combining.records_in(arrived, 0, 1) == 3);
+  CHECK(combining.records_in(arrived, 1, 2) == 1);
   CHECK(std::equal(arrived.tags(), arrived.tags() + 2, sent->tags()));
   check_damage(crossing, frame);
 

@@ -87,11 +87,13 @@ Nanos Coordinator::start_rounds(Nanos now) {
   if (stop == JobBoard::Stop::drain && !services_.plan.drains_first() && !std::exchange(draining_, true))
     to_sources(message::Drain{});
 
-  std::optional<Outcome::Kind> ends;
-  if (services_.plan.drains_first()) ends = Outcome::Kind::drained;
-  else if (finished_ == tasks()) ends = Outcome::Kind::finished;
-  else if (stop == JobBoard::Stop::keep_windows) ends = Outcome::Kind::stopped;
-  else if (stop == JobBoard::Stop::no && services_.board.rescale_wanted()) ends = Outcome::Kind::drained;
+  auto ends = [&]() -> std::optional<Outcome::Kind> {
+    if (services_.plan.drains_first()) return Outcome::Kind::drained;
+    if (finished_ == tasks()) return Outcome::Kind::finished;
+    if (stop == JobBoard::Stop::keep_windows) return Outcome::Kind::stopped;
+    if (stop == JobBoard::Stop::no && services_.board.rescale_wanted()) return Outcome::Kind::drained;
+    return std::nullopt;
+  }();
   if (ends) to_sources(message::Pause{});
 
   const bool exclusive =

@@ -129,8 +129,11 @@ Producer::Outcome SourceOperator::produce(std::size_t limit) {
     return Outcome::ended;
   }
   if (alignment_.ahead(watermark_)) return rest(never, false);
-  if (Nanos ready_at = 0; pacer_ != nullptr && (limit = pacer_->allowance(now, limit, ready_at)) == 0)
-    return rest(ready_at, false);
+  if (pacer_ != nullptr) {
+    Nanos ready_at = 0;
+    limit = pacer_->allowance(now, limit, ready_at);
+    if (limit == 0) return rest(ready_at, false);
+  }
 
   // Splits that were caught up get another look now and then, even while another has a backlog.
   if (++reads_in_round_ > splits_.size()) {

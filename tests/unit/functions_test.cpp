@@ -7,8 +7,6 @@ namespace {
 using Context = weir::KeyedContext<std::string, std::string>;
 constexpr weir::SideOutput<Int> large_values{"large"};
 
-auto keyed(const weir::Stream<Event>& events) { return events.key_by(&Event::key); }
-
 /// Stores each value above zero in every kind of state, and shows them all for a zero.
 struct AllStates {
   std::optional<weir::Ttl> ttl;

@@ -25,7 +25,9 @@ struct doctest::StringMaker<Lines> {
 };
 
 inline weir::Timestamp at(weir::Duration since_1970) { return weir::Timestamp{since_1970}; }
-inline Int millis(weir::Timestamp time) { return time.time_since_epoch().count(); }
+using weir::detail::millis;
+
+inline auto keyed(const weir::Stream<Event>& events) { return events.key_by(&Event::key); }
 
 inline Lines sorted(Lines lines) {
   std::sort(lines.begin(), lines.end());

@@ -2,15 +2,14 @@
 
 namespace {
 
-auto keyed(const weir::Stream<Event>& events) { return events.key_by(&Event::key); }
-
 /// Fires as soon as the values add up to 10, and at the window's end with whatever is left.
 struct WhenTen {
   using State = Int;
 
   static weir::TriggerAction on_record(const Event& event, weir::TriggerContext<Int>& context) {
     context.set_timer(context.window().last());
-    if ((context.state() += event.value) < 10) return weir::TriggerAction::wait;
+    context.state() += event.value;
+    if (context.state() < 10) return weir::TriggerAction::wait;
     context.state() = 0;
     return weir::TriggerAction::fire_and_purge;
   }

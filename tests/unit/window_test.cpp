@@ -1,7 +1,6 @@
 #include "simulation.hpp"
 #include "window_model.hpp"
 
-using Kind = WindowModel::Kind;
 using Totals = weir::WindowResult<std::string, std::tuple<Int, Int>>;
 
 weir::Job window_job(const WindowModel& model, const std::vector<Event>& events, Path path, const std::string& folder) {
@@ -15,9 +14,9 @@ weir::Job window_job(const WindowModel& model, const std::vector<Event>& events,
     return path == Path::general ? in(kind).trigger(weir::at_end()).aggregate(totals) : in(kind).aggregate(totals);
   };
   const auto sliding = weir::sliding(Duration{model.size}, Duration{model.slide}).offset(Duration{model.offset});
-  const auto results = model.kind == Kind::session ? over(weir::session(Duration{model.size}))
-                       : path == Path::two_stages  ? in(sliding).aggregate_in_two_stages(totals)
-                       : model.kind == Kind::sliding
+  const auto results = model.kind == WindowModel::Kind::session ? over(weir::session(Duration{model.size}))
+                       : path == Path::two_stages               ? in(sliding).aggregate_in_two_stages(totals)
+                       : model.kind == WindowModel::Kind::sliding
                            ? over(sliding)
                            : over(weir::tumbling(Duration{model.size}).offset(Duration{model.offset}));
   results.map([](const Totals& result) { return text_of(result); }).write(weir::directory(folder + "/results"));
@@ -27,7 +26,7 @@ weir::Job window_job(const WindowModel& model, const std::vector<Event>& events,
 
 TEST_CASE("every window operator equals the naive model, and so the others, under any interleaving") {
   for_each_seed(150, [](Random& random) {
-    const auto model = WindowModel::draw(random, static_cast<Kind>(random.between(0, 2)));
+    const auto model = WindowModel::draw(random, static_cast<WindowModel::Kind>(random.between(0, 2)));
     const auto events = random_events(random, random.between(0, 120), 40);
     const auto expected = model.run(events);
     for (const auto path : {Path::fast, Path::general, Path::two_stages}) {

@@ -61,7 +61,7 @@ private:
   void resize(std::size_t capacity) {
     slots_.assign(capacity, empty);
     shift_ = static_cast<std::uint8_t>(64 - std::countr_zero(capacity));
-    for (Number number = 0; number < keys_.size(); ++number) slot_for(keys_[number]) = number;
+    for (std::size_t i = 0; i < keys_.size(); ++i) slot_for(keys_[i]) = static_cast<Number>(i);
   }
 
   std::vector<Number> slots_;

@@ -9,6 +9,7 @@
 #include <map>
 #include <mutex>
 
+#include "caf_tls.hpp"
 #include "network.hpp"
 #include "weir/core/error.hpp"
 
@@ -25,11 +26,7 @@ struct NetworkConfig : caf::actor_system_config {
     set("middleman.heartbeat-interval", caf::timespan{options.failure_timeout / 6});
     set("middleman.connection-timeout", caf::timespan{options.failure_timeout});
     load<caf::io::middleman>();
-    if (options.tls_cert.empty()) return;
-    openssl_certificate = options.tls_cert;
-    openssl_key = options.tls_key;
-    openssl_cafile = options.tls_ca;
-    load<caf::openssl::manager>();
+    if (!options.tls_cert.empty()) use_tls(*this, options);
   }
 };
 

@@ -20,6 +20,12 @@ bool descends_from(const Manifest& checkpoint, const Manifest& savepoint) {
          (checkpoint.run == savepoint.run && checkpoint.id >= savepoint.id);
 }
 
+/// Whether an edge leaves its node however many nodes come. The plan checks the other edges once they have.
+bool always_crosses(const Graph& graph, const Node& node, const Edge& edge) {
+  const auto senders = graph.nodes[edge.from.node].parallelism;
+  return edge.from.route != Route::direct || (senders > 0 && node.parallelism > 0 && senders != node.parallelism);
+}
+
 std::uint64_t records_read(const Manifest& manifest) {
   std::uint64_t records = 0;
   for (const auto& op : manifest.operators) {
@@ -41,7 +47,7 @@ Supervisor::Supervisor(Graph graph, Options options, Environment environment)
   check_cluster_options(options_);
   for (const auto& node : graph_.nodes) {
     for (const auto& edge : node.inputs) {
-      if (edge.from.route != Route::direct && !(options_.coordinator.empty() && options_.join.empty()))
+      if (always_crosses(graph_, node, edge) && !(options_.coordinator.empty() && options_.join.empty()))
         require_encodable(graph_, edge);
     }
   }
@@ -161,6 +167,8 @@ JobState Supervisor::supervise() {
     failures = outcome.progressed ? 1 : failures + 1;
     // A start that never worked is more likely a mistake than an outage.
     const bool restartable = outcome.failure.transient && folder_ && replayable_ && !first_attempt_;
+    if (outcome.failure.transient && leader_ && !folder_)
+      throw Error{outcome.failure.error + "\nWith --checkpoint-dir, a job on several nodes resumes after this."};
     if (!restartable || failures > options_.max_restarts || board_.stop_requested() != JobBoard::Stop::no)
       throw Error{outcome.failure.error};
     log(LogLevel::warning, "restarting from the last checkpoint: " + outcome.failure.error);

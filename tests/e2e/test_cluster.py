@@ -111,7 +111,7 @@ def test_the_coordinator_shows_every_node(cluster):
     assert re.findall(r'^weir_records_in_total{.*operator="window".*} (\d+)$', scraped, re.M) == list(map(str, counts))
     assert re.findall(r"^window/(\d)", cluster.control("top"), re.M) == list("012345")
     late = sum(actor["records"]["late"] for actor in windows)
-    wait_until(lambda: f"{late} of 12000 records came too late" in cluster.control("why"), "all late records count")
+    wait_until(lambda: f"{late} of 12,000 records came too late" in cluster.control("why"), "all late records count")
 
 
 def peak_memory(node):
@@ -221,6 +221,19 @@ def test_tls_admits_only_the_clusters_certificates_and_shrugs_off_garbage(cluste
         wait_until(lambda stranger=stranger: "did not let this node in" in stranger.stderr, "it is turned away")
     cluster.finish()
     assert node_counts(cluster.coordinator) == [2]
+    assert_same_as_one_process(cluster)
+
+
+def test_under_tls_a_killed_worker_takes_no_other_connection_with_it(cluster, tmp_path):
+    (tls,) = certificates(tmp_path / "tls", "a")
+    cluster.feed(0.1)
+    cluster.start_all(*tls, PATIENT)
+    cluster.advance(0.3)
+    with cluster.fault(leaves=2):
+        cluster.workers.pop().kill()
+    (survivor,) = cluster.workers
+    cluster.finish()
+    assert "the coordinator was lost" not in survivor.stderr
     assert_same_as_one_process(cluster)
 
 

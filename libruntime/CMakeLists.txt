@@ -1,5 +1,7 @@
 weir_library(weir PUBLIC weir::actors weir::files PRIVATE fmt::fmt)
 target_compile_definitions(weir_weir PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
+# In a group of sources, GCC takes each for a header.
+target_compile_options(weir_weir PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
 # The page becomes string literals; editing it configures again.
 foreach(file index.html page.css page.js)

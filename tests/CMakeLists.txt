@@ -6,13 +6,18 @@ weir_program(weir_conformance ${sources})
 
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
 weir_program(weir_tests EXCLUDE_FROM_ALL main.cpp ${sources})
+set_target_properties(weir_conformance weir_tests PROPERTIES UNITY_BUILD ON)
+set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Jobs that the end-to-end tests run.
+option(WEIR_UNIT_TESTS_ONLY "Build weir_tests without those jobs" OFF)
 file(GLOB programs CONFIGURE_DEPENDS programs/*.cpp)
 foreach(source IN LISTS programs)
   cmake_path(GET source STEM name)
   weir_program(${name} EXCLUDE_FROM_ALL ${source})
-  add_dependencies(weir_tests ${name})
+  if(NOT WEIR_UNIT_TESTS_ONLY)
+    add_dependencies(weir_tests ${name})
+  endif()
 endforeach()
 # It handles millions of records.
 target_compile_options(large_state PRIVATE -O1)

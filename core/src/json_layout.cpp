@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cstring>
 
+#include "digits.hpp"
 #include "weir/core/json_decoder.hpp"
 #include "weir/core/text_words.hpp"
 
@@ -15,8 +16,6 @@ using Value = JsonLayout::Value;
 
 // Words are read eight bytes at a time, past the text's end if need be.
 static_assert(text_padding >= sizeof(std::uint64_t));
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 const char* read_string(const char* at, const char* end, Value& value) {
   const char* const start = ++at;
@@ -110,8 +109,9 @@ std::vector<std::string_view> JsonLayout::learn(std::string_view text) {
   const char* const end = text.data() + text.size();
   const char* at = text.data();
   for (std::size_t i = 0; i < values_.size(); ++i) {
-    if ((at = skip_gap(at, end, gaps_[i])) == nullptr || (at = read_value(at, end, values_[i])) == nullptr)
-      return false;
+    at = skip_gap(at, end, gaps_[i]);
+    if (at != nullptr) at = read_value(at, end, values_[i]);
+    if (at == nullptr) return false;
   }
   return skip_gap(at, end, gaps_.back()) == end;
 }

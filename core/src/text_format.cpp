@@ -9,13 +9,12 @@
 #include <cwctype>
 #include <locale>
 
+#include "digits.hpp"
 #include "weir/core/error.hpp"
 #include "weir/core/json.hpp"
 
 namespace weir::detail {
 namespace {
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 std::optional<Number> plain_number(std::string_view text) {
   const char* const end = text.data() + text.size();

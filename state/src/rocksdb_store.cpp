@@ -1,4 +1,3 @@
-#include <rocksdb/cache.h>
 #include <rocksdb/db.h>
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/sst_file_writer.h>
@@ -105,14 +104,14 @@ public:
 private:
   rocksdb::Options options() const {
     rocksdb::BlockBasedTableOptions table;
-    table.block_cache = rocksdb::NewLRUCache(std::max<std::size_t>(memory_bytes_ / 2, 4 << 20), 2);
+    // The tables are the cache, and neighbours in a block are unrelated keys. So each file's filter and index stay in
+    // memory whole, at under 2 bytes an entry, and a lookup reads one small block.
+    table.no_block_cache = true;
+    table.block_size = 2 << 10;
+    table.block_restart_interval = 8;
     table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
     table.checksum = rocksdb::kXXH3;  // Debian's build has no hardware CRC32.
-    // Partitioned, so that indexes and filters stay within the cache however large the state grows.
-    table.cache_index_and_filter_blocks = true;
-    table.index_type = rocksdb::BlockBasedTableOptions::kTwoLevelIndexSearch;
-    table.partition_filters = true;
-    table.metadata_cache_options.top_level_index_pinning = rocksdb::PinningTier::kAll;
+
     table.data_block_index_type = rocksdb::BlockBasedTableOptions::kDataBlockBinaryAndHash;
 
     rocksdb::Options options;
@@ -121,7 +120,8 @@ private:
     options.avoid_flush_during_shutdown = true;
     options.info_log_level = rocksdb::WARN_LEVEL;
     options.stats_dump_period_sec = 0;
-    options.max_open_files = 256;
+    // Every file stays open, so deeper levels get larger ones.
+    options.target_file_size_multiplier = 2;
     options.write_buffer_size = std::clamp<std::size_t>(memory_bytes_ / 4, 2 << 20, 64 << 20);
     // Unpacking a block for one entry doubles a lookup's cost, so only what has grown large is compressed.
     options.compression_per_level = {rocksdb::kNoCompression, rocksdb::kNoCompression, rocksdb::kNoCompression,

@@ -9,6 +9,7 @@ namespace weir::detail {
 namespace {
 
 constexpr std::uint32_t max_depth = 18;
+constexpr std::size_t most_sparse_bytes = 32 << 20;
 
 // An empty index points here, so that a lookup needs no check for it.
 alignas(64) std::byte no_slot[sizeof(Tag)]{};
@@ -20,19 +21,22 @@ Tag& tag_at(void* slot) { return *static_cast<Tag*>(slot); }
 
 SlotIndex::SlotIndex(SlotLayout& layout) : directory_{&no_shard}, salt_{layout.salt}, layout_{layout} {}
 
+// While a table fits the cache, probing is what costs; beyond that, memory is. Many small spaces count as one table.
+bool SlotIndex::sparse(std::size_t shards) const { return shards < 4 && layout_.bytes < most_sparse_bytes; }
+
 bool SlotIndex::crowded(const Shard& shard) const {
-  // While a table fits the cache, probing is what costs; beyond that, memory is.
   const std::size_t count = shards_[shard.number].count + 1;
-  return shards_.size() < 4 ? count * 3 > shard.capacity : count * 4 > std::size_t{shard.capacity} * 3;
+  return sparse(shards_.size()) ? count * 3 > shard.capacity : count * 4 > std::size_t{shard.capacity} * 3;
 }
 
 std::size_t SlotIndex::full_capacity() const { return std::max<std::size_t>(slot_block_bytes / layout_.size, 256); }
 
 void SlotIndex::reserve(std::size_t entries) {
   if (!shards_.empty()) return;
-  const std::size_t slots = entries * 3 + entries / 8 + 1;
+  const auto slots_for = [&](std::size_t shards) { return (sparse(shards) ? entries * 25 / 8 : entries * 3 / 2) + 2; };
   std::uint32_t depth = 0;
-  while (depth < max_depth && (depth < 2 ? slots : entries * 3 / 2) > full_capacity() << depth) ++depth;
+  while (depth < max_depth && slots_for(std::size_t{1} << depth) > full_capacity() << depth) ++depth;
+  const std::size_t slots = slots_for(1);
   entries_.resize(std::size_t{1} << depth);
   shift_ = 32 - depth;
   for (std::uint32_t number = 0; number < entries_.size(); ++number) {

@@ -13,8 +13,6 @@
 namespace weir::detail {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 std::string_view unpadded(std::string_view cell) {
   const auto plain = [](char c) { return static_cast<signed char>(c) > ' '; };
   return !cell.empty() && plain(cell.front()) && plain(cell.back()) ? cell : trim(cell);

@@ -6,6 +6,8 @@
 
 namespace weir::detail {
 
+inline constexpr auto npos = std::string_view::npos;
+
 inline constexpr std::size_t most_columns = 16'384;
 
 /// Cuts CSV text into rows and cells, by RFC 4180. Blanks around a cell are dropped unless they are in quotes.

@@ -11,7 +11,6 @@ namespace {
 constexpr std::size_t smallest_chunk = 32 << 10;
 constexpr std::size_t largest_chunk = 1 << 20;
 constexpr std::size_t fingerprinted_bytes = 1024;
-constexpr auto npos = std::string_view::npos;
 
 bool has_extension(std::string_view path, std::initializer_list<std::string_view> extensions) {
   if (path.ends_with(".gz")) path.remove_suffix(3);

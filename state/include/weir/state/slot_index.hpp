@@ -122,6 +122,7 @@ private:
   const std::byte* home_slot(Tag tag) const { return slot_at(shard_of(tag), home(shard_of(tag), tag)); }
   void* free_slot(Tag tag);
   void move_slot(void* from, void* to) const;
+  bool sparse(std::size_t shards) const;
   bool crowded(const Shard& shard) const;
   std::size_t full_capacity() const;
   void grow(Tag tag);

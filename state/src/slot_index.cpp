@@ -37,12 +37,11 @@ void SlotIndex::reserve(std::size_t entries) {
   std::uint32_t depth = 0;
   while (depth < max_depth && slots_for(std::size_t{1} << depth) > full_capacity() << depth) ++depth;
   const std::size_t slots = slots_for(1);
-  const bool whole_block = slots > (sparse(1) ? full_capacity() / 2 : full_capacity());
   entries_.resize(std::size_t{1} << depth);
   shift_ = 32 - depth;
   for (std::uint32_t number = 0; number < entries_.size(); ++number) {
     shards_.push_back({static_cast<Tag>(std::uint64_t{number} << shift_), depth, 0});
-    place(number, whole_block ? full_capacity() : slots);
+    place(number, slots > full_capacity() / 2 ? full_capacity() : slots);
   }
 }
 

@@ -11,6 +11,8 @@ namespace {
 constexpr std::size_t smallest_chunk = 32 << 10;
 constexpr std::size_t largest_chunk = 1 << 20;
 constexpr std::size_t fingerprinted_bytes = 1024;
+/// With more files open than this, each keeps one small chunk.
+constexpr int few_readers = 8;
 
 bool has_extension(std::string_view path, std::initializer_list<std::string_view> extensions) {
   if (path.ends_with(".gz")) path.remove_suffix(3);
@@ -70,7 +72,7 @@ std::string TextFileReader::where(std::size_t index) const {
 bool TextFileReader::read_more(std::vector<char>& text, std::size_t& length) {
   // Many open files get small buffers, and a long row gets ever larger ones.
   std::size_t wanted =
-      std::max(*open_readers_ > 8 ? 2 * smallest_chunk : chunk_bytes_, std::min(length, longest_record / 4));
+      std::max(*open_readers_ > few_readers ? 2 * smallest_chunk : chunk_bytes_, std::min(length, longest_record / 4));
   if (length <= longest_record) wanted = std::min(wanted, longest_record + 1 - length);
   if (text.size() < length + wanted + text_padding) text.resize(length + wanted + text_padding);
   const auto count = input_.read(text.data() + length, wanted);
@@ -158,6 +160,8 @@ std::size_t TextFileReader::whole_rows(std::string_view text) const {
 }
 
 /// Cuts the next whole rows off the input, and starts to parse them.
+bool TextFileReader::parses_ahead() const { return input_.is_file() && *open_readers_ <= few_readers; }
+
 bool TextFileReader::start_chunk() {
   if (overlong_) return false;
   if (spare_.empty()) {
@@ -179,7 +183,7 @@ bool TextFileReader::start_chunk() {
   tail_.assign(chunk.text.data() + chunk.length, chunk.text.data() + length);
   if (chunk.length == 0) return false;
   const auto parse = [this, &chunk] { chunk.parse(maker_, newline_); };
-  const bool ahead = input_.is_file() && *open_readers_ <= 8 && chunk.length >= smallest_chunk / 2;
+  const bool ahead = parses_ahead() && chunk.length >= smallest_chunk / 2;
   auto parsed = ahead ? on_parser_thread(std::packaged_task<void()>{parse}) : std::async(std::launch::deferred, parse);
   pending_.push_back({std::move(spare_.back()), std::move(parsed)});
   spare_.pop_back();
@@ -188,7 +192,7 @@ bool TextFileReader::start_chunk() {
 
 bool TextFileReader::next_chunk(std::size_t batch_size) {
   if (current_) spare_.push_back(std::move(current_));
-  const std::size_t ahead = input_.is_file() && *open_readers_ <= 8 ? 2 * parser_thread_count() + 1 : 1;
+  const std::size_t ahead = parses_ahead() ? 2 * parser_thread_count() + 1 : 1;
   while (pending_.size() < ahead && start_chunk()) {
   }
   if (pending_.empty()) {

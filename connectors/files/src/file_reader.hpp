@@ -41,6 +41,7 @@ private:
   void recognise(std::string_view text);
   void resume();
   std::size_t whole_rows(std::string_view text) const;
+  bool parses_ahead() const;
   bool start_chunk();
   bool next_chunk(std::size_t batch_size);
   void check_named_columns();

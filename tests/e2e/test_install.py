@@ -24,7 +24,7 @@ def build_and_run(starter, *settings):
     """Without optimising, which would double the time."""
     build = starter / "build"
     flags = ["-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_CXX_FLAGS_RELEASE=-O0", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
-    call("cmake", "-S", starter, "-B", build, "-G", "Ninja", *flags, *settings)
+    call("cmake", "-S", starter, "-B", build, "-G", "Ninja", "-DWEIR_WERROR=ON", *flags, *settings)
     call("cmake", "--build", build, "--parallel", str(os.cpu_count()))
     return [(row["key"], row["value"]) for row in rows(call(build / "hottest", cwd=starter))]
 

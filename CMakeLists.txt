@@ -23,11 +23,21 @@ include(cmake/Targets.cmake)
 
 # Each folder uses only those above it.
 add_subdirectory(core)
+add_subdirectory(io)
+add_subdirectory(formats)
 add_subdirectory(state)
 add_subdirectory(operators)
 add_subdirectory(connectors)
 add_subdirectory(actors)
+add_subdirectory(cluster)
 add_subdirectory(libruntime)
+add_subdirectory(testing)
+
+# What a job links. The libraries are static, so the harness costs only those who use it.
+add_library(weir_weir INTERFACE)
+add_library(weir::weir ALIAS weir_weir)
+set_target_properties(weir_weir PROPERTIES EXPORT_NAME weir)
+target_link_libraries(weir_weir INTERFACE weir::runtime weir::testing)
 
 if(WEIR_BUILD_CLI)
   add_subdirectory(cli)

@@ -1,2 +1,1 @@
-weir_library(actors PUBLIC weir::operators PRIVATE fmt::fmt weir::caf_core weir::caf_io weir::caf_openssl OpenSSL::SSL)
-target_compile_definitions(weir_actors PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
+weir_library(actors PUBLIC weir::operators PRIVATE weir::io fmt::fmt weir::caf_core)

@@ -3,9 +3,9 @@
 #include <filesystem>
 
 #include "commands.hpp"
-#include "weir/core/error.hpp"
-#include "weir/libruntime/command_line.hpp"
+#include "weir/error.hpp"
 #include "weir/remote_job.hpp"
+#include "weir/run.hpp"
 
 namespace cli {
 namespace {

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "commands.hpp"
-#include "weir/core/error.hpp"
-#include "weir/core/json.hpp"
-#include "weir/libruntime/command_line.hpp"
+#include "weir/detail/json.hpp"
+#include "weir/error.hpp"
+#include "weir/run.hpp"
 
 namespace cli {
 namespace {

@@ -3,8 +3,8 @@
 #include <array>
 
 #include "commands.hpp"
-#include "weir/core/error.hpp"
-#include "weir/libruntime/running_job.hpp"
+#include "weir/error.hpp"
+#include "weir/run.hpp"
 
 namespace {
 

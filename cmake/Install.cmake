@@ -2,6 +2,7 @@
 include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/weir)
+install(TARGETS weir_weir EXPORT weir COMPONENT library)
 install(EXPORT weir NAMESPACE weir:: FILE weirTargets.cmake DESTINATION ${package_dir} COMPONENT library)
 write_basic_package_version_file(weirConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES cmake/weirConfig.cmake cmake/Dependencies.cmake ${PROJECT_BINARY_DIR}/weirConfigVersion.cmake

@@ -11,6 +11,11 @@ function(weir_warnings target)
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF)
 endfunction()
 
+# Lets a target include the headers that are not installed, as "actors/src/plan.hpp".
+function(weir_internals target)
+  target_include_directories(${target} PRIVATE ${weir_SOURCE_DIR})
+endfunction()
+
 # Makes weir::<name> from the folder's include/ and src/. The other arguments go to target_link_libraries.
 function(weir_library name)
   file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
@@ -20,11 +25,14 @@ function(weir_library name)
   set_target_properties(weir_${name} PROPERTIES EXPORT_NAME ${name} UNITY_BUILD ON)
   target_compile_features(weir_${name} PUBLIC cxx_std_20)
   target_include_directories(weir_${name} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+  weir_internals(weir_${name})
   target_link_libraries(weir_${name} ${ARGN})
   weir_warnings(weir_${name})
   if(PROJECT_IS_TOP_LEVEL)
     install(TARGETS weir_${name} EXPORT weir COMPONENT library INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-    install(DIRECTORY include/ TYPE INCLUDE COMPONENT library)
+    if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/include)
+      install(DIRECTORY include/ TYPE INCLUDE COMPONENT library)
+    endif()
   else()
     # Another project builds only the connectors that it links.
     set_target_properties(weir_${name} PROPERTIES EXCLUDE_FROM_ALL ON)

@@ -1,1 +1,1 @@
-weir_library(core PUBLIC Boost::headers Threads::Threads PRIVATE fmt::fmt spdlog::spdlog simdjson::simdjson date::date-tz)
+weir_library(core PUBLIC Boost::headers Threads::Threads PRIVATE fmt::fmt spdlog::spdlog date::date-tz)

@@ -1,7 +1,7 @@
-weir_library(weir PUBLIC weir::actors weir::files PRIVATE fmt::fmt)
-target_compile_definitions(weir_weir PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
+weir_library(runtime PUBLIC weir::actors weir::files PRIVATE weir::cluster weir::io fmt::fmt)
+target_compile_definitions(weir_runtime PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
 # In a group of sources, GCC takes each for a header.
-target_compile_options(weir_weir PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+target_compile_options(weir_runtime PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
 # The page becomes string literals; editing it configures again.
 foreach(file index.html page.css page.js)
@@ -16,4 +16,4 @@ const char* const weir::detail::page_html = R"weir_page(@page.html@)weir_page";
 const char* const weir::detail::page_css = R"weir_page(@page.css@)weir_page";
 const char* const weir::detail::page_js = R"weir_page(@page.js@)weir_page";
 ]=])
-target_sources(weir_weir PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/page.cpp)
+target_sources(weir_runtime PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/page.cpp)

@@ -1,1 +1,1 @@
-weir_library(operators PUBLIC weir::state PRIVATE fmt::fmt)
+weir_library(operators PUBLIC weir::state weir::formats PRIVATE fmt::fmt)

@@ -1,1 +1,1 @@
-weir_library(state PUBLIC weir::core PRIVATE fmt::fmt weir::rocksdb weir::lz4 Boost::headers CURL::libcurl OpenSSL::Crypto)
+weir_library(state PUBLIC weir::core PRIVATE weir::io fmt::fmt weir::rocksdb weir::lz4)

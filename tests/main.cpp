@@ -1,7 +1,7 @@
 #define DOCTEST_CONFIG_IMPLEMENT
 #include <doctest/doctest.h>
 
-#include "weir/core/log.hpp"
+#include "weir/error.hpp"
 
 int main(int argc, char** argv) {
   // Many tests provoke failures on purpose.

@@ -1,4 +1,4 @@
-#include "weir/actors/attempt.hpp"
+#include "attempt.hpp"
 
 #include "coordinator.hpp"
 #include "task.hpp"

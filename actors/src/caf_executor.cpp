@@ -9,7 +9,7 @@
 #include <latch>
 
 #include "caf_scheduling.hpp"
-#include "weir/actors/executor.hpp"
+#include "executor.hpp"
 
 namespace weir::detail {
 

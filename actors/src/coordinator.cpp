@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "weir/core/log.hpp"
+#include "weir/error.hpp"
 
 namespace weir::detail {
 namespace {

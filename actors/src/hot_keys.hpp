@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "weir/core/metrics.hpp"
-#include "weir/operators/combiner.hpp"
+#include "weir/detail/combiner.hpp"
+#include "weir/metrics.hpp"
 
 namespace weir::detail {
 

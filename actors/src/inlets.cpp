@@ -107,7 +107,7 @@ bool Inlets::aligned() const {
 }
 
 bool Inlets::can_overtake() const {
-  return std::ranges::all_of(channels_, [](const Channel& channel) { return channel.type.info != nullptr; });
+  return std::ranges::all_of(channels_, [](const Channel& channel) { return channel.type.encodable(); });
 }
 
 std::vector<InFlight> Inlets::take_barrier() {

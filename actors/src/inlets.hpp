@@ -3,8 +3,8 @@
 #include <deque>
 
 #include "hot_keys.hpp"
+#include "operators/src/valve.hpp"
 #include "services.hpp"
-#include "weir/operators/valve.hpp"
 
 namespace weir::detail {
 

@@ -1,4 +1,4 @@
-#include "weir/actors/job_board.hpp"
+#include "job_board.hpp"
 
 namespace weir::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "services.hpp"
-#include "weir/operators/combiner.hpp"
+#include "weir/detail/combiner.hpp"
 
 namespace weir::detail {
 

@@ -1,4 +1,4 @@
-#include "weir/actors/plan.hpp"
+#include "plan.hpp"
 
 #include <fmt/format.h>
 #include <sched.h>
@@ -6,10 +6,10 @@
 #include <numeric>
 #include <set>
 
-#include "weir/core/log.hpp"
-#include "weir/core/schema.hpp"
-#include "weir/operators/combiner.hpp"
-#include "weir/operators/source_operator.hpp"
+#include "operators/src/source_operator.hpp"
+#include "weir/detail/combiner.hpp"
+#include "weir/detail/migration.hpp"
+#include "weir/error.hpp"
 
 namespace weir::detail {
 namespace {
@@ -85,7 +85,7 @@ std::vector<std::string> check_and_name(const Graph& graph) {
 }
 
 void require_encodable(const Graph& graph, const Edge& edge) {
-  if (graph.nodes[edge.from.node].ports[edge.from.port].type.info != nullptr) return;
+  if (graph.nodes[edge.from.node].ports[edge.from.port].type.encodable()) return;
   throw UsageError{
       fmt::format("the records from {} must cross between nodes, and their type has no description. Add "
                   "WEIR_RECORD(Type, field, ...) after its definition.",
@@ -218,11 +218,10 @@ std::string wiring_of(const Graph& graph, const std::vector<std::string>& names,
   std::string text;
   for (const auto& edge : graph.nodes[node].inputs) {
     const auto& port = graph.nodes[edge.from.node].ports[edge.from.port];
-    text +=
-        fmt::format("{}<{}/{}/{}:{};", edge.input, names[edge.from.node], port.name, static_cast<int>(edge.from.route),
-                    port.type.info != nullptr ? schema_text(schema_of(*port.type.info)) : "?");
+    text += fmt::format("{}<{}/{}/{}:{};", edge.input, names[edge.from.node], port.name,
+                        static_cast<int>(edge.from.route), port.type.text());
   }
-  if (const auto& combining = graph.nodes[node].combining) text += schema_text(schema_of(*combining->type.info));
+  if (const auto& combining = graph.nodes[node].combining) text += combining->type.text();
   return text;
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "weir/actors/attempt.hpp"
-#include "weir/operators/source_operator.hpp"
-#include "weir/state/memory_budget.hpp"
+#include "attempt.hpp"
+#include "operators/src/source_operator.hpp"
+#include "state/src/memory_budget.hpp"
 
 namespace weir::detail {
 

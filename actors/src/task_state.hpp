@@ -1,7 +1,7 @@
 #pragma once
 
 #include "services.hpp"
-#include "weir/state/state_writer.hpp"
+#include "state/src/state_writer.hpp"
 
 namespace weir::detail {
 

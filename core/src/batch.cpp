@@ -1,6 +1,8 @@
-#include "weir/core/batch.hpp"
+#include "weir/detail/batch.hpp"
 
 #include <algorithm>
+
+#include "weir/detail/migration.hpp"
 
 namespace weir::detail {
 namespace {
@@ -23,6 +25,8 @@ void take_column(std::string_view& in, T* first, std::size_t count) {
 }
 
 }  // namespace
+
+std::string RecordType::text() const { return encodable() ? schema_text(schema_of(*info)) : "?"; }
 
 void Batch::grow_columns(std::size_t capacity) {
   regrow(times_, size_, capacity);

@@ -1,4 +1,4 @@
-#include "weir/core/error.hpp"
+#include "weir/error.hpp"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "weir/core/key.hpp"
+#include "weir/detail/key.hpp"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>

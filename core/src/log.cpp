@@ -1,9 +1,9 @@
-#include "weir/core/log.hpp"
-
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
 #include <array>
+
+#include "weir/error.hpp"
 
 namespace weir {
 namespace {

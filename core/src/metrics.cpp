@@ -1,4 +1,4 @@
-#include "weir/core/metrics.hpp"
+#include "weir/metrics.hpp"
 
 #include <cmath>
 

@@ -1,4 +1,4 @@
-#include "weir/core/time.hpp"
+#include "weir/time.hpp"
 
 #include <fmt/compile.h>
 #include <fmt/format.h>
@@ -8,7 +8,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "weir/core/error.hpp"
+#include "weir/error.hpp"
 
 namespace weir {
 namespace {

@@ -1,8 +1,8 @@
-#include "weir/core/time_zone.hpp"
+#include "weir/detail/time_zone.hpp"
 
 #include <date/tz.h>
 
-#include "weir/core/error.hpp"
+#include "weir/error.hpp"
 
 namespace weir::detail {
 

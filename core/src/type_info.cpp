@@ -1,6 +1,6 @@
-#include "weir/core/type_info.hpp"
+#include "weir/detail/type_info.hpp"
 
-#include "weir/core/error.hpp"
+#include "weir/error.hpp"
 
 namespace weir::detail {
 namespace {

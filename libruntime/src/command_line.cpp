@@ -1,13 +1,12 @@
-#include "weir/libruntime/command_line.hpp"
-
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <charconv>
 
 #include "console.hpp"
-#include "weir/core/log.hpp"
-#include "weir/libruntime/job.hpp"
+#include "weir/error.hpp"
+#include "weir/job.hpp"
+#include "weir/run.hpp"
 
 namespace weir {
 namespace {

@@ -8,9 +8,8 @@
 #include <csignal>
 #include <system_error>
 
-#include "weir/core/error.hpp"
-#include "weir/core/log.hpp"
-#include "weir/libruntime/diagnose.hpp"
+#include "diagnose.hpp"
+#include "weir/error.hpp"
 
 namespace weir::detail {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "weir/libruntime/running_job.hpp"
+#include "weir/run.hpp"
 
 namespace weir::detail {
 

@@ -1,4 +1,4 @@
-#include "weir/libruntime/diagnose.hpp"
+#include "diagnose.hpp"
 
 #include <fmt/format.h>
 
@@ -6,8 +6,8 @@
 #include <cstdio>
 #include <set>
 
-#include "weir/actors/executor.hpp"
-#include "weir/core/error.hpp"
+#include "actors/src/executor.hpp"
+#include "weir/error.hpp"
 
 namespace weir::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "weir/libruntime/graph_cursor.hpp"
+#include "weir/detail/graph_cursor.hpp"
 
 #include <fmt/format.h>
 
@@ -47,7 +47,7 @@ Cursor Cursor::side_port(PortSpec spec) const {
   auto& ports = producer().ports;
   const auto index = static_cast<std::size_t>(std::ranges::find(ports, spec.name, &PortSpec::name) - ports.begin());
   if (index == ports.size()) ports.push_back(std::move(spec));
-  else if (index == 0 || ports[index].type.make_batch != spec.type.make_batch)
+  else if (index == 0 || !ports[index].type.same_as(spec.type))
     throw UsageError{"another output is already named " + quote(spec.name) + '.'};
   return port(index);
 }

@@ -11,8 +11,8 @@
 #include <list>
 #include <thread>
 
-#include "weir/core/error.hpp"
-#include "weir/libruntime/io_context.hpp"
+#include "weir/error.hpp"
+#include "weir/run.hpp"
 
 namespace weir {
 namespace detail {

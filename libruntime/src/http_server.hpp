@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "weir/core/time.hpp"
+#include "weir/time.hpp"
 
 namespace weir::detail {
 

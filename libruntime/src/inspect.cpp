@@ -2,11 +2,11 @@
 
 #include <filesystem>
 
-#include "weir/core/error.hpp"
-#include "weir/operators/source_operator.hpp"
-#include "weir/state/checkpoint_folder.hpp"
-#include "weir/state/state_file.hpp"
-#include "weir/state/storage.hpp"
+#include "io/src/any_file_system.hpp"
+#include "operators/src/source_operator.hpp"
+#include "state/src/checkpoint_folder.hpp"
+#include "state/src/state_file.hpp"
+#include "weir/error.hpp"
 
 namespace weir {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "weir/actors/messages.hpp"
-#include "weir/core/log.hpp"
-#include "weir/libruntime/diagnose.hpp"
+#include "actors/src/messages.hpp"
+#include "diagnose.hpp"
+#include "weir/error.hpp"
 
 namespace weir::detail {
 

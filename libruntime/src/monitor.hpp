@@ -4,8 +4,8 @@
 #include <set>
 #include <thread>
 
-#include "weir/actors/job_board.hpp"
-#include "weir/libruntime/running_job.hpp"
+#include "actors/src/job_board.hpp"
+#include "weir/run.hpp"
 
 namespace weir::detail {
 

@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "weir/core/error.hpp"
-#include "weir/core/json.hpp"
+#include "weir/detail/json.hpp"
+#include "weir/error.hpp"
 
 namespace weir::detail {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "weir/actors/job_metrics.hpp"
+#include "weir/metrics.hpp"
 
 namespace weir::detail {
 

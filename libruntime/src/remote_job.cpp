@@ -1,8 +1,8 @@
 #include "weir/remote_job.hpp"
 
 #include "routes.hpp"
-#include "weir/core/json.hpp"
-#include "weir/core/text_format.hpp"
+#include "weir/detail/json.hpp"
+#include "weir/text_format.hpp"
 
 namespace weir {
 

@@ -4,7 +4,7 @@
 
 #include "page.hpp"
 #include "prometheus.hpp"
-#include "weir/core/json.hpp"
+#include "weir/detail/json.hpp"
 
 namespace weir::detail {
 namespace {

@@ -1,13 +1,12 @@
-#include "weir/libruntime/running_job.hpp"
-
 #include <future>
 #include <thread>
 
+#include "cluster/src/supervisor.hpp"
 #include "http_server.hpp"
 #include "monitor.hpp"
 #include "routes.hpp"
-#include "weir/actors/supervisor.hpp"
-#include "weir/libruntime/job.hpp"
+#include "weir/job.hpp"
+#include "weir/run.hpp"
 
 namespace weir {
 

@@ -1,4 +1,4 @@
-#include "weir/libruntime/job.hpp"
+#include "weir/job.hpp"
 
 namespace weir::detail {
 

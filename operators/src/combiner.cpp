@@ -1,4 +1,4 @@
-#include "weir/operators/combiner.hpp"
+#include "weir/detail/combiner.hpp"
 
 namespace weir::detail {
 namespace {

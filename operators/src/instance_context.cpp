@@ -1,4 +1,4 @@
-#include "weir/operators/instance_context.hpp"
+#include "weir/instance_context.hpp"
 
 #include <fmt/format.h>
 

@@ -1,9 +1,9 @@
-#include "weir/operators/operator.hpp"
+#include "weir/detail/operator.hpp"
 
 #include <fmt/format.h>
 
-#include "weir/core/log.hpp"
-#include "weir/operators/collector.hpp"
+#include "weir/detail/collector.hpp"
+#include "weir/error.hpp"
 
 namespace weir::detail {
 

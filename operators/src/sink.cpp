@@ -1,4 +1,4 @@
-#include "weir/operators/sink.hpp"
+#include "weir/sink.hpp"
 
 namespace weir::detail {
 

@@ -1,4 +1,4 @@
-#include "weir/operators/slice_cache.hpp"
+#include "weir/detail/slice_cache.hpp"
 
 namespace weir::detail {
 

@@ -1,4 +1,4 @@
-#include "weir/operators/sliced_window.hpp"
+#include "weir/detail/sliced_window.hpp"
 
 namespace weir::detail {
 

@@ -1,8 +1,8 @@
-#include "weir/operators/source_operator.hpp"
+#include "source_operator.hpp"
 
 #include <fmt/format.h>
 
-#include "weir/core/json.hpp"
+#include "weir/detail/json.hpp"
 
 namespace weir::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "weir/operators/source_operator.hpp"
+#include "source_operator.hpp"
 
 namespace weir::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "weir/operators/time_checks.hpp"
+#include "time_checks.hpp"
 
 #include <fmt/format.h>
 

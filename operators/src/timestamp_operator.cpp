@@ -1,4 +1,4 @@
-#include "weir/operators/timestamp_operator.hpp"
+#include "weir/detail/timestamp_operator.hpp"
 
 namespace weir::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "weir/operators/triggers.hpp"
+#include "weir/triggers.hpp"
 
 namespace weir::detail {
 

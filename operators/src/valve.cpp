@@ -1,4 +1,4 @@
-#include "weir/operators/valve.hpp"
+#include "valve.hpp"
 
 namespace weir::detail {
 

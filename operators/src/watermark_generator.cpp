@@ -1,4 +1,4 @@
-#include "weir/operators/watermark_generator.hpp"
+#include "weir/detail/watermark_generator.hpp"
 
 namespace weir::detail {
 

@@ -1,4 +1,4 @@
-#include "weir/operators/window.hpp"
+#include "weir/detail/window.hpp"
 
 #include <fmt/format.h>
 

@@ -1,10 +1,10 @@
-#include "weir/state/changes.hpp"
+#include "weir/detail/changes.hpp"
 
 #include <algorithm>
 #include <boost/sort/pdqsort/pdqsort.hpp>
 #include <tuple>
 
-#include "weir/state/slot_index.hpp"
+#include "weir/detail/slot_index.hpp"
 
 namespace weir::detail {
 

@@ -1,4 +1,4 @@
-#include "weir/state/checkpoint_folder.hpp"
+#include "checkpoint_folder.hpp"
 
 #include <fmt/format.h>
 
@@ -6,9 +6,9 @@
 #include <cstdio>
 #include <set>
 
-#include "weir/core/error.hpp"
-#include "weir/state/state_file.hpp"
-#include "weir/state/state_writer.hpp"
+#include "state_file.hpp"
+#include "state_writer.hpp"
+#include "weir/error.hpp"
 
 namespace weir::detail {
 namespace {

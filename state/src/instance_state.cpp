@@ -1,8 +1,8 @@
-#include "weir/state/instance_state.hpp"
+#include "weir/detail/instance_state.hpp"
 
 #include <fmt/format.h>
 
-#include "weir/core/error.hpp"
+#include "weir/error.hpp"
 
 namespace weir::detail {
 namespace {

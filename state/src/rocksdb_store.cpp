@@ -9,10 +9,10 @@
 #include <filesystem>
 #include <mutex>
 
-#include "weir/core/error.hpp"
-#include "weir/core/file_system.hpp"
-#include "weir/state/address.hpp"
-#include "weir/state/store.hpp"
+#include "io/src/file_system.hpp"
+#include "weir/detail/entry_address.hpp"
+#include "weir/detail/store.hpp"
+#include "weir/error.hpp"
 
 namespace weir::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "weir/state/slot_index.hpp"
+#include "weir/detail/slot_index.hpp"
 
 #include <algorithm>
 #include <cstring>

@@ -1,9 +1,9 @@
-#include "weir/state/snapshot.hpp"
+#include "weir/detail/snapshot.hpp"
 
 #include <fmt/format.h>
 
-#include "weir/core/codec.hpp"
-#include "weir/core/error.hpp"
+#include "weir/detail/codec.hpp"
+#include "weir/error.hpp"
 
 namespace weir::detail {
 namespace {

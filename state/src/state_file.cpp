@@ -1,9 +1,9 @@
-#include "weir/state/state_file.hpp"
+#include "state_file.hpp"
 
 #include <lz4.h>
 
-#include "weir/core/error.hpp"
-#include "weir/state/changes.hpp"
+#include "weir/detail/changes.hpp"
+#include "weir/error.hpp"
 
 namespace weir::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "weir/state/state_writer.hpp"
+#include "state_writer.hpp"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <deque>
 
-#include "weir/core/error.hpp"
+#include "weir/error.hpp"
 
 namespace weir::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "weir/state/table.hpp"
+#include "weir/detail/table.hpp"
 
 #include <algorithm>
 

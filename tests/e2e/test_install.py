@@ -76,7 +76,7 @@ def test_the_starter_builds_from_a_git_url_without_our_tests(starter, tmp_path):
     fetched = build / "_deps"
     sources = [Path(entry["file"]) for entry in json.loads((build / "compile_commands.json").read_text())]
     folders = {source.relative_to(fetched).parts[1] for source in sources if source.is_relative_to(fetched)}
-    assert folders == {"core", "state", "operators", "connectors", "actors", "libruntime"}
+    assert folders == set("core io formats state operators connectors actors cluster libruntime testing".split())
     assert list(build.rglob("libweir_core.a")) and not list(build.rglob("libweir_kafka.a"))
 
 

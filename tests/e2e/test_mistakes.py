@@ -27,7 +27,7 @@ MISTAKES = {
 
 
 def compile_errors(compiler, lines):
-    includes = [f"-I{folder}" for folder in (*ROOT.glob("*/include"), ROOT / "connectors/files/include")]
+    includes = [f"-I{folder}" for folder in (*ROOT.glob("*/include"), *ROOT.glob("connectors/*/include"))]
     command = [compiler, "-std=c++20", "-fsyntax-only", "-Wno-unused-result", *includes, "-x", "c++", "-"]
     return subprocess.run(command, input=JOB + "\n".join(lines) + "\n}\n", capture_output=True, text=True).stderr
 

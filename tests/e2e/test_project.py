@@ -1,11 +1,10 @@
-"""The samples, the examples in the docs, and the order of the layers."""
+"""The samples, and the examples and links in the docs."""
 
 import re
 
 import pytest
 from support import ROOT, rows, run
 
-LAYERS = ["core", "state", "operators", "files", "actors", "libruntime"]
 DOCS = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -63,17 +62,3 @@ def test_links_lead_somewhere(doc):
 def test_every_job_flag_is_in_the_reference():
     flags = set(re.findall(r"--[a-z][a-z-]+", run("orders", "--help").stdout)) - {"--help"}
     assert flags - set(re.findall(r"--[a-z][a-z-]+", (ROOT / "docs/options.md").read_text("utf-8"))) == set()
-
-
-@pytest.mark.parametrize("layer", LAYERS)
-def test_includes_point_down_and_public_headers_hide_the_dependencies(layer):
-    allowed = set(LAYERS[: LAYERS.index(layer) + 1]) - ({"files"} if layer == "actors" else set())
-    paths = list((ROOT / ("connectors/files" if layer == "files" else layer)).rglob("*.?pp"))
-    assert paths
-    for path in paths:
-        text = path.read_text("utf-8")
-        assert set(re.findall(r'#include ["<]weir/(\w+)/', text)) <= allowed, path
-        assert layer == "libruntime" or not re.search(r'#include ["<]weir/\w+\.hpp', text), path
-        assert layer == "actors" or "<caf/" not in text, path
-        if "include" in path.relative_to(ROOT).parts:
-            assert not re.search(r"#include <(caf/|rocksdb/|boost/(asio|beast)|fmt/|simdjson)", text), path

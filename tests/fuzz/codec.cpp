@@ -1,11 +1,11 @@
-#include "weir/core/codec.hpp"
+#include "weir/detail/codec.hpp"
 
 #include <map>
 #include <set>
 
 #include "target.hpp"
-#include "weir/core/error.hpp"
-#include "weir/core/schema.hpp"
+#include "weir/detail/migration.hpp"
+#include "weir/error.hpp"
 
 namespace {
 

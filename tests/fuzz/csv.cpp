@@ -1,6 +1,6 @@
 #include "chunk.hpp"
 #include "target.hpp"
-#include "weir/core/json.hpp"
+#include "weir/detail/json.hpp"
 
 namespace {
 

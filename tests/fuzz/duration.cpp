@@ -1,6 +1,6 @@
 #include "target.hpp"
-#include "weir/core/error.hpp"
-#include "weir/core/time.hpp"
+#include "weir/error.hpp"
+#include "weir/time.hpp"
 
 int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   weir::Duration duration{};

@@ -1,8 +1,8 @@
 #include "target.hpp"
-#include "weir/core/codec.hpp"
-#include "weir/core/error.hpp"
-#include "weir/core/schema.hpp"
-#include "weir/state/snapshot.hpp"
+#include "weir/detail/codec.hpp"
+#include "weir/detail/migration.hpp"
+#include "weir/detail/snapshot.hpp"
+#include "weir/error.hpp"
 
 using namespace weir::detail;
 

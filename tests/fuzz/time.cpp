@@ -1,7 +1,7 @@
 #include <array>
 
 #include "target.hpp"
-#include "weir/core/text_format.hpp"
+#include "weir/text_format.hpp"
 
 using namespace weir::detail;
 

@@ -1,6 +1,6 @@
+#include "formats/src/json_decoder.hpp"
 #include "support.hpp"
-#include "weir/core/json_decoder.hpp"
-#include "weir/core/text_words.hpp"
+#include "weir/detail/text_words.hpp"
 
 namespace {
 

@@ -2,8 +2,9 @@
 
 #include <sstream>
 
-#include "weir/actors/simulated_executor.hpp"
-#include "weir/actors/supervisor.hpp"
+#include "cluster/src/supervisor.hpp"
+#include "testing/src/memory_store.hpp"
+#include "testing/src/simulated_executor.hpp"
 
 namespace {
 

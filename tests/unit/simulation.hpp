@@ -1,7 +1,7 @@
 #pragma once
 
 #include "support.hpp"
-#include "weir/core/memory_file_system.hpp"
+#include "testing/src/memory_file_system.hpp"
 
 /// Runs whole jobs on one thread, on a disk in memory, with every choice drawn from one seed.
 class Simulation {

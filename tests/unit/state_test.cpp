@@ -1,9 +1,10 @@
 #include <set>
 
+#include "state/src/state_writer.hpp"
 #include "support.hpp"
 #include "temporary_folder.hpp"
-#include "weir/core/memory_file_system.hpp"
-#include "weir/state/state_writer.hpp"
+#include "testing/src/memory_file_system.hpp"
+#include "testing/src/memory_store.hpp"
 
 using namespace weir::detail;
 

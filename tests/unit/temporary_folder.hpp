@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "weir/core/file_system.hpp"
+#include "io/src/file_system.hpp"
 
 struct TemporaryFolder {
   TemporaryFolder() { std::filesystem::create_directory(path); }

@@ -1,4 +1,4 @@
-#include "weir/actors/wire.hpp"
+#include "cluster/src/wire.hpp"
 
 #include "support.hpp"
 

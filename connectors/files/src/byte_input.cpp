@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-#include "weir/core/error.hpp"
+#include "weir/error.hpp"
 
 namespace weir::detail {
 namespace {

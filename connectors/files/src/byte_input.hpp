@@ -4,8 +4,8 @@
 
 #include <optional>
 
-#include "weir/core/file_system.hpp"
-#include "weir/core/time.hpp"
+#include "io/src/file_system.hpp"
+#include "weir/time.hpp"
 
 namespace weir::detail {
 

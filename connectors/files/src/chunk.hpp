@@ -1,8 +1,8 @@
 #pragma once
 
-#include "csv.hpp"
-#include "weir/core/json_decoder.hpp"
-#include "weir/files/file_source.hpp"
+#include "formats/src/csv.hpp"
+#include "formats/src/json_decoder.hpp"
+#include "weir/files.hpp"
 
 namespace weir::detail {
 

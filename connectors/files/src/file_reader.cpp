@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "parser_threads.hpp"
-#include "weir/core/log.hpp"
+#include "weir/error.hpp"
 
 namespace weir::detail {
 namespace {

@@ -1,13 +1,13 @@
-#include "weir/files/file_sink.hpp"
-
 #include <fmt/format.h>
 #include <unistd.h>
 
 #include <filesystem>
 #include <mutex>
 
+#include "io/src/any_file_system.hpp"
+#include "io/src/file_system.hpp"
 #include "line_writer.hpp"
-#include "weir/state/storage.hpp"
+#include "weir/files.hpp"
 
 namespace weir {
 namespace detail {

@@ -1,9 +1,8 @@
-#include "weir/files/file_source.hpp"
-
 #include <filesystem>
 #include <set>
 
 #include "file_reader.hpp"
+#include "weir/files.hpp"
 
 namespace weir::detail {
 namespace {

@@ -1,7 +1,7 @@
 #include "line_writer.hpp"
 
-#include "weir/core/json.hpp"
-#include "weir/core/text_format.hpp"
+#include "weir/detail/json.hpp"
+#include "weir/text_format.hpp"
 
 namespace weir::detail {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "weir/files/file_sink.hpp"
+#include "weir/files.hpp"
 
 namespace weir::detail {
 

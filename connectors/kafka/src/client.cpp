@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "weir/core/log.hpp"
+#include "weir/error.hpp"
 
 namespace weir::detail {
 namespace {

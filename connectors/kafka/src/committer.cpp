@@ -1,6 +1,6 @@
 #include "committer.hpp"
 
-#include "weir/core/json.hpp"
+#include "weir/detail/json.hpp"
 
 namespace weir::detail {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "weir/core/json.hpp"
+#include "weir/detail/json.hpp"
 
 namespace weir::detail {
 namespace {

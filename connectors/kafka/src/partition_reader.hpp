@@ -2,7 +2,7 @@
 
 #include "consumer.hpp"
 #include "first_read.hpp"
-#include "weir/core/json_decoder.hpp"
+#include "formats/src/json_decoder.hpp"
 
 namespace weir::detail {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "weir/tcp/server_address.hpp"
+#include "weir/detail/server_address.hpp"
 
 struct redisContext;
 

@@ -1,9 +1,9 @@
 #include <unordered_map>
 
+#include "connectors/common/src/keyed_columns.hpp"
 #include "redis_connection.hpp"
-#include "weir/core/json.hpp"
+#include "weir/detail/json.hpp"
 #include "weir/redis.hpp"
-#include "weir/tcp/keyed_columns.hpp"
 
 namespace weir::detail {
 namespace {

@@ -11,7 +11,7 @@
 #include <condition_variable>
 #include <thread>
 
-#include "weir/core/text_format.hpp"
+#include "weir/text_format.hpp"
 
 namespace weir::detail {
 namespace {

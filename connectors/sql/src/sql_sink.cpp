@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
+#include "connectors/common/src/keyed_columns.hpp"
 #include "sql_table.hpp"
-#include "weir/core/json.hpp"
-#include "weir/core/log.hpp"
+#include "weir/detail/json.hpp"
+#include "weir/error.hpp"
 #include "weir/sql.hpp"
-#include "weir/tcp/keyed_columns.hpp"
 
 namespace weir::detail {
 namespace {

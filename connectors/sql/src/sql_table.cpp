@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "weir/core/text_format.hpp"
+#include "weir/text_format.hpp"
 
 namespace weir::detail {
 namespace {

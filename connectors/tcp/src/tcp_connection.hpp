@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "weir/tcp/server_address.hpp"
+#include "weir/detail/server_address.hpp"
 
 namespace weir::detail {
 

@@ -3,8 +3,8 @@
 #include <thread>
 
 #include "tcp_connection.hpp"
-#include "weir/core/json.hpp"
-#include "weir/core/log.hpp"
+#include "weir/detail/json.hpp"
+#include "weir/error.hpp"
 #include "weir/tcp.hpp"
 
 namespace weir::detail {

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
+#include "formats/src/json_decoder.hpp"
 #include "tcp_connection.hpp"
-#include "weir/core/json_decoder.hpp"
-#include "weir/core/log.hpp"
+#include "weir/error.hpp"
 #include "weir/tcp.hpp"
 
 namespace weir::detail {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "weir/state/snapshot.hpp"
+#include "weir/detail/snapshot.hpp"
 
 namespace weir {
 

@@ -2,9 +2,9 @@
 
 #include <variant>
 
-#include "weir/core/text_format.hpp"
-#include "weir/operators/sink.hpp"
-#include "weir/operators/source.hpp"
+#include "weir/sink.hpp"
+#include "weir/source.hpp"
+#include "weir/text_format.hpp"
 
 namespace weir {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "weir/core/type_info.hpp"
-#include "weir/operators/sink.hpp"
+#include "weir/detail/type_info.hpp"
+#include "weir/sink.hpp"
 
 namespace weir {
 

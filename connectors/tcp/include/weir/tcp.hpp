@@ -1,8 +1,8 @@
 #pragma once
 
-#include "weir/files/file_source.hpp"
-#include "weir/operators/sink.hpp"
-#include "weir/tcp/server_address.hpp"
+#include "weir/detail/server_address.hpp"
+#include "weir/files.hpp"
+#include "weir/sink.hpp"
 
 namespace weir {
 

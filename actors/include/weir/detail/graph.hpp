@@ -1,0 +1,75 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "weir/detail/router.hpp"
+#include "weir/event_time.hpp"
+#include "weir/source.hpp"
+
+namespace weir::detail {
+
+struct Combining;
+
+enum class Route : std::uint8_t {
+  direct,  ///< One to one if both ends have the same parallelism, else like `rebalance`.
+  rebalance,
+  keyed,
+  broadcast,
+};
+
+struct Origin {
+  std::size_t node = 0;
+  std::size_t port = 0;
+  Route route = Route::direct;
+};
+
+struct Edge {
+  Origin from;
+  /// Which of the operator's inputs it feeds.
+  std::size_t input = 0;
+  std::shared_ptr<const Partitioner> partitioner;
+};
+
+struct PortSpec {
+  std::string name;
+  RecordType type;
+};
+
+/// An operator as the user composed it.
+struct Node {
+  std::string kind;
+  /// Empty unless the user named it.
+  std::string name;
+  std::string signature;
+  /// What may change on a restore, but must be the same on every node.
+  std::string settings;
+  /// For sliding windows: how long before a record's last window its first can end.
+  Duration window_overlap{0};
+  std::uint32_t parallelism = 0;
+  bool single = false;
+  bool blocking = false;
+  /// Its output has timestamps and watermarks.
+  bool timed = false;
+  /// It acts on watermarks, and so wants them without delay.
+  bool uses_watermarks = false;
+
+  std::vector<Edge> inputs;
+  /// Set if its senders may add records up.
+  std::shared_ptr<const Combining> combining;
+  /// None for a sink.
+  std::vector<PortSpec> ports;
+
+  std::function<std::unique_ptr<Operator>(OperatorContext&)> make;
+  /// Instead of `make`, for a source.
+  std::function<std::unique_ptr<AnySource>()> source;
+  TimeRules time;
+};
+
+/// Each node's inputs come before it.
+struct Graph {
+  std::string name;
+  std::vector<Node> nodes;
+};
+
+}  // namespace weir::detail

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "messages.hpp"
+
+namespace weir::detail {
+
+/// What an executor runs. Its calls come one at a time, and never throw.
+class Actor {
+public:
+  struct Next {
+    /// There is more to do at once.
+    bool again = false;
+    /// The steady time at which it wants a turn even if no message comes.
+    Nanos wake_at = never;
+  };
+
+  virtual ~Actor() = default;
+  /// Takes note of a message, quickly. A turn follows.
+  virtual void receive(Message message) = 0;
+  virtual Next turn() = 0;
+  /// Whether turns may block, and so need a thread of their own.
+  virtual bool blocking() const { return false; }
+};
+
+/// Runs the actors of one attempt. Destroying it waits until none of their code is running.
+class Executor {
+public:
+  virtual ~Executor() = default;
+
+  /// Gives each its first turn. An actor's id is its index; those on other nodes are null.
+  virtual void start(const std::vector<Actor*>& actors) = 0;
+  /// From any thread. Messages between two actors keep their order.
+  virtual void send(ActorId from, ActorId to, Message message) = 0;
+  /// Runs blocking work off the actors' threads, in order for each owner. It must not throw.
+  virtual void offload(ActorId owner, std::function<void()> work) = 0;
+
+  /// Returns after `halt`.
+  virtual void run() = 0;
+  virtual void halt() = 0;
+};
+
+std::unique_ptr<Executor> caf_executor(std::uint32_t threads);
+
+}  // namespace weir::detail

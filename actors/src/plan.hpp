@@ -1,0 +1,92 @@
+#pragma once
+
+#include "weir/detail/graph.hpp"
+#include "weir/detail/snapshot.hpp"
+#include "weir/options.hpp"
+
+namespace weir::detail {
+
+/// An actor's number within one attempt. The coordinator is 0; operator instances follow, node by node.
+using ActorId = std::uint32_t;
+inline constexpr ActorId coordinator_id = 0;
+
+/// Returns the options with their defaults worked out. Throws UsageError for one that is out of range.
+Options resolve(Options options);
+
+/// Each node's name: the user's, or else its kind, numbered from the second on. Throws UsageError for a wrong graph.
+std::vector<std::string> check_and_name(const Graph& graph);
+
+/// A node's inputs with their record types.
+std::string wiring_of(const Graph& graph, const std::vector<std::string>& names, std::size_t node);
+
+/// Throws UsageError unless the records on `edge` can be sent to another process.
+void require_encodable(const Graph& graph, const Edge& edge);
+
+/// What the coordinator decides for a stage, and workers take over.
+struct StageLayout {
+  /// What is wanted, which a checkpoint that must first be drained overrules.
+  std::uint32_t parallelism = 1;
+  std::vector<std::string> splits;
+};
+WEIR_RECORD(StageLayout, parallelism, splits);
+
+/// A graph laid out as actors, for one attempt.
+class Plan {
+public:
+  struct Stage {
+    std::string name;
+    std::uint32_t parallelism = 1;
+    ActorId first = 0;
+    std::vector<std::string> splits;
+    /// It, or something downstream, acts on watermarks.
+    bool wants_watermarks = false;
+    /// Sources with the same group keep pace with each other.
+    std::optional<std::size_t> group;
+    const OperatorSnapshot* saved = nullptr;
+  };
+
+  /// Lists the sources' splits, so it may block. Throws if `start` does not fit the graph. Both outlive the plan.
+  /// A worker passes the coordinator's `layout`, and lists nothing.
+  Plan(const Graph& graph, const Options& options, const Manifest& start, std::uint32_t nodes = 1,
+       const std::vector<StageLayout>* layout = nullptr);
+
+  const std::vector<StageLayout>& layout() const { return layout_; }
+  std::size_t stage_of(ActorId task) const;
+  /// Which process runs an actor. Instances of one number are together, so that one-to-one edges stay local.
+  std::uint32_t node_of(ActorId id) const {
+    return id == coordinator_id ? 0 : (id - stages_[stage_of(id)].first) % nodes_;
+  }
+
+  const Graph& graph() const { return graph_; }
+  const std::vector<Stage>& stages() const { return stages_; }
+  ActorId actors() const { return stages_.back().first + stages_.back().parallelism; }
+
+  bool one_to_one(std::size_t node, const Edge& edge) const;
+  /// How many channels each instance of `node` has on `edge`.
+  std::uint32_t senders(std::size_t node, const Edge& edge) const {
+    return one_to_one(node, edge) ? 1 : stages_[edge.from.node].parallelism;
+  }
+  std::string wiring(std::size_t node) const { return wiring_of(graph_, names_, node); }
+
+  /// Every saved operator is back with the same inputs and parallelism.
+  bool same_layout() const { return same_layout_; }
+  /// The checkpoint holds data in flight that must be drained at its own parallelism before the wanted one applies.
+  bool drains_first() const { return drains_first_; }
+  bool replayable() const { return replayable_; }
+
+private:
+  void match(const Manifest& start, bool allow_dropped_state);
+  std::uint32_t choose_parallelism(std::size_t node, const Options& options, bool finished);
+  void group_sources();
+
+  const Graph& graph_;
+  std::uint32_t nodes_;
+  std::vector<std::string> names_;
+  std::vector<StageLayout> layout_;
+  std::vector<Stage> stages_;
+  bool same_layout_ = true;
+  bool drains_first_ = false;
+  bool replayable_ = true;
+};
+
+}  // namespace weir::detail

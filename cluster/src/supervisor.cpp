@@ -1,0 +1,202 @@
+#include "supervisor.hpp"
+
+#include <fmt/format.h>
+
+#include <thread>
+
+#include "election.hpp"
+#include "leader.hpp"
+#include "weir/error.hpp"
+#include "worker.hpp"
+
+namespace weir::detail {
+namespace {
+
+/// The job was told to stop before it had its nodes, or the lead.
+struct StoppedWhileWaiting {};
+
+bool descends_from(const Manifest& checkpoint, const Manifest& savepoint) {
+  return (checkpoint.origin_run == savepoint.run && checkpoint.origin_id == savepoint.id) ||
+         (checkpoint.run == savepoint.run && checkpoint.id >= savepoint.id);
+}
+
+/// Whether an edge leaves its node however many nodes come. The plan checks the other edges once they have.
+bool always_crosses(const Graph& graph, const Node& node, const Edge& edge) {
+  const auto senders = graph.nodes[edge.from.node].parallelism;
+  return edge.from.route != Route::direct || (senders > 0 && node.parallelism > 0 && senders != node.parallelism);
+}
+
+std::uint64_t records_read(const Manifest& manifest) {
+  std::uint64_t records = 0;
+  for (const auto& op : manifest.operators) {
+    for (const auto& instance : op.instances) records += op.wiring.empty() ? instance.records.in : 0;
+  }
+  return records;
+}
+
+}  // namespace
+
+Supervisor::Supervisor(Graph graph, Options options, Environment environment)
+    : parallelism_given_{options.parallelism > 0},
+      graph_{std::move(graph)},
+      options_{resolve(std::move(options))},
+      environment_{std::move(environment)},
+      board_{graph_.name, *environment_.clock, !options_.checkpoint_dir.empty()} {
+  check_and_name(graph_);
+  if (!environment_.pause) environment_.pause = [](Duration pause) { std::this_thread::sleep_for(pause); };
+  check_cluster_options(options_);
+  for (const auto& node : graph_.nodes) {
+    for (const auto& edge : node.inputs) {
+      if (always_crosses(graph_, node, edge) && !(options_.coordinator.empty() && options_.join.empty()))
+        require_encodable(graph_, edge);
+    }
+  }
+}
+
+Supervisor::~Supervisor() = default;
+
+void Supervisor::take_the_lead() {
+  if (!options_.etcd.empty()) {
+    election_ = std::make_unique<Election>(options_.etcd, "weir/" + graph_.name + '/' + options_.checkpoint_dir,
+                                           options_.coordinator, [this] {
+                                             deposed_ = true;
+                                             board_.request_stop(JobBoard::Stop::cancel);
+                                           });
+    log(LogLevel::info, "standing by until elected");
+    if (!election_->campaign([&] { return board_.stop_requested() != JobBoard::Stop::no; }))
+      throw StoppedWhileWaiting{};
+  }
+  leader_ = std::make_unique<ClusterLeader>(graph_, options_, board_);
+  environment_.make_executor = [this, make_local = environment_.make_executor](std::uint32_t threads) {
+    return leader_->deploy(*plan_, options_, *start_, make_local(threads));
+  };
+}
+
+std::uint32_t Supervisor::gather_nodes() {
+  if (!leader_) return 1;
+  // A job that has run before must not wait for ever for a node that is gone.
+  const bool resumes = folder_ && folder_->resumes();
+  const auto members = leader_->gather(resumes ? std::optional{Duration{10'000}} : std::nullopt);
+  if (!members) throw StoppedWhileWaiting{};
+  if (!parallelism_given_) options_.parallelism = std::min(members->threads, key_groups);
+  return members->nodes;
+}
+
+StoredCheckpoint Supervisor::choose_start() {
+  if (!folder_ && !options_.checkpoint_dir.empty())
+    folder_.emplace(environment_.files, options_.checkpoint_dir, options_.checkpoints_kept, !election_);
+  auto newest = folder_ ? folder_->claim_epoch() : std::nullopt;
+  if (!options_.restore.empty()) {
+    auto savepoint = read_checkpoint(environment_.files, options_.restore);
+    if (!newest || !descends_from(newest->manifest, savepoint.manifest)) {
+      log(LogLevel::info, "starting from " + printable(options_.restore));
+      auto& manifest = savepoint.manifest;
+      manifest.origin_run = std::exchange(manifest.run, unique_name());
+      manifest.origin_id = manifest.id;
+      return savepoint;
+    }
+  }
+  if (!newest) {
+    const auto now = timestamp(environment_.clock->wall());
+    return {environment_.files, options_.checkpoint_dir, {graph_.name, unique_name(), {1, 0}, now}};
+  }
+  if (!environment_.announce) return std::move(*newest);
+  if (newest->manifest.finished)
+    log(LogLevel::info,
+        fmt::format("the job in {} has already finished. To run it again, use an empty checkpoint folder.",
+                    printable(newest->folder)));
+  else if (!newest->manifest.operators.empty())
+    log(LogLevel::info,
+        fmt::format("resuming from checkpoint {} in {}", newest->manifest.id.number, printable(newest->folder)));
+  return std::move(*newest);
+}
+
+Attempt& Supervisor::start_attempt() {
+  attempt_.reset();
+  plan_.reset();
+  start_ = choose_start();
+  // Planned first, so that a job that does not fit its state leaves the folder as it was.
+  const auto nodes = gather_nodes();
+  plan_.emplace(graph_, options_, start_->manifest, nodes);
+  if (folder_) folder_->start_from(*start_);
+  replayable_ = plan_->replayable();
+  if (std::exchange(first_attempt_, false)) {
+    board_.set_restored_records(records_read(start_->manifest));
+    if (folder_ && !replayable_)
+      log(LogLevel::warning,
+          "a source cannot replay, as with a pipe or a socket: after a crash, what it delivered since the last "
+          "checkpoint is lost.");
+  }
+  // From here on the folder has what the savepoint had, which may be moved away.
+  if (folder_) options_.restore.clear();
+  return attempt_.emplace(*plan_, options_, environment_, board_, *start_, folder_ ? &*folder_ : nullptr);
+}
+
+Outcome Supervisor::run_attempt() {
+  Outcome outcome;
+  try {
+    outcome = start_attempt().run();
+  } catch (const TransientError& error) {
+    outcome.failure = {error.what(), true};
+  }
+  if (leader_) leader_->halt();
+  attempt_.reset();
+  return outcome;
+}
+
+void Supervisor::back_off(std::uint32_t failures) {
+  constexpr Duration slice{50};
+  const Duration pause = std::min(slice * (1 << std::min(failures, 10U)), Duration{10'000});
+  for (Duration waited{0}; waited < pause && board_.stop_requested() == JobBoard::Stop::no; waited += slice)
+    environment_.pause(slice);
+}
+
+JobState Supervisor::supervise() {
+  if (!options_.coordinator.empty()) take_the_lead();
+  for (std::uint32_t failures = 0;;) {
+    const auto outcome = run_attempt();
+    if (outcome.kind == Outcome::Kind::drained) {
+      if (!folder_)
+        throw Error{"this checkpoint holds records in flight, so changing its parallelism needs --checkpoint-dir."};
+      continue;
+    }
+    if (outcome.kind != Outcome::Kind::failed)
+      return outcome.kind == Outcome::Kind::finished ? JobState::finished : JobState::stopped;
+    if (deposed_)
+      throw Error{"this coordinator's lease in etcd ran out, so a standby takes over. Start it again to stand by."};
+    failures = outcome.progressed ? 1 : failures + 1;
+    // A start that never worked is more likely a mistake than an outage.
+    const bool restartable = outcome.failure.transient && folder_ && replayable_ && !first_attempt_;
+    if (outcome.failure.transient && leader_ && !folder_)
+      throw Error{outcome.failure.error + "\nWith --checkpoint-dir, a job on several nodes resumes after this."};
+    if (!restartable || failures > options_.max_restarts || board_.stop_requested() != JobBoard::Stop::no)
+      throw Error{outcome.failure.error};
+    log(LogLevel::warning, "restarting from the last checkpoint: " + outcome.failure.error);
+    board_.set_state(JobState::restarting, outcome.failure.error);
+    back_off(failures);
+  }
+}
+
+void Supervisor::run() {
+  const auto end = [&](JobState state, const std::string& error) {
+    attempt_.reset();
+    folder_.reset();
+    // The workers of an elected coordinator that fails go on with its successor, as they do after a crash.
+    const bool succeeded_by_another = election_ && state == JobState::failed;
+    if (leader_ && !succeeded_by_another)
+      leader_->dismiss({error.empty() ? "" : "the job failed: " + error, state == JobState::finished});
+    leader_.reset();
+    election_.reset();
+    board_.set_state(state, error);
+  };
+  try {
+    end(options_.join.empty() ? supervise() : run_worker(graph_, options_, environment_, board_), {});
+  } catch (const StoppedWhileWaiting&) {
+    end(JobState::stopped, {});
+  } catch (...) {
+    end(JobState::failed, current_failure().error);
+    throw;
+  }
+}
+
+}  // namespace weir::detail

@@ -1,0 +1,1 @@
+weir_library(connectors_common PUBLIC weir::operators PRIVATE weir::io fmt::fmt)

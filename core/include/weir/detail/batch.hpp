@@ -1,0 +1,200 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "weir/detail/key.hpp"
+#include "weir/detail/type_info.hpp"
+
+namespace weir::detail {
+
+/// The watermark became `watermark` just before the record at `position`.
+struct Mark {
+  std::uint32_t position = 0;
+  Millis watermark = 0;
+};
+WEIR_RECORD(Mark, position, watermark);
+
+/// Records as columns, with the watermarks between them. Only operators know the values' type.
+class Batch {
+public:
+  Batch() = default;
+  Batch(const Batch&) = delete;
+  Batch& operator=(const Batch&) = delete;
+  virtual ~Batch() = default;
+
+  std::size_t size() const { return size_; }
+  std::size_t capacity() const { return capacity_; }
+  bool empty() const { return size_ == 0; }
+  Millis* times() const { return times_.get(); }
+  /// Set on keyed edges only.
+  Tag* tags() const { return tags_.get(); }
+  std::vector<Mark>& marks() { return marks_; }
+  const std::vector<Mark>& marks() const { return marks_; }
+
+  /// Marks must come in order of position. Of two with no record between them, the later stands.
+  void mark(std::size_t position, Millis watermark) {
+    if (!marks_.empty() && marks_.back().position == position) marks_.back().watermark = watermark;
+    else marks_.push_back({static_cast<std::uint32_t>(position), watermark});
+  }
+
+  void clear() {
+    truncate(0);
+    marks_.clear();
+  }
+
+  /// Encodes the records from `first_record` on and the marks from `first_mark` on. Needs an encodable type.
+  void encode(std::string& out, bool keyed, std::size_t first_record = 0, std::size_t first_mark = 0) const;
+  /// Fills an empty batch. Throws Error if the bytes are damaged.
+  void decode(std::string_view in);
+
+  virtual void reserve(std::size_t capacity) = 0;
+  virtual void truncate(std::size_t size) = 0;
+  /// Copies or moves records [from, to) of `source`, which has the same type, to the end.
+  virtual void append(Batch& source, std::size_t from, std::size_t to, bool move) = 0;
+  /// With a batch of the same type. The marks stay where they are.
+  virtual void swap_records(Batch& other) = 0;
+
+protected:
+  void grow_columns(std::size_t capacity);
+  void swap_columns(Batch& other);
+  virtual void encode_values(std::string& out, std::size_t from) const = 0;
+  virtual void decode_values(std::string_view& in, std::size_t count) = 0;
+
+  // Pointers and 32-bit sizes cannot alias the 64-bit times, so loops keep them in registers.
+  std::uint32_t size_ = 0;
+  std::uint32_t capacity_ = 0;
+
+private:
+  std::unique_ptr<Millis[]> times_;
+  std::unique_ptr<Tag[]> tags_;
+  std::vector<Mark> marks_;
+};
+
+using BatchPtr = std::unique_ptr<Batch>;
+
+template <class T>
+class BatchOf final : public Batch {
+public:
+  ~BatchOf() override {
+    std::destroy_n(values_, size_);
+    std::allocator<T>{}.deallocate(values_, capacity_);
+  }
+
+  T* values() const { return values_; }
+
+  template <class U>
+  void push(U&& value, Millis time) {
+    if (size_ == capacity_) [[unlikely]]
+      reserve(size_ + 1);
+    const std::size_t at = size_;
+    std::construct_at(values_ + at, std::forward<U>(value));
+    times()[at] = time;
+    size_ = static_cast<std::uint32_t>(at + 1);
+  }
+
+  /// Appends `make(0)` to `make(count - 1)` in a loop with no checks. Their times are left unset.
+  template <class Make>
+  void push_each(std::size_t count, Make&& make) {
+    reserve(size_ + count);
+    T* const first = values_ + size_;
+    std::size_t made = 0;
+    try {
+      for (; made < count; ++made) new (first + made) T(make(made));
+    } catch (...) {
+      std::destroy_n(first, made);
+      throw;
+    }
+    size_ += static_cast<std::uint32_t>(count);
+  }
+
+  /// Takes over values that were constructed in place, up to `size`.
+  void adopt(std::size_t size) { size_ = static_cast<std::uint32_t>(size); }
+
+  [[gnu::noinline]] void reserve(std::size_t capacity) override {
+    if (capacity <= capacity_) return;
+    capacity = std::bit_ceil(capacity);
+    T* grown = std::allocator<T>{}.allocate(capacity);
+    std::uninitialized_move_n(values_, size_, grown);
+    std::destroy_n(values_, size_);
+    std::allocator<T>{}.deallocate(values_, capacity_);
+    values_ = grown;
+    grow_columns(capacity);
+  }
+
+  void truncate(std::size_t size) override {
+    std::destroy(values_ + size, values_ + size_);
+    adopt(size);
+  }
+
+  void append(Batch& source, std::size_t from, std::size_t to, bool move) override {
+    reserve(size_ + to - from);
+    T* const values = static_cast<BatchOf&>(source).values_;
+    if (move) std::uninitialized_move(values + from, values + to, values_ + size_);
+    else std::uninitialized_copy(values + from, values + to, values_ + size_);
+    std::uninitialized_copy(source.times() + from, source.times() + to, times() + size_);
+    adopt(size_ + to - from);
+  }
+
+  void swap_records(Batch& other) override {
+    std::swap(values_, static_cast<BatchOf&>(other).values_);
+    swap_columns(other);
+  }
+
+private:
+  void encode_values(std::string& out, std::size_t from) const override {
+    if constexpr (Encodable<T>) {
+      if (type_info<T>().plain)
+        return void(out.append(reinterpret_cast<const char*>(values_ + from), (size_ - from) * sizeof(T)));
+      for (std::size_t i = from; i < size_; ++i) detail::encode(out, values_[i]);
+    }
+  }
+
+  void decode_values(std::string_view& in, std::size_t count) override {
+    if constexpr (Encodable<T>) {
+      if (type_info<T>().plain) {
+        const auto bytes = take_bytes(in, count * sizeof(T));
+        reserve(count);
+        bytes.copy(reinterpret_cast<char*>(values_), bytes.size());
+        return adopt(count);
+      }
+      push_each(count, [&](std::size_t) {
+        T value{};
+        detail::decode(in, value);
+        return value;
+      });
+    }
+  }
+
+  T* values_ = nullptr;
+};
+
+template <class T>
+T* values_of(Batch& batch) {
+  return static_cast<BatchOf<T>&>(batch).values();
+}
+
+/// What the runtime knows of a stream's record type.
+struct RecordType {
+  BatchPtr (*new_batch)() = nullptr;
+  const void* (*record_at)(Batch& batch, std::size_t index) = nullptr;
+  const TypeInfo* info = nullptr;  ///< Null if the type has no description.
+
+  BatchPtr make_batch() const { return new_batch(); }
+  /// Whether its records can be saved, and sent to another node.
+  bool encodable() const { return info != nullptr; }
+  /// Such as "{count: int64}", or "?" if it is not encodable. Checkpoints compare these texts.
+  std::string text() const;
+  bool same_as(const RecordType& other) const { return new_batch == other.new_batch; }
+};
+
+template <class T>
+RecordType record_type() {
+  static_assert(std::copy_constructible<T>, "weir: a stream's records must be copyable.");
+  RecordType type{[]() -> BatchPtr { return std::make_unique<BatchOf<T>>(); },
+                  [](Batch& batch, std::size_t index) -> const void* { return values_of<T>(batch) + index; }};
+  if constexpr (Encodable<T>) type.info = &type_info<T>();
+  return type;
+}
+
+}  // namespace weir::detail

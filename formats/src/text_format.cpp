@@ -1,0 +1,211 @@
+#include "weir/text_format.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <clocale>
+#include <cmath>
+#include <cwctype>
+#include <locale>
+
+#include "digits.hpp"
+#include "weir/detail/json.hpp"
+#include "weir/error.hpp"
+
+namespace weir::detail {
+namespace {
+
+std::optional<Number> plain_number(std::string_view text) {
+  const char* const end = text.data() + text.size();
+  if (std::int64_t whole = 0; std::from_chars(text.data(), end, whole) == std::from_chars_result{end, {}})
+    return Number::of(whole);
+  double real = 0;
+  return std::from_chars(text.data(), end, real) == std::from_chars_result{end, {}} && std::isfinite(real)
+             ? std::optional{Number::of(real)}
+             : std::nullopt;
+}
+
+void replace_all(std::string& text, std::string_view from, std::string_view to) {
+  for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size()))
+    text.replace(at, from.size(), to);
+}
+
+/// Removes the separators of thousands, if each is followed by just three digits (or two, as in India).
+bool ungroup(std::string& text, char separator, char decimal_mark) {
+  const auto whole_end = std::min(text.find(decimal_mark), text.size());
+  // Neither 0,500 nor 1234,567 is grouped.
+  const std::size_t start = text.starts_with('-') ? 1 : 0;
+  if (const auto first = text.find(separator); first != std::string::npos && (first > start + 3 || text[start] == '0'))
+    return false;
+  for (auto at = text.find(separator); at != std::string::npos; at = text.find(separator, at + 1)) {
+    const auto next = std::min(text.find(separator, at + 1), whole_end);
+    if (at == 0 || at > whole_end || !is_digit(text[at - 1]) ||
+        (next - at != 4 && (next - at != 3 || next == whole_end)))
+      return false;
+  }
+  std::erase(text, separator);
+  return true;
+}
+
+bool is_null(std::string_view text) {
+  return text.empty() || text == "NA" || text == "\\N" || text == "null" || text == "NULL";
+}
+
+void store_integer(std::int64_t number, const TypeInfo& type, void* value) {
+  std::memcpy(value, &number, type.width);
+  if (load_integer(type, value) != number || (type.kind == Kind::unsigned_integer && number < 0))
+    throw ValueError{fmt::format("is out of range: {}", number)};
+}
+
+bool parse_boolean(std::string_view text) {
+  for (const auto* word : {"true", "t", "yes", "1"}) {
+    if (same_name(text, word)) return true;
+  }
+  for (const auto* word : {"false", "f", "no", "0"}) {
+    if (same_name(text, word)) return false;
+  }
+  throw ValueError{"is not true or false: " + quote(text)};
+}
+
+std::wstring lower_case(std::string_view text) {
+  static const std::locale utf8{"C.UTF-8"};
+  std::wstring wide(text.size(), L'\0');
+  std::mbstate_t state{};
+  const char* read = nullptr;
+  wchar_t* written = nullptr;
+  std::use_facet<std::codecvt<wchar_t, char, std::mbstate_t>>(utf8).in(
+      state, text.data(), text.data() + text.size(), read, wide.data(), wide.data() + wide.size(), written);
+  std::use_facet<std::ctype<wchar_t>>(utf8).tolower(wide.data(), written);
+  return wide;
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view no_break_space = "\xc2\xa0";
+  const auto blank = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
+  while (!text.empty() && (blank(text.front()) || text.starts_with(no_break_space)))
+    text.remove_prefix(blank(text.front()) ? 1 : 2);
+  while (!text.empty() && (blank(text.back()) || text.ends_with(no_break_space)))
+    text.remove_suffix(blank(text.back()) ? 1 : 2);
+  return text;
+}
+
+bool same_name(std::string_view a, std::string_view b) {
+  a = trim(a);
+  b = trim(b);
+  return a == b || (a.size() == b.size() && lower_case(a) == lower_case(b));
+}
+
+std::string list_names(const std::vector<std::string>& names) {
+  constexpr std::size_t shown = 40;
+  std::string text;
+  for (std::size_t i = 0; i < std::min(names.size(), shown); ++i) text += (i == 0 ? "" : ", ") + quote(names[i]);
+  return names.size() > shown ? fmt::format("{} and {} more", text, names.size() - shown) : text;
+}
+
+void check_format(const TextFormat& format, const TypeInfo& type) {
+  const ValueParser checks_the_zone{format};
+  const auto field = [&](const std::string& name) {
+    const auto found = std::ranges::find(type.fields, name, &FieldInfo::name);
+    if (found == type.fields.end())
+      throw UsageError{"the format names the field " + quote(name) + ", which the record does not have."};
+    return found->type;
+  };
+  for (const auto& [name, column] : format.columns) field(name);
+  if (!format.whole_row.empty() && field(format.whole_row)->kind != Kind::json)
+    throw UsageError{"whole_row must name a field of type weir::Json."};
+}
+
+ValueParser::ValueParser(const TextFormat& format)
+    : time_unit_{format.time_unit},
+      zone_{format.time_zone},
+      time_format_{format.time_format},
+      decimal_mark_{format.decimal_mark} {}
+
+Number ValueParser::parse_number(std::string_view text) const {
+  const auto number = plain_number(text);
+  return number && (number->whole || decimal_mark_ != DecimalMark::comma) ? *number : parse_spelled_number(text);
+}
+
+Number ValueParser::parse_spelled_number(std::string_view original) const {
+  std::string text{trim(original)};
+  replace_all(text, "\u2212", "-");
+  for (const auto* space : {"\u00a0", "\u202f", "\u2009", "'", "\u2019"}) replace_all(text, space, " ");
+  if (text.size() > 1 && text[0] == '+' && text[1] != '-') text.erase(0, 1);
+  const bool comma = decimal_mark_ == DecimalMark::comma;
+  const char mark = comma ? ',' : '.';
+  const bool lone_comma = std::ranges::count(text, ',') == 1 && text.find('.', text.find(',')) == std::string::npos;
+  const bool numeric = text.find_first_not_of("-0123456789., ") == std::string::npos;
+  if (decimal_mark_ == DecimalMark::unstated && lone_comma && numeric) {
+    throw ValueError{"has a comma that may mark decimals or thousands: " + quote(original) +
+                     ". Say which with --decimal-comma or --decimal-point"};
+  }
+  const bool other_mark = text.find(comma ? '.' : ',') != std::string::npos || std::ranges::count(text, mark) > 1;
+  if (ungroup(text, ' ', mark) && ungroup(text, comma ? '.' : ',', mark)) {
+    std::ranges::replace(text, ',', '.');
+    if (const auto number = plain_number(text)) return *number;
+  }
+  if (numeric && other_mark) {
+    throw ValueError{fmt::format("is not a number with a decimal {}: {}. Check --decimal-comma and --decimal-point",
+                                 comma ? "comma" : "point", quote(original))};
+  }
+  throw ValueError{"is not a number: " + quote(original)};
+}
+
+void ValueParser::store(Number number, const TypeInfo& type, void* value) const {
+  switch (type.kind) {
+    case Kind::number: *static_cast<Number*>(value) = number; break;
+    case Kind::time:
+      *static_cast<Timestamp*>(value) =
+          timestamp(time_format_.empty() ? epoch_time(number) : parse_time(to_json(number)));
+      break;
+    case Kind::floating:
+      if (type.width == sizeof(float)) *static_cast<float*>(value) = static_cast<float>(number.real);
+      else *static_cast<double*>(value) = number.real;
+      break;
+    case Kind::signed_integer:
+    case Kind::unsigned_integer:
+    case Kind::duration:
+      if (!number.whole && (number.real != std::trunc(number.real) || std::abs(number.real) > 0x1p53))
+        throw ValueError{fmt::format("is not a whole number in range: {}", number.real)};
+      store_integer(number.whole ? number.integer : static_cast<std::int64_t>(number.real), type, value);
+      break;
+    case Kind::optional: type.add(value, [&](void* inner) { store(number, *type.element, inner); }); break;
+    default: parse(to_json(number), type, value); break;
+  }
+}
+
+void ValueParser::parse(std::string_view text, const TypeInfo& type, void* value) const {
+  switch (type.kind) {
+    case Kind::text: *static_cast<std::string*>(value) = text; break;
+    case Kind::time: *static_cast<Timestamp*>(value) = timestamp(parse_time(text)); break;
+    case Kind::boolean: *static_cast<bool*>(value) = parse_boolean(text); break;
+    case Kind::optional:
+      if (type.element->kind == Kind::text ? !text.empty() : !is_null(text))
+        type.add(value, [&](void* inner) { parse(text, *type.element, inner); });
+      break;
+    case Kind::json: write_json_string(static_cast<Json*>(value)->text, text); break;
+    case Kind::list:
+    case Kind::map:
+    case Kind::tuple:
+    case Kind::record: try { read_json(text, type, value);
+      } catch (const Error& error) {
+        throw ValueError{std::string{"cannot be read: "} + error.what()};
+      }
+      break;
+    default:
+      for (const auto& [name, number] : type.enumerators) {
+        if (same_name(name, text)) return store_integer(number, type, value);
+      }
+      if (type.kind == Kind::unsigned_integer && type.width == sizeof(std::uint64_t)) {
+        const char* const end = text.data() + text.size();
+        if (std::from_chars(text.data(), end, *static_cast<std::uint64_t*>(value)) == std::from_chars_result{end, {}})
+          return;
+      }
+      store(parse_number(text), type, value);
+  }
+}
+
+}  // namespace weir::detail

@@ -1,0 +1,217 @@
+#include "s3_file_system.hpp"
+
+#include <fmt/format.h>
+
+#include <boost/property_tree/xml_parser.hpp>
+#include <set>
+#include <sstream>
+
+#include "s3_client.hpp"
+#include "weir/error.hpp"
+
+namespace weir::detail {
+namespace {
+
+constexpr std::size_t s3_range_bytes = 4 << 20;
+constexpr std::size_t s3_part_bytes = 8 << 20;
+
+/// Marks an object, so that a write whose answer was lost can be told from another writer's. Contents may be equal.
+class WriterMark {
+public:
+  std::string header() const { return fmt::format("{}: {}", name, mark_); }
+  bool is_on(S3Client& client, const S3Path& path) const {
+    return client.send(path, {.method = "HEAD", .expected = {"NoSuchKey"}}).http.headers[name] == mark_;
+  }
+
+private:
+  static constexpr auto name = "x-amz-meta-weir-writer";
+  std::string mark_ = unique_name();
+};
+
+/// Holds one range of the object at a time.
+class S3Reader final : public FileReader {
+public:
+  S3Reader(std::shared_ptr<S3Client> client, S3Path path) : client_{std::move(client)}, path_{std::move(path)} {}
+
+  /// Gets the next range. False if the object is not there, or no longer the same.
+  bool fetch() {
+    S3Call call{.headers = {fmt::format("Range: bytes={}-{}", fetched_, fetched_ + s3_range_bytes - 1)},
+                .expected = {"NoSuchKey", "PreconditionFailed", "InvalidRange"}};
+    if (!version_.empty()) call.headers.push_back("If-Match: " + version_);
+    auto answer = client_->send(path_, call);
+    if (!answer.refusal.empty()) {
+      // The object is empty, or ends just where the last range did.
+      ended_ = answer.refusal == "InvalidRange";
+      return ended_;
+    }
+    if (answer.http.status != 206 && fetched_ > 0) throw Error{path_.text() + ": the server ignores ranges."};
+    version_ = answer.http.headers["etag"];
+    range_ = std::move(answer.http.body);
+    taken_ = 0;
+    fetched_ += range_.size();
+    ended_ = answer.http.status != 206 || range_.size() < s3_range_bytes;
+    return true;
+  }
+
+  std::string read(std::size_t count) override {
+    std::string bytes;
+    while (bytes.size() < count && !(ended_ && taken_ == range_.size())) {
+      if (taken_ == range_.size() && !fetch())
+        throw Error{path_.text() + ": was removed or replaced while it was read."};
+      const auto piece = std::string_view{range_}.substr(taken_, count - bytes.size());
+      bytes += piece;
+      taken_ += piece.size();
+    }
+    return bytes;
+  }
+
+private:
+  std::shared_ptr<S3Client> client_;
+  S3Path path_;
+  std::string version_;
+  std::string range_;
+  std::size_t taken_ = 0;
+  std::uint64_t fetched_ = 0;
+  bool ended_ = false;
+};
+
+/// Holds one part of the object at a time. The object appears, whole, at `finish`.
+class S3Writer final : public FileWriter {
+public:
+  S3Writer(std::shared_ptr<S3Client> client, S3Path path) : client_{std::move(client)}, path_{std::move(path)} {}
+
+  ~S3Writer() override {
+    if (upload_.empty()) return;
+    try {
+      client_->send(path_, {.method = "DELETE", .query = {{"uploadId", upload_}}, .once = true});
+    } catch (const Error&) {
+      // The parts are left to the bucket's lifecycle rule, as they are after a crash.
+    }
+  }
+
+  void append(std::string_view bytes) override {
+    while (!bytes.empty()) {
+      // An upload has at most 10,000 parts, so later ones are larger.
+      const auto limit = s3_part_bytes * (1 + parts_.size() / 1000);
+      const auto piece = bytes.substr(0, limit - part_.size());
+      part_ += piece;
+      bytes.remove_prefix(piece.size());
+      if (part_.size() == limit) send_part();
+    }
+  }
+
+  void finish() override {
+    if (upload_.empty()) {
+      client_->send(path_, {.method = "PUT", .body = part_});
+      return;
+    }
+    if (!part_.empty()) send_part();
+    boost::property_tree::ptree request;
+    request.add_child("CompleteMultipartUpload", parts_);
+    std::ostringstream text;
+    boost::property_tree::write_xml(text, request);
+    const auto answer = client_->send(
+        path_, {.method = "POST", .query = {{"uploadId", upload_}}, .body = text.view(), .expected = {"NoSuchUpload"}});
+    if (!answer.refusal.empty() && !mark_.is_on(*client_, path_)) throw_upload_lost();
+    upload_.clear();
+  }
+
+private:
+  [[noreturn]] void throw_upload_lost() const { throw TransientError{path_.text() + ": S3 has dropped the upload."}; }
+
+  void send_part() {
+    if (upload_.empty()) {
+      upload_ = client_->send(path_, {.method = "POST", .query = {{"uploads", ""}}, .headers = {mark_.header()}})
+                    .xml()
+                    .get("InitiateMultipartUploadResult.UploadId", "");
+      if (upload_.empty()) throw Error{path_.text() + ": the server did not start a multipart upload."};
+    }
+    const auto number = std::to_string(parts_.size() + 1);
+    auto answer = client_->send(path_, {.method = "PUT",
+                                        .query = {{"partNumber", number}, {"uploadId", upload_}},
+                                        .body = part_,
+                                        .expected = {"NoSuchUpload"}});
+    if (!answer.refusal.empty()) throw_upload_lost();
+    auto& part = parts_.add_child("Part", {});
+    part.put("PartNumber", number);
+    part.put("ETag", answer.http.headers["etag"]);
+    part_.clear();
+  }
+
+  std::shared_ptr<S3Client> client_;
+  S3Path path_;
+  WriterMark mark_;
+  std::string upload_;
+  std::string part_;
+  boost::property_tree::ptree parts_;
+};
+
+class S3FileSystem final : public FileSystem {
+public:
+  // A folder is only a prefix of keys, and an object is durable once it is written.
+  void make_folder(const std::string& /*path*/) override {}
+  void sync_folder(const std::string& /*path*/) override {}
+
+  std::vector<std::string> list(const std::string& folder) override {
+    const S3Path path{folder};
+    const auto prefix = path.key.empty() ? "" : path.key + '/';
+    S3Call call{.on_bucket = true, .query = {{"delimiter", "/"}, {"list-type", "2"}, {"prefix", prefix}}};
+    std::set<std::string> names;
+    for (;;) {
+      const auto xml = client_->send(path, call).xml();
+      const auto page = xml.get_child_optional("ListBucketResult");
+      if (!page) throw Error{path.text() + ": the answer is not a listing. Check AWS_ENDPOINT_URL."};
+      for (const auto& [kind, entry] : *page) {
+        if (kind != "Contents" && kind != "CommonPrefixes") continue;
+        auto key = entry.get(kind == "Contents" ? "Key" : "Prefix", "");
+        if (key.ends_with('/')) key.pop_back();
+        if (key.size() > prefix.size()) names.insert(key.substr(prefix.size()));
+      }
+      if (!page->get("IsTruncated", false)) return {names.begin(), names.end()};
+      const auto next = page->get("NextContinuationToken", "");
+      if (next.empty() || next == std::exchange(call.query["continuation-token"], next))
+        throw Error{path.text() + ": the server cut the listing short, and gave no way to go on."};
+    }
+  }
+
+  std::unique_ptr<FileWriter> create(const std::string& path) override {
+    return std::make_unique<S3Writer>(client_, S3Path{path});
+  }
+
+  std::unique_ptr<FileReader> open(const std::string& path) override {
+    auto reader = std::make_unique<S3Reader>(client_, S3Path{path});
+    if (!reader->fetch()) return nullptr;
+    return reader;
+  }
+
+  bool publish(const std::string& path, std::string_view bytes) override {
+    const S3Path object{path};
+    const WriterMark mark;
+    const auto answer = client_->send(object, {.method = "PUT",
+                                               .headers = {"If-None-Match: *", mark.header()},
+                                               .body = bytes,
+                                               .expected = {"PreconditionFailed"}});
+    // libcurl also repeats a call by itself, when a connection that it reuses breaks.
+    return answer.refusal.empty() || mark.is_on(*client_, object);
+  }
+
+  bool rename(const std::string& from, const std::string& /*to*/) override {
+    throw Error{printable(from) + ": S3 cannot rename a file. Only checkpoints and savepoints can be in S3."};
+  }
+
+  void remove(const std::string& path) override {
+    client_->send(S3Path{path}, {.method = "DELETE", .expected = {"NoSuchKey"}});
+  }
+
+  /// S3 has no locks. A newer job claims a higher epoch, which stops the older one at its next checkpoint.
+  std::unique_ptr<FileLock> try_lock(const std::string& /*path*/) override { return std::make_unique<FileLock>(); }
+
+private:
+  std::shared_ptr<S3Client> client_ = std::make_shared<S3Client>();
+};
+
+}  // namespace
+
+std::shared_ptr<FileSystem> s3_file_system() { return std::make_shared<S3FileSystem>(); }
+
+}  // namespace weir::detail

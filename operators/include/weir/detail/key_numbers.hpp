@@ -1,0 +1,72 @@
+#pragma once
+
+#include <bit>
+#include <vector>
+
+#include "weir/detail/same_key.hpp"
+
+namespace weir::detail {
+
+/// Numbers keys from 0 in the order in which they turn up, so that what is kept for each can lie in dense arrays.
+template <class K>
+class KeyNumbers {
+public:
+  /// The caller must start afresh once there are so many.
+  static constexpr std::size_t most_keys = UINT16_MAX;
+
+  KeyNumbers() { resize(16); }
+
+  [[gnu::always_inline]] std::uint32_t number_of(const K& key) {
+    const Number slot = slots_[home(key)];
+    if (slot != empty && same_key(keys_[slot], key)) [[likely]]
+      return slot;
+    return probe(key);
+  }
+
+  const std::vector<K>& keys() const { return keys_; }
+
+private:
+  using Number = std::uint16_t;
+  static constexpr Number empty = most_keys;
+
+  [[gnu::always_inline]] std::size_t home(const K& key) const {
+    // Fibonacci hashing gives numbers that lie close together a slot each.
+    if constexpr (std::integral<K>) return static_cast<std::uint64_t>(key) * 0x9E3779B97F4A7C15 >> shift_;
+    if constexpr (Text<K>) {
+      if (is_short(key)) [[likely]] {
+        const auto [head, tail] = ends_of(key);
+        return mix(head ^ mix(tail)) >> shift_;
+      }
+    }
+    return hash_key(key) >> shift_;
+  }
+
+  Number& slot_for(const K& key) {
+    std::size_t index = home(key);
+    while (slots_[index] != empty && !same_key(keys_[slots_[index]], key)) index = (index + 1) & (slots_.size() - 1);
+    return slots_[index];
+  }
+
+  [[gnu::noinline]] std::uint32_t probe(const K& key) {
+    // So sparse that the first slot is nearly always the right one.
+    if (keys_.size() * 4 >= slots_.size()) resize(slots_.size() * 2);
+    Number& slot = slot_for(key);
+    if (slot == empty) {
+      keys_.push_back(key);
+      slot = static_cast<Number>(keys_.size() - 1);
+    }
+    return slot;
+  }
+
+  void resize(std::size_t capacity) {
+    slots_.assign(capacity, empty);
+    shift_ = static_cast<std::uint8_t>(64 - std::countr_zero(capacity));
+    for (std::size_t i = 0; i < keys_.size(); ++i) slot_for(keys_[i]) = static_cast<Number>(i);
+  }
+
+  std::vector<Number> slots_;
+  std::vector<K> keys_;
+  std::uint16_t shift_ = 0;
+};
+
+}  // namespace weir::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "weir/detail/operator.hpp"
+
+namespace weir::detail {
+
+/// What a source tells the sources that it is combined with.
+struct SourceProgress {
+  Millis watermark = min_time;
+  bool backlogged = true;
+  /// Neither idle nor ended.
+  bool active = true;
+  friend bool operator==(const SourceProgress&, const SourceProgress&) = default;
+};
+WEIR_RECORD(SourceProgress, watermark, backlogged, active);
+
+/// The smallest watermarks among those sources.
+struct GroupProgress {
+  Millis backlogged = min_time;
+  Millis active = min_time;
+  friend bool operator==(const GroupProgress&, const GroupProgress&) = default;
+};
+WEIR_RECORD(GroupProgress, backlogged, active);
+
+/// An operator with no input.
+class Producer : public Operator {
+public:
+  enum class Outcome : std::uint8_t { worked, nothing, ended };
+
+  explicit Producer(OperatorContext& context) : Operator{context} { forwards_watermarks_ = false; }
+
+  /// One step. After `nothing` it is called again at `next_tick`, or after any message.
+  virtual Outcome produce(std::size_t limit) = 0;
+  /// After `nothing` and a flush, on a thread that may block: waits briefly for data. False if it cannot.
+  virtual bool wait() { return false; }
+
+  /// What there is to tell the group, if anything.
+  virtual std::optional<SourceProgress> take_progress() { return std::nullopt; }
+  /// Until this is first called, the source is in no group.
+  virtual void set_group(GroupProgress /*group*/) {}
+};
+
+}  // namespace weir::detail

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "weir/detail/migration.hpp"
+#include "weir/detail/snapshot.hpp"
+#include "weir/detail/table.hpp"
+#include "weir/detail/timer_queue.hpp"
+
+namespace weir {
+
+/// Who gets the items of an operator's list after a restore.
+enum class Redistribution : std::uint8_t {
+  split,  ///< Each item goes to one instance: its own, unless the parallelism changed.
+  all,    ///< Every instance gets the items of all.
+  same,   ///< All instances hold the same items, and each gets one copy.
+};
+
+namespace detail {
+
+/// All that one operator instance keeps, as the actor's thread sees it. Operators declare their state when they open.
+class InstanceState {
+public:
+  /// `saved` is null on a fresh start, and outlives this object.
+  InstanceState(const std::string& operator_name, std::uint32_t instance, std::uint32_t parallelism,
+                const OperatorSnapshot* saved, Store& store);
+
+  template <class K, class V>
+  Table<K, V>& table(const std::string& name) {
+    return add_part<Table<K, V>>(name);
+  }
+  template <class K>
+  TimerQueue<K>& timers(const std::string& name) {
+    return add_part<TimerQueue<K>>(name);
+  }
+
+  /// A list that belongs to the instance, not to a key. It stays in memory, and each checkpoint saves all of it.
+  template <class T>
+  std::vector<T>& list(const std::string& name, Redistribution redistribution) {
+    auto items = std::make_shared<std::vector<T>>();
+    const auto save = [](const void* list, std::vector<std::string>& out) {
+      for (const T& item : *static_cast<const std::vector<T>*>(list)) out.push_back(to_bytes(item));
+    };
+    for (const auto& bytes : add_list({name, &type_info<T>(), items, save}, redistribution))
+      items->push_back(from_bytes<T>(bytes));
+    return *items;
+  }
+
+  /// Throws if the snapshot holds state that was not declared.
+  void check_all_claimed() const;
+
+  KeyRange key_range() const { return KeyRange::of(instance_, parallelism_); }
+  const OperatorSnapshot* saved() const { return saved_; }
+  bool rescaled() const { return saved_ != nullptr && saved_->instances.size() != parallelism_; }
+  bool keyed() const { return !parts_.empty(); }
+  Store& store() const { return store_; }
+
+  /// For each table whose values were saved under another schema.
+  const std::map<std::uint32_t, Migration>& migrations() const { return migrations_; }
+  /// Learns what a restore put into the store, and loads up to `memory_limit` of it.
+  void adopt_store(std::size_t memory_limit);
+
+  Changes take_changes();
+  /// Comes straight after `take_changes`. No lookup may follow until the store has those changes.
+  void evict();
+  bool spilled() const;
+  std::size_t memory_bytes(bool tight);
+  /// Fills in the lists and the tables' schemas.
+  void describe(InstanceSnapshot& snapshot) const;
+
+private:
+  struct Part {
+    TableSchema schema;
+    std::unique_ptr<KeyedPart> part;
+  };
+  struct List {
+    std::string name;
+    const TypeInfo* type;
+    std::shared_ptr<void> items;
+    void (*save)(const void*, std::vector<std::string>&);
+  };
+
+  template <class P>
+  P& add_part(const std::string& name) {
+    const auto context = declare_part(name, type_info<typename P::Key>(), type_info<typename P::Value>());
+    auto& part = parts_[context.id].part = std::make_unique<P>(context);
+    return static_cast<P&>(*part);
+  }
+
+  PartContext declare_part(const std::string& name, const TypeInfo& key, const TypeInfo& value);
+  std::vector<std::string> add_list(List list, Redistribution redistribution);
+
+  std::uint64_t name_hash_;
+  std::uint32_t instance_;
+  std::uint32_t parallelism_;
+  const OperatorSnapshot* saved_;
+  Store& store_;
+  Changes changes_;
+  std::map<std::uint32_t, Part> parts_;
+  std::map<std::uint32_t, Migration> migrations_;
+  std::vector<List> lists_;
+};
+
+}  // namespace detail
+}  // namespace weir

@@ -1,0 +1,1 @@
+weir_library(testing PUBLIC weir::runtime PRIVATE weir::cluster weir::io fmt::fmt)

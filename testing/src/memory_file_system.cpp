@@ -1,0 +1,107 @@
+#include "memory_file_system.hpp"
+
+namespace weir::detail {
+
+class MemoryFileSystem::Handle final : public FileWriter, public FileReader, public FileLock {
+public:
+  Handle(MemoryFileSystem& disk, std::shared_ptr<File> file) : disk_{disk}, file_{std::move(file)} {}
+
+  void append(std::string_view bytes) override {
+    disk_.before_write();
+    file_->bytes += bytes;
+  }
+
+  void finish() override {
+    disk_.before_write();
+    file_->synced = file_->bytes.size();
+  }
+
+  std::string read(std::size_t count) override {
+    auto bytes = file_->bytes.substr(offset_, count);
+    offset_ += bytes.size();
+    return bytes;
+  }
+
+private:
+  MemoryFileSystem& disk_;
+  std::shared_ptr<File> file_;
+  std::size_t offset_ = 0;
+};
+
+void MemoryFileSystem::apply(const NameChange& change, Names& names) {
+  names.erase(change.removed);
+  if (change.file) names[change.added] = change.file;
+}
+
+void MemoryFileSystem::change(NameChange change) {
+  before_write();
+  apply(change, names_);
+  unsynced_[folder_of(change.file ? change.added : change.removed)].push_back(std::move(change));
+}
+
+void MemoryFileSystem::lose_unsynced(const std::function<bool()>& survives) {
+  for (const auto& [folder, changes] : unsynced_) {
+    for (const auto& change : changes) {
+      if (survives()) apply(change, durable_);
+    }
+  }
+  unsynced_.clear();
+  names_ = durable_;
+  for (auto& [name, file] : names_) {
+    if (!survives()) file->bytes.resize(file->synced + (file->bytes.size() - file->synced) / 2);
+    file->synced = file->bytes.size();
+  }
+}
+
+void MemoryFileSystem::sync_folder(const std::string& path) {
+  before_write();
+  for (const auto& change : unsynced_[path]) apply(change, durable_);
+  unsynced_.erase(path);
+}
+
+std::vector<std::string> MemoryFileSystem::list(const std::string& folder) {
+  const auto prefix = folder + '/';
+  std::set<std::string> names;
+  for (auto at = names_.lower_bound(prefix); at != names_.end() && at->first.starts_with(prefix); ++at) {
+    const auto rest = at->first.substr(prefix.size());
+    names.insert(rest.substr(0, rest.find('/')));
+  }
+  return {names.begin(), names.end()};
+}
+
+std::unique_ptr<FileWriter> MemoryFileSystem::create(const std::string& path) {
+  auto file = std::make_shared<File>();
+  change({"", path, file});
+  return std::make_unique<Handle>(*this, file);
+}
+
+std::unique_ptr<FileReader> MemoryFileSystem::open(const std::string& path) {
+  const auto found = names_.find(path);
+  return found == names_.end() ? nullptr : std::make_unique<Handle>(*this, found->second);
+}
+
+bool MemoryFileSystem::publish(const std::string& path, std::string_view bytes) {
+  if (names_.contains(path)) return false;
+  change({"", path, std::make_shared<File>(File{std::string{bytes}, bytes.size()})});
+  sync_folder(folder_of(path));
+  return true;
+}
+
+bool MemoryFileSystem::rename(const std::string& from, const std::string& to) {
+  if (!names_.contains(from)) return false;
+  change({from, to, names_[from]});
+  return true;
+}
+
+void MemoryFileSystem::remove(const std::string& path) {
+  if (names_.contains(path)) change({path, "", nullptr});
+}
+
+std::unique_ptr<FileLock> MemoryFileSystem::try_lock(const std::string& path) {
+  if (!locks_[path].expired()) return nullptr;
+  auto token = std::make_shared<File>();
+  locks_[path] = token;
+  return std::make_unique<Handle>(*this, token);
+}
+
+}  // namespace weir::detail

@@ -1,0 +1,79 @@
+#include "simulated_executor.hpp"
+
+namespace weir::detail {
+namespace {
+
+constexpr std::int64_t turns = -1;
+constexpr std::int64_t background = -2;
+
+}  // namespace
+
+void SimulatedExecutor::start(const std::vector<Actor*>& actors) {
+  actors_ = actors;
+  alarms_.assign(actors.size(), never);
+  turn_pending_.assign(actors.size(), 0);
+  for (ActorId id = 0; id < actors.size(); ++id) ask_for_turn(id);
+}
+
+void SimulatedExecutor::push(ActorId owner, std::int64_t source, Step step) {
+  const std::lock_guard lock{mutex_};
+  Queue& queue = queues_[{owner, source}];
+  queue.owner = owner;
+  if (queue.steps.empty()) ready_.push_back(&queue);
+  queue.steps.push_back(std::move(step));
+}
+
+void SimulatedExecutor::send(ActorId from, ActorId to, Message message) { push(to, from, std::move(message)); }
+void SimulatedExecutor::offload(ActorId owner, std::function<void()> work) { push(owner, background, std::move(work)); }
+
+void SimulatedExecutor::ask_for_turn(ActorId id) {
+  alarms_[id] = never;
+  if (std::exchange(turn_pending_[id], 1) == 0) push(id, turns, {});
+}
+
+bool SimulatedExecutor::step() {
+  for (ActorId id = 0; id < actors_.size(); ++id) {
+    if (alarms_[id] <= clock_.steady()) ask_for_turn(id);
+  }
+  std::unique_lock lock{mutex_};
+  const std::size_t choices = ready_.size();
+  if (halted_ || choices == 0) return false;
+  lock.unlock();
+  const auto chosen = static_cast<std::ptrdiff_t>(choose_(choices));
+  lock.lock();
+  Queue& queue = *ready_.begin()[chosen];
+  Step next = std::move(queue.steps.front());
+  queue.steps.pop_front();
+  if (queue.steps.empty()) ready_.erase(ready_.begin() + chosen);
+  lock.unlock();
+
+  const ActorId id = queue.owner;
+  if (auto* message = std::get_if<Message>(&next)) {
+    actors_[id]->receive(std::move(*message));
+    ask_for_turn(id);
+  } else if (auto* work = std::get_if<std::function<void()>>(&next)) {
+    (*work)();
+  } else {
+    turn_pending_[id] = 0;
+    const auto wanted = actors_[id]->turn();
+    if (wanted.again) ask_for_turn(id);
+    else alarms_[id] = wanted.wake_at;
+  }
+  return true;
+}
+
+void SimulatedExecutor::settle() {
+  while (step()) {
+  }
+}
+
+Nanos SimulatedExecutor::next_alarm() const { return std::ranges::min(alarms_); }
+
+void SimulatedExecutor::run() {
+  for (settle(); !halted_; settle()) {
+    if (next_alarm() == never) throw Error{"deadlock: every actor waits, and none for a time."};
+    clock_.advance_to(next_alarm());
+  }
+}
+
+}  // namespace weir::detail

@@ -1,0 +1,86 @@
+"""Each folder includes only those above it, and what is installed needs nothing that is not."""
+
+import re
+
+import pytest
+from support import ROOT
+
+CONNECTORS = sorted(f"connectors/{path.name}" for path in (ROOT / "connectors").iterdir() if path.is_dir())
+LAYERS = ["core", "io", "formats", "state", "operators", "connectors", "actors", "cluster", "libruntime", "testing", "cli"]
+FOLDERS = [folder for layer in LAYERS for folder in (CONNECTORS if layer == "connectors" else [layer])]
+# These may use every layer, and no layer uses them.
+USERS = ["benchmarks", "samples", "tests"]
+INSTALLED = {
+    str(path.relative_to(ROOT / folder / "include")): folder
+    for folder in FOLDERS
+    for path in (ROOT / folder / "include").rglob("*.hpp")
+}
+
+
+def sources(folder):
+    paths = list((ROOT / folder).rglob("*.?pp"))
+    assert paths
+    return paths
+
+
+def includes(path):
+    return re.findall(r'^#include ["<](.+)[">]', path.read_text("utf-8"), re.M)
+
+
+def folder_of(header):
+    """None for a library's header, and for one beside the file that includes it."""
+    if header.startswith("weir/"):
+        return INSTALLED[header]
+    assert ".." not in header
+    return next((folder for folder in FOLDERS + USERS if header.startswith(folder + "/")), None)
+
+
+def allowed_for(folder):
+    layer = folder.split("/")[0]
+    above = {other for other in FOLDERS if LAYERS.index(other.split("/")[0]) < LAYERS.index(layer)}
+    if layer == "connectors":
+        # The headers of tcp and sql offer the file connector's names too.
+        return above | {folder, "connectors/common"} | ({"connectors/files"} if folder != "connectors/common" else set())
+    if layer in ("actors", "cluster"):
+        return above - set(CONNECTORS) | {folder}
+    if layer != "cli":
+        return above - set(CONNECTORS) | {folder, "connectors/common", "connectors/files"}
+    return above | {folder}
+
+
+def test_every_folder_with_code_is_a_layer_and_is_in_the_architecture():
+    tops = {path.name for path in ROOT.iterdir() if path.is_dir() and path.name != "build" and any(path.rglob("*.?pp"))}
+    assert tops == {*LAYERS, *USERS}
+    described = re.findall(r"^\| `(\w+)/` \|", (ROOT / "docs/architecture.md").read_text("utf-8"), re.M)
+    assert described == LAYERS
+
+
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_includes_point_to_the_folders_above(folder):
+    for path in sources(folder):
+        assert {folder_of(header) for header in includes(path)} - {None} <= allowed_for(folder), path
+
+
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_caf_is_only_in_the_files_named_for_it(folder):
+    for path in sources(folder):
+        assert path.name.startswith("caf_") or not any(header.startswith("caf/") for header in includes(path)), path
+
+
+def test_installed_headers_need_only_each_other_boost_and_the_standard_library():
+    for name, folder in INSTALLED.items():
+        for header in includes(ROOT / folder / "include" / name):
+            assert header in INSTALLED or re.fullmatch(r"\w+|boost/(describe|mp11|container)/.+", header), name
+
+
+def test_each_public_header_opens_with_what_it_is_for():
+    public = {name: folder for name, folder in INSTALLED.items() if not name.startswith("weir/detail/")}
+    assert len(public) < 30
+    for name, folder in public.items():
+        assert (ROOT / folder / "include" / name).read_text("utf-8").startswith("// "), name
+
+
+def test_the_samples_use_only_public_headers():
+    for path in sources("samples"):
+        for header in includes(path):
+            assert folder_of(header) is None or (header in INSTALLED and "/detail/" not in header), path

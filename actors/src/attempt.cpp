@@ -24,7 +24,7 @@ std::unique_ptr<Pacer> pacer_for(const Plan& plan, double rate, std::uint32_t no
   double all = 0;
   double here = 0;
   for (ActorId id = coordinator_id + 1; id < plan.actors(); ++id) {
-    if (!plan.graph().nodes[plan.stage_of(id)].source) continue;
+    if (!plan.graph().vertices[plan.stage_of(id)].source) continue;
     ++all;
     if (plan.node_of(id) == node) ++here;
   }

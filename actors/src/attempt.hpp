@@ -29,7 +29,7 @@ struct Environment {
 };
 
 struct Outcome {
-  enum class Kind : std::uint8_t { finished, stopped, failed, drained };
+  enum class Kind : std::uint8_t { finished, stopped, failed, rescaling };
   Kind kind = Kind::failed;
   message::Failed failure;
   /// It completed a checkpoint of its own.

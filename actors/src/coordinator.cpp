@@ -27,10 +27,10 @@ void Coordinator::to_all(const auto& message) {
 
 void Coordinator::to_sources(const auto& message) {
   const auto& stages = services_.plan.stages();
-  for (std::size_t node = 0; node < stages.size(); ++node) {
-    if (!services_.plan.graph().nodes[node].inputs.empty()) continue;
-    for (ActorId i = 0; i < stages[node].parallelism; ++i)
-      services_.executor.send(coordinator_id, stages[node].first + i, message);
+  for (std::size_t vertex = 0; vertex < stages.size(); ++vertex) {
+    if (!services_.plan.graph().vertices[vertex].inputs.empty()) continue;
+    for (ActorId i = 0; i < stages[vertex].parallelism; ++i)
+      services_.executor.send(coordinator_id, stages[vertex].first + i, message);
   }
 }
 
@@ -84,14 +84,14 @@ Nanos Coordinator::start_rounds(Nanos now) {
   const auto stop = services_.board.stop_requested();
   if (stop != JobBoard::Stop::no && services_.board.state() == JobState::running)
     services_.board.set_state(JobState::stopping);
-  if (stop == JobBoard::Stop::drain && !services_.plan.drains_first() && !std::exchange(draining_, true))
+  if (stop == JobBoard::Stop::drain && !services_.plan.rescale_pending() && !std::exchange(draining_, true))
     to_sources(message::Drain{});
 
   auto ends = [&]() -> std::optional<Outcome::Kind> {
-    if (services_.plan.drains_first()) return Outcome::Kind::drained;
+    if (services_.plan.rescale_pending()) return Outcome::Kind::rescaling;
     if (finished_ == tasks()) return Outcome::Kind::finished;
     if (stop == JobBoard::Stop::keep_windows) return Outcome::Kind::stopped;
-    if (stop == JobBoard::Stop::no && services_.board.rescale_wanted()) return Outcome::Kind::drained;
+    if (stop == JobBoard::Stop::no && services_.board.rescale_wanted()) return Outcome::Kind::rescaling;
     return std::nullopt;
   }();
   if (ends) to_sources(message::Pause{});
@@ -100,7 +100,7 @@ Nanos Coordinator::start_rounds(Nanos now) {
       std::ranges::any_of(rounds_, [](const auto& entry) { return entry.second.ends || entry.second.savepoint; });
   if (exclusive) return never;
   if (rounds_.empty()) {
-    auto savepoint = ends == Outcome::Kind::drained ? std::nullopt : services_.board.take_savepoint_request();
+    auto savepoint = ends == Outcome::Kind::rescaling ? std::nullopt : services_.board.take_savepoint_request();
     if (savepoint && savepoint->stop && !ends) {
       ends = Outcome::Kind::stopped;
       to_sources(message::Pause{});
@@ -121,7 +121,7 @@ void Coordinator::start_round(std::optional<Outcome::Kind> ends, std::optional<S
   Round& round = rounds_[++last_number_];
   round.barrier = {{start.id.epoch, last_number_},
                    services_.folder != nullptr || savepoint,
-                   savepoint || ends == Outcome::Kind::drained || services_.folder == nullptr,
+                   savepoint || ends == Outcome::Kind::rescaling || services_.folder == nullptr,
                    ends.has_value()};
   round.started = services_.clock().steady();
   round.metrics = {.id = round.barrier.id,
@@ -160,10 +160,10 @@ Manifest Coordinator::manifest_of(Round& round, bool for_savepoint) const {
   Manifest manifest{plan.graph().name,     start.run,      round.barrier.id,
                     round.metrics.started, for_savepoint,  round.ends == Outcome::Kind::finished,
                     start.origin_run,      start.origin_id};
-  for (std::size_t node = 0; node < plan.stages().size(); ++node) {
-    const auto& stage = plan.stages()[node];
+  for (std::size_t vertex = 0; vertex < plan.stages().size(); ++vertex) {
+    const auto& stage = plan.stages()[vertex];
     auto& op = manifest.operators.emplace_back(
-        OperatorSnapshot{stage.name, plan.graph().nodes[node].signature, plan.wiring(node)});
+        OperatorSnapshot{stage.name, plan.graph().vertices[vertex].signature, plan.wiring(vertex)});
     for (ActorId id = stage.first; id < stage.first + stage.parallelism; ++id) {
       auto& saved = round.saved.at(id);
       if (for_savepoint) op.instances.emplace_back(saved.snapshot).files = saved.savepoint_files;

@@ -9,26 +9,26 @@ bool is_barrier(const message::OnChannel& queued) { return std::holds_alternativ
 
 }  // namespace
 
-Inlets::Inlets(Services& services, std::size_t node, std::uint32_t instance, ActorMetrics& metrics)
+Inlets::Inlets(Services& services, std::size_t vertex, std::uint32_t instance, ActorMetrics& metrics)
     : services_{services},
-      combining_{services.plan.graph().nodes[node].combining.get()},
-      self_{services.plan.stages()[node].first + instance},
+      combining_{services.plan.graph().vertices[vertex].combining.get()},
+      self_{services.plan.stages()[vertex].first + instance},
       metrics_{metrics} {
   const Plan& plan = services.plan;
-  const auto& nodes = plan.graph().nodes;
+  const auto& vertices = plan.graph().vertices;
   std::size_t count = 0;
-  for (const auto& edge : nodes[node].inputs) count += plan.senders(node, edge);
+  for (const auto& edge : vertices[vertex].inputs) count += plan.senders(vertex, edge);
   channels_ = std::vector<Channel>(count);
   valve_ = Valve{count};
   std::size_t index = 0;
-  for (const auto& edge : nodes[node].inputs) {
-    const auto& upstream = plan.stages()[edge.from.node];
-    for (std::uint32_t i = 0; i < plan.senders(node, edge); ++i, ++index) {
-      const std::uint32_t sender = plan.one_to_one(node, edge) ? instance : i;
-      channels_[index] = {&edge, nodes[edge.from.node].ports[edge.from.port].type, upstream.first + sender,
-                          outlet_number(plan, node, edge, instance)};
+  for (const auto& edge : vertices[vertex].inputs) {
+    const auto& upstream = plan.stages()[edge.from.vertex];
+    for (std::uint32_t i = 0; i < plan.senders(vertex, edge); ++i, ++index) {
+      const std::uint32_t sender = plan.one_to_one(vertex, edge) ? instance : i;
+      channels_[index] = {&edge, vertices[edge.from.vertex].ports[edge.from.port].type, upstream.first + sender,
+                          outlet_number(plan, vertex, edge, instance)};
       metrics.inputs.push_back({.peer = upstream.name, .instance = sender, .credits = services.options.credits});
-      if (!nodes[edge.from.node].timed) valve_.retire(index);
+      if (!vertices[edge.from.vertex].timed) valve_.retire(index);
     }
   }
   metrics.mailbox_bound = static_cast<std::uint32_t>(count) * services.options.credits;

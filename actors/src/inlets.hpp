@@ -26,7 +26,7 @@ public:
     std::uint64_t records = 0;
   };
 
-  Inlets(Services& services, std::size_t node, std::uint32_t instance, ActorMetrics& metrics);
+  Inlets(Services& services, std::size_t vertex, std::uint32_t instance, ActorMetrics& metrics);
 
   void receive(message::OnChannel item);
 

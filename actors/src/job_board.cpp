@@ -110,17 +110,17 @@ void JobBoard::request_savepoint(SavepointRequest request) {
 std::vector<std::shared_ptr<MetricsCell>> JobBoard::lay_out(const Plan& plan) {
   const std::lock_guard lock{mutex_};
   job_.operators.clear();
-  const auto& nodes = plan.graph().nodes;
-  for (std::size_t index = 0; index < nodes.size(); ++index) {
-    const Node& node = nodes[index];
-    auto& op = job_.operators.emplace_back(
-        OperatorMetrics{plan.stages()[index].name, node.kind, node.signature, node.timed, node.uses_watermarks});
-    op.window_overlap = node.window_overlap;
-    const auto& time = node.time;
+  const auto& vertices = plan.graph().vertices;
+  for (std::size_t index = 0; index < vertices.size(); ++index) {
+    const Vertex& vertex = vertices[index];
+    auto& op = job_.operators.emplace_back(OperatorMetrics{plan.stages()[index].name, vertex.kind, vertex.signature,
+                                                           vertex.timed, vertex.uses_watermarks});
+    op.window_overlap = vertex.window_overlap;
+    const auto& time = vertex.time;
     if (time.origin != TimeRules::Origin::none && time.watermarks && !time.custom && !time.adaptive)
       op.disorder = time.disorder;
-    for (const auto& edge : node.inputs)
-      op.inputs.push_back({plan.stages()[edge.from.node].name, nodes[edge.from.node].ports[edge.from.port].name,
+    for (const auto& edge : vertex.inputs)
+      op.inputs.push_back({plan.stages()[edge.from.vertex].name, vertices[edge.from.vertex].ports[edge.from.port].name,
                            route_name(edge.from.route)});
     op.actors.resize(plan.stages()[index].parallelism);
   }

@@ -5,45 +5,45 @@ namespace {
 
 /// Visits the edges that leave `sender`, in the order that numbers its channels, while `visit` returns true.
 void for_each_edge_from(const Plan& plan, std::size_t sender,
-                        FunctionRef<bool(std::size_t node, const Edge&, std::uint32_t receivers)> visit) {
-  const auto& nodes = plan.graph().nodes;
-  for (std::size_t node = sender + 1; node < nodes.size(); ++node) {
-    for (const auto& edge : nodes[node].inputs) {
-      if (edge.from.node == sender &&
-          !visit(node, edge, plan.one_to_one(node, edge) ? 1 : plan.stages()[node].parallelism))
+                        FunctionRef<bool(std::size_t vertex, const Edge&, std::uint32_t receivers)> visit) {
+  const auto& vertices = plan.graph().vertices;
+  for (std::size_t vertex = sender + 1; vertex < vertices.size(); ++vertex) {
+    for (const auto& edge : vertices[vertex].inputs) {
+      if (edge.from.vertex == sender &&
+          !visit(vertex, edge, plan.one_to_one(vertex, edge) ? 1 : plan.stages()[vertex].parallelism))
         return;
     }
   }
 }
 
-std::uint32_t inlet_number(const Plan& plan, std::size_t node, const Edge& edge, std::uint32_t sender) {
-  std::uint32_t number = plan.one_to_one(node, edge) ? 0 : sender;
-  for (const Edge* earlier = plan.graph().nodes[node].inputs.data(); earlier != &edge; ++earlier)
-    number += plan.senders(node, *earlier);
+std::uint32_t inlet_number(const Plan& plan, std::size_t vertex, const Edge& edge, std::uint32_t sender) {
+  std::uint32_t number = plan.one_to_one(vertex, edge) ? 0 : sender;
+  for (const Edge* earlier = plan.graph().vertices[vertex].inputs.data(); earlier != &edge; ++earlier)
+    number += plan.senders(vertex, *earlier);
   return number;
 }
 
 }  // namespace
 
-std::uint32_t outlet_number(const Plan& plan, std::size_t node, const Edge& edge, std::uint32_t receiver) {
-  std::uint32_t number = plan.one_to_one(node, edge) ? 0 : receiver;
-  for_each_edge_from(plan, edge.from.node, [&](std::size_t, const Edge& other, std::uint32_t receivers) {
+std::uint32_t outlet_number(const Plan& plan, std::size_t vertex, const Edge& edge, std::uint32_t receiver) {
+  std::uint32_t number = plan.one_to_one(vertex, edge) ? 0 : receiver;
+  for_each_edge_from(plan, edge.from.vertex, [&](std::size_t, const Edge& other, std::uint32_t receivers) {
     if (&other != &edge) number += receivers;
     return &other != &edge;
   });
   return number;
 }
 
-Outlets::Outlets(Services& services, std::size_t node, std::uint32_t instance, ActorMetrics& metrics)
-    : services_{services}, node_{node}, self_{services.plan.stages()[node].first + instance}, metrics_{metrics} {
+Outlets::Outlets(Services& services, std::size_t vertex, std::uint32_t instance, ActorMetrics& metrics)
+    : services_{services}, vertex_{vertex}, self_{services.plan.stages()[vertex].first + instance}, metrics_{metrics} {
   const Plan& plan = services.plan;
   const std::size_t batch_size = services.options.batch_size;
-  for_each_edge_from(plan, node, [&](std::size_t target, const Edge& edge, std::uint32_t receivers) {
+  for_each_edge_from(plan, vertex, [&](std::size_t target, const Edge& edge, std::uint32_t receivers) {
     const auto& stage = plan.stages()[target];
     Link& link = links_.emplace_back();
     link.owner = this;
     link.edge = &edge;
-    link.type = plan.graph().nodes[node].ports[edge.from.port].type;
+    link.type = plan.graph().vertices[vertex].ports[edge.from.port].type;
     link.wants_watermarks = stage.wants_watermarks;
     link.first_channel = channels_.size();
     // Smaller batches on a wide shuffle, whose memory would otherwise grow with the square of the parallelism.
@@ -52,8 +52,8 @@ Outlets::Outlets(Services& services, std::size_t node, std::uint32_t instance, A
                            : batch_size;
     link.next_lane = instance % receivers;
     // With fewer senders than receivers, adding up would move work to where there are fewer hands for it.
-    const auto& combining = plan.graph().nodes[target].combining;
-    if (combining && (combining->requested || plan.stages()[node].parallelism >= std::max(receivers, 2U))) {
+    const auto& combining = plan.graph().vertices[target].combining;
+    if (combining && (combining->requested || plan.stages()[vertex].parallelism >= std::max(receivers, 2U))) {
       link.combining = combining.get();
       link.combiner = combining->make();
       link.outbox = {std::vector<BatchPtr>(receivers), link.batch_limit};
@@ -71,7 +71,7 @@ Outlets::Outlets(Services& services, std::size_t node, std::uint32_t instance, A
 
 std::vector<Port> Outlets::make_ports() const {
   std::vector<Port> ports;
-  for (const auto& spec : services_.plan.graph().nodes[node_].ports)
+  for (const auto& spec : services_.plan.graph().vertices[vertex_].ports)
     ports.push_back({spec.name, spec.type.make_batch(), services_.options.batch_size});
   for (const auto& link : links_) ports[link.edge->from.port].connected = true;
   return ports;

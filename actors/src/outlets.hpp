@@ -10,7 +10,7 @@ namespace weir::detail {
 /// The sending ends of a task's channels: it deals out the operator's output, and sends it as credits allow.
 class Outlets {
 public:
-  Outlets(Services& services, std::size_t node, std::uint32_t instance, ActorMetrics& metrics);
+  Outlets(Services& services, std::size_t vertex, std::uint32_t instance, ActorMetrics& metrics);
 
   std::vector<Port> make_ports() const;
 
@@ -91,7 +91,7 @@ private:
   void pump(Channel& channel, std::size_t regardless = 0);
 
   Services& services_;
-  std::size_t node_;
+  std::size_t vertex_;
   ActorId self_;
   ActorMetrics& metrics_;
   std::deque<Link> links_;
@@ -99,7 +99,7 @@ private:
   std::size_t blocked_channels_ = 0;
 };
 
-/// The sender's number for the channel that goes over `edge` of `node` to its `receiver`th instance.
-std::uint32_t outlet_number(const Plan& plan, std::size_t node, const Edge& edge, std::uint32_t receiver);
+/// The sender's number for the channel that goes over `edge` of `vertex` to its `receiver`th instance.
+std::uint32_t outlet_number(const Plan& plan, std::size_t vertex, const Edge& edge, std::uint32_t receiver);
 
 }  // namespace weir::detail

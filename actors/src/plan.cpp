@@ -59,24 +59,24 @@ Options resolve(Options options) {
 }
 
 std::vector<std::string> check_and_name(const Graph& graph) {
-  if (graph.nodes.empty()) throw UsageError{"the job reads nothing. Begin it with job.read(...)."};
+  if (graph.vertices.empty()) throw UsageError{"the job reads nothing. Begin it with job.read(...)."};
   std::set<std::string> taken;
   std::set<std::size_t> read;
-  for (const auto& node : graph.nodes) {
-    if (!node.name.empty() && !taken.insert(node.name).second)
+  for (const auto& vertex : graph.vertices) {
+    if (!vertex.name.empty() && !taken.insert(vertex.name).second)
       throw UsageError{fmt::format("two operators are named {}. Names identify their state, so each needs its own.",
-                                   quote(node.name))};
-    for (const auto& edge : node.inputs) read.insert(edge.from.node);
+                                   quote(vertex.name))};
+    for (const auto& edge : vertex.inputs) read.insert(edge.from.vertex);
   }
   std::vector<std::string> names;
-  for (const auto& node : graph.nodes) {
-    auto name = node.name.empty() ? node.kind : node.name;
-    for (int number = 2; node.name.empty() && !taken.insert(name).second; ++number)
-      name = fmt::format("{}-{}", node.kind, number);
-    if (!node.ports.empty() && !read.contains(names.size()))
+  for (const auto& vertex : graph.vertices) {
+    auto name = vertex.name.empty() ? vertex.kind : vertex.name;
+    for (int number = 2; vertex.name.empty() && !taken.insert(name).second; ++number)
+      name = fmt::format("{}-{}", vertex.kind, number);
+    if (!vertex.ports.empty() && !read.contains(names.size()))
       throw UsageError{
           fmt::format("the stream from {} is never written. End it with write(...), or remove it.", quote(name))};
-    if (node.single && node.parallelism > 1)
+    if (vertex.single && vertex.parallelism > 1)
       throw UsageError{
           fmt::format("{} has no key, so it runs as one instance. Use key_by to run it in parallel.", quote(name))};
     names.push_back(std::move(name));
@@ -85,11 +85,11 @@ std::vector<std::string> check_and_name(const Graph& graph) {
 }
 
 void require_encodable(const Graph& graph, const Edge& edge) {
-  if (graph.nodes[edge.from.node].ports[edge.from.port].type.encodable()) return;
+  if (graph.vertices[edge.from.vertex].ports[edge.from.port].type.encodable()) return;
   throw UsageError{
       fmt::format("the records from {} must cross between nodes, and their type has no description. Add "
                   "WEIR_RECORD(Type, field, ...) after its definition.",
-                  quote(check_and_name(graph)[edge.from.node]))};
+                  quote(check_and_name(graph)[edge.from.vertex]))};
 }
 
 Plan::Plan(const Graph& graph, const Options& options, const Manifest& start, std::uint32_t nodes,
@@ -99,13 +99,13 @@ Plan::Plan(const Graph& graph, const Options& options, const Manifest& start, st
   match(start, options.allow_dropped_state);
   bool rescaled = false;
   bool rewired = stages_.size() != start.operators.size();
-  for (std::size_t node = 0; node < stages_.size(); ++node) {
-    auto& stage = stages_[node];
+  for (std::size_t vertex = 0; vertex < stages_.size(); ++vertex) {
+    auto& stage = stages_[vertex];
     stage.parallelism =
-        layout != nullptr ? layout->at(node).parallelism : choose_parallelism(node, options, start.finished);
-    if (layout != nullptr) stage.splits = layout->at(node).splits;
+        layout != nullptr ? layout->at(vertex).parallelism : choose_parallelism(vertex, options, start.finished);
+    if (layout != nullptr) stage.splits = layout->at(vertex).splits;
     layout_.push_back({stage.parallelism, stage.splits});
-    rewired = rewired || stage.saved == nullptr || stage.saved->wiring != wiring(node);
+    rewired = rewired || stage.saved == nullptr || stage.saved->wiring != wiring(vertex);
     rescaled = rescaled || (stage.saved != nullptr && stage.saved->instances.size() != stage.parallelism);
   }
   if (start.unaligned()) {
@@ -113,22 +113,22 @@ Plan::Plan(const Graph& graph, const Options& options, const Manifest& start, st
       throw Error{
           "the job's operators or record types changed, and its last checkpoint holds records in flight between the "
           "old ones. Run the old job, take a savepoint, and restore from that."};
-    drains_first_ = std::exchange(rescaled, false);
+    rescale_pending_ = std::exchange(rescaled, false);
     for (auto& stage : stages_) stage.parallelism = static_cast<std::uint32_t>(stage.saved->instances.size());
   }
   same_layout_ = !rescaled && !rewired;
 
   ActorId next = coordinator_id + 1;
   for (auto& stage : stages_) stage.first = std::exchange(next, next + stage.parallelism);
-  for (std::size_t node = stages_.size(); node-- > 0;) {
-    stages_[node].wants_watermarks = stages_[node].wants_watermarks || graph.nodes[node].uses_watermarks;
-    for (const auto& edge : graph.nodes[node].inputs)
-      stages_[edge.from.node].wants_watermarks |= stages_[node].wants_watermarks;
+  for (std::size_t vertex = stages_.size(); vertex-- > 0;) {
+    stages_[vertex].wants_watermarks = stages_[vertex].wants_watermarks || graph.vertices[vertex].uses_watermarks;
+    for (const auto& edge : graph.vertices[vertex].inputs)
+      stages_[edge.from.vertex].wants_watermarks |= stages_[vertex].wants_watermarks;
   }
   group_sources();
-  for (std::size_t node = 0; nodes > 1 && node < stages_.size(); ++node) {
-    for (const auto& edge : graph.nodes[node].inputs) {
-      if (!one_to_one(node, edge)) require_encodable(graph, edge);
+  for (std::size_t vertex = 0; nodes > 1 && vertex < stages_.size(); ++vertex) {
+    for (const auto& edge : graph.vertices[vertex].inputs) {
+      if (!one_to_one(vertex, edge)) require_encodable(graph, edge);
     }
   }
 }
@@ -151,7 +151,7 @@ void Plan::match(const Manifest& start, bool allow_dropped_state) {
       log(LogLevel::warning, fmt::format("discarding the state of {}", quote(saved.name)));
       continue;
     }
-    const auto& signature = graph_.nodes[static_cast<std::size_t>(stage - stages_.begin())].signature;
+    const auto& signature = graph_.vertices[static_cast<std::size_t>(stage - stages_.begin())].signature;
     if (signature == saved.signature) {
       stage->saved = &saved;
     } else if (holds_state(saved)) {
@@ -164,14 +164,14 @@ void Plan::match(const Manifest& start, bool allow_dropped_state) {
 }
 
 std::uint32_t Plan::choose_parallelism(std::size_t index, const Options& options, bool finished) {
-  const Node& node = graph_.nodes[index];
+  const Vertex& vertex = graph_.vertices[index];
   auto& stage = stages_[index];
-  const std::uint32_t wanted = node.parallelism > 0 ? node.parallelism : options.parallelism;
-  if (node.source) {
+  const std::uint32_t wanted = vertex.parallelism > 0 ? vertex.parallelism : options.parallelism;
+  if (vertex.source) {
     if (stage.saved != nullptr)
       std::ranges::transform(SourceOperator::saved_splits(*stage.saved), std::back_inserter(stage.splits),
                              &SourceOperator::SavedSplit::name);
-    const auto source = node.source();
+    const auto source = vertex.source();
     replayable_ = replayable_ && source->traits().replayable;
     std::set<std::string> known{stage.splits.begin(), stage.splits.end()};
     for (auto& name :
@@ -181,11 +181,11 @@ std::uint32_t Plan::choose_parallelism(std::size_t index, const Options& options
     // An instance with no split would hold the watermark back for a moment, and make results depend on speed.
     return static_cast<std::uint32_t>(std::clamp<std::size_t>(stage.splits.size(), 1, wanted));
   }
-  if (node.single || node.inputs.empty()) return 1;
+  if (vertex.single || vertex.inputs.empty()) return 1;
   std::uint32_t upstream = 1;
-  for (const auto& edge : node.inputs) {
-    if (node.parallelism > 0 || edge.from.route == Route::keyed || edge.from.route == Route::rebalance) return wanted;
-    upstream = std::max(upstream, edge.from.route == Route::broadcast ? wanted : stages_[edge.from.node].parallelism);
+  for (const auto& edge : vertex.inputs) {
+    if (vertex.parallelism > 0 || edge.from.route == Route::keyed || edge.from.route == Route::rebalance) return wanted;
+    upstream = std::max(upstream, edge.from.route == Route::broadcast ? wanted : stages_[edge.from.vertex].parallelism);
   }
   return upstream;
 }
@@ -195,11 +195,11 @@ void Plan::group_sources() {
   std::iota(group.begin(), group.end(), 0);
   std::vector<std::set<std::size_t>> sources(stages_.size());
   for (std::size_t index = 0; index < stages_.size(); ++index) {
-    const Node& node = graph_.nodes[index];
-    if (node.source && node.timed && node.time.watermarks) sources[index].insert(index);
-    for (const auto& edge : node.inputs)
-      sources[index].insert(sources[edge.from.node].begin(), sources[edge.from.node].end());
-    if (!node.uses_watermarks) continue;
+    const Vertex& vertex = graph_.vertices[index];
+    if (vertex.source && vertex.timed && vertex.time.watermarks) sources[index].insert(index);
+    for (const auto& edge : vertex.inputs)
+      sources[index].insert(sources[edge.from.vertex].begin(), sources[edge.from.vertex].end());
+    if (!vertex.uses_watermarks) continue;
     for (const auto source : sources[index])
       std::ranges::replace(group, std::size_t{group[source]}, std::size_t{group[*sources[index].begin()]});
   }
@@ -210,18 +210,18 @@ void Plan::group_sources() {
   }
 }
 
-bool Plan::one_to_one(std::size_t node, const Edge& edge) const {
-  return edge.from.route == Route::direct && stages_[edge.from.node].parallelism == stages_[node].parallelism;
+bool Plan::one_to_one(std::size_t vertex, const Edge& edge) const {
+  return edge.from.route == Route::direct && stages_[edge.from.vertex].parallelism == stages_[vertex].parallelism;
 }
 
-std::string wiring_of(const Graph& graph, const std::vector<std::string>& names, std::size_t node) {
+std::string wiring_of(const Graph& graph, const std::vector<std::string>& names, std::size_t vertex) {
   std::string text;
-  for (const auto& edge : graph.nodes[node].inputs) {
-    const auto& port = graph.nodes[edge.from.node].ports[edge.from.port];
-    text += fmt::format("{}<{}/{}/{}:{};", edge.input, names[edge.from.node], port.name,
+  for (const auto& edge : graph.vertices[vertex].inputs) {
+    const auto& port = graph.vertices[edge.from.vertex].ports[edge.from.port];
+    text += fmt::format("{}<{}/{}/{}:{};", edge.input, names[edge.from.vertex], port.name,
                         static_cast<int>(edge.from.route), port.type.text());
   }
-  if (const auto& combining = graph.nodes[node].combining) text += combining->type.text();
+  if (const auto& combining = graph.vertices[vertex].combining) text += combining->type.text();
   return text;
 }
 

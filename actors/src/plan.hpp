@@ -6,18 +6,18 @@
 
 namespace weir::detail {
 
-/// An actor's number within one attempt. The coordinator is 0; operator instances follow, node by node.
+/// An actor's number within one attempt. The coordinator is 0; operator instances follow, stage by stage.
 using ActorId = std::uint32_t;
 inline constexpr ActorId coordinator_id = 0;
 
 /// Returns the options with their defaults worked out. Throws UsageError for one that is out of range.
 Options resolve(Options options);
 
-/// Each node's name: the user's, or else its kind, numbered from the second on. Throws UsageError for a wrong graph.
+/// Each vertex's name: the user's, or else its kind, numbered from the second on. Throws UsageError for a wrong graph.
 std::vector<std::string> check_and_name(const Graph& graph);
 
-/// A node's inputs with their record types.
-std::string wiring_of(const Graph& graph, const std::vector<std::string>& names, std::size_t node);
+/// A vertex's inputs with their record types.
+std::string wiring_of(const Graph& graph, const std::vector<std::string>& names, std::size_t vertex);
 
 /// Throws UsageError unless the records on `edge` can be sent to another process.
 void require_encodable(const Graph& graph, const Edge& edge);
@@ -61,22 +61,22 @@ public:
   const std::vector<Stage>& stages() const { return stages_; }
   ActorId actors() const { return stages_.back().first + stages_.back().parallelism; }
 
-  bool one_to_one(std::size_t node, const Edge& edge) const;
-  /// How many channels each instance of `node` has on `edge`.
-  std::uint32_t senders(std::size_t node, const Edge& edge) const {
-    return one_to_one(node, edge) ? 1 : stages_[edge.from.node].parallelism;
+  bool one_to_one(std::size_t vertex, const Edge& edge) const;
+  /// How many channels each instance of `vertex` has on `edge`.
+  std::uint32_t senders(std::size_t vertex, const Edge& edge) const {
+    return one_to_one(vertex, edge) ? 1 : stages_[edge.from.vertex].parallelism;
   }
-  std::string wiring(std::size_t node) const { return wiring_of(graph_, names_, node); }
+  std::string wiring(std::size_t vertex) const { return wiring_of(graph_, names_, vertex); }
 
   /// Every saved operator is back with the same inputs and parallelism.
   bool same_layout() const { return same_layout_; }
   /// The checkpoint holds data in flight that must be drained at its own parallelism before the wanted one applies.
-  bool drains_first() const { return drains_first_; }
+  bool rescale_pending() const { return rescale_pending_; }
   bool replayable() const { return replayable_; }
 
 private:
   void match(const Manifest& start, bool allow_dropped_state);
-  std::uint32_t choose_parallelism(std::size_t node, const Options& options, bool finished);
+  std::uint32_t choose_parallelism(std::size_t vertex, const Options& options, bool finished);
   void group_sources();
 
   const Graph& graph_;
@@ -85,7 +85,7 @@ private:
   std::vector<StageLayout> layout_;
   std::vector<Stage> stages_;
   bool same_layout_ = true;
-  bool drains_first_ = false;
+  bool rescale_pending_ = false;
   bool replayable_ = true;
 };
 

@@ -9,15 +9,15 @@ constexpr std::size_t batches_between_flushes = 32;
 
 }  // namespace
 
-Task::Task(Services& services, std::size_t node, std::uint32_t instance, std::shared_ptr<MetricsCell> cell)
+Task::Task(Services& services, std::size_t vertex, std::uint32_t instance, std::shared_ptr<MetricsCell> cell)
     : services_{services},
-      node_{services.plan.graph().nodes[node]},
-      stage_{services.plan.stages()[node]},
+      vertex_{services.plan.graph().vertices[vertex]},
+      stage_{services.plan.stages()[vertex]},
       self_{stage_.first + instance},
       cell_{std::move(cell)},
-      inlets_{services, node, instance, metrics_},
-      outlets_{services, node, instance, metrics_},
-      state_{services, node, instance, metrics_},
+      inlets_{services, vertex, instance, metrics_},
+      outlets_{services, vertex, instance, metrics_},
+      state_{services, vertex, instance, metrics_},
       context_{.name = stage_.name,
                .instance = instance,
                .parallelism = stage_.parallelism,
@@ -34,7 +34,7 @@ Task::Task(Services& services, std::size_t node, std::uint32_t instance, std::sh
                .ports = outlets_.make_ports(),
                .wake = [doorbell = services.doorbell, id = self_] { doorbell->ring(id); },
                .publish_metrics = [this] { cell_->publish(metrics_); }},
-      paused_{services.plan.drains_first()} {
+      paused_{services.plan.rescale_pending()} {
   if (stage_.saved != nullptr) restore_progress(*stage_.saved);
   if (stage_.group) group_.emplace();
   cell_->publish(metrics_);
@@ -65,10 +65,10 @@ void Task::restore_progress(const OperatorSnapshot& saved) {
 }
 
 void Task::open() {
-  if (node_.source)
-    operator_ = std::make_unique<SourceOperator>(context_, node_.source(), node_.time, node_.ports[0].type,
+  if (vertex_.source)
+    operator_ = std::make_unique<SourceOperator>(context_, vertex_.source(), vertex_.time, vertex_.ports[0].type,
                                                  stage_.splits, services_.pacer.get());
-  else operator_ = node_.make(context_);
+  else operator_ = vertex_.make(context_);
   producer_ = dynamic_cast<Producer*>(operator_.get());
   state_.restore();
   phase_ = Phase::restoring;
@@ -208,7 +208,7 @@ Actor::Next Task::rest() {
   auto next = wait_as(Activity::idle, producer_ != nullptr && paused_ ? never : operator_->next_tick());
   if (producer_ != nullptr && !paused_) {
     metrics_stale_ = true;
-    next.again = node_.blocking && producer_->wait();
+    next.again = vertex_.blocking && producer_->wait();
   }
   return next;
 }
@@ -267,7 +267,7 @@ std::size_t Task::take_batch(Inlets::Channel& channel, const message::Data& data
       channel.next_record = operator_->process(data.combined ? partials_input : channel.edge->input, batch, from, to);
       done += channel.next_record - from;
       metrics_.records.in +=
-          data.combined ? node_.combining->records_in(batch, from, channel.next_record) : channel.next_record - from;
+          data.combined ? vertex_.combining->records_in(batch, from, channel.next_record) : channel.next_record - from;
       const bool full = !context_.ports.empty() && context_.ports[0].batch->size() >= context_.ports[0].room;
       if (full || channel.next_record < to || operator_->unfinished() || operator_->saturated()) break;
     } else if (marked) {

@@ -9,11 +9,11 @@ namespace weir::detail {
 /// Hosts one instance of any operator: feeds it step by step, and between steps sees to credits, barriers and memory.
 class Task final : public Actor {
 public:
-  Task(Services& services, std::size_t node, std::uint32_t instance, std::shared_ptr<MetricsCell> cell);
+  Task(Services& services, std::size_t vertex, std::uint32_t instance, std::shared_ptr<MetricsCell> cell);
 
   void receive(Message message) override;
   Next turn() override;
-  bool blocking() const override { return node_.blocking; }
+  bool blocking() const override { return vertex_.blocking; }
 
   /// After the last turn.
   void close();
@@ -48,7 +48,7 @@ private:
   void tell_coordinator(Message message) { services_.executor.send(self_, coordinator_id, std::move(message)); }
 
   Services& services_;
-  const Node& node_;
+  const Vertex& vertex_;
   const Plan::Stage& stage_;
   ActorId self_;
   std::shared_ptr<MetricsCell> cell_;

@@ -2,13 +2,14 @@
 
 namespace weir::detail {
 
-TaskState::TaskState(Services& services, std::size_t node, std::uint32_t instance, ActorMetrics& metrics)
+TaskState::TaskState(Services& services, std::size_t vertex, std::uint32_t instance, ActorMetrics& metrics)
     : services_{services},
-      name_{services.plan.stages()[node].name},
-      self_{services.plan.stages()[node].first + instance},
+      name_{services.plan.stages()[vertex].name},
+      self_{services.plan.stages()[vertex].first + instance},
       metrics_{metrics},
       store_{services.stores->make_store()},
-      state_{name_, instance, services.plan.stages()[node].parallelism, services.plan.stages()[node].saved, *store_},
+      state_{name_, instance, services.plan.stages()[vertex].parallelism, services.plan.stages()[vertex].saved,
+             *store_},
       writer_{*store_, *services.environment.files, services.options.checkpoint_dir, services.start.manifest.id.epoch,
               self_} {}
 

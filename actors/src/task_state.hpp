@@ -8,7 +8,7 @@ namespace weir::detail {
 /// Moves a task's state between its actor, the store and checkpoints. The actor only ever hands over what changed.
 class TaskState {
 public:
-  TaskState(Services& services, std::size_t node, std::uint32_t instance, ActorMetrics& metrics);
+  TaskState(Services& services, std::size_t vertex, std::uint32_t instance, ActorMetrics& metrics);
 
   InstanceState& state() { return state_; }
 

@@ -21,9 +21,9 @@ bool descends_from(const Manifest& checkpoint, const Manifest& savepoint) {
 }
 
 /// Whether an edge leaves its node however many nodes come. The plan checks the other edges once they have.
-bool always_crosses(const Graph& graph, const Node& node, const Edge& edge) {
-  const auto senders = graph.nodes[edge.from.node].parallelism;
-  return edge.from.route != Route::direct || (senders > 0 && node.parallelism > 0 && senders != node.parallelism);
+bool always_crosses(const Graph& graph, const Vertex& vertex, const Edge& edge) {
+  const auto senders = graph.vertices[edge.from.vertex].parallelism;
+  return edge.from.route != Route::direct || (senders > 0 && vertex.parallelism > 0 && senders != vertex.parallelism);
 }
 
 std::uint64_t records_read(const Manifest& manifest) {
@@ -45,9 +45,9 @@ Supervisor::Supervisor(Graph graph, Options options, Environment environment)
   check_and_name(graph_);
   if (!environment_.pause) environment_.pause = [](Duration pause) { std::this_thread::sleep_for(pause); };
   check_cluster_options(options_);
-  for (const auto& node : graph_.nodes) {
-    for (const auto& edge : node.inputs) {
-      if (always_crosses(graph_, node, edge) && !(options_.coordinator.empty() && options_.join.empty()))
+  for (const auto& vertex : graph_.vertices) {
+    for (const auto& edge : vertex.inputs) {
+      if (always_crosses(graph_, vertex, edge) && !(options_.coordinator.empty() && options_.join.empty()))
         require_encodable(graph_, edge);
     }
   }
@@ -155,7 +155,7 @@ JobState Supervisor::supervise() {
   if (!options_.coordinator.empty()) take_the_lead();
   for (std::uint32_t failures = 0;;) {
     const auto outcome = run_attempt();
-    if (outcome.kind == Outcome::Kind::drained) {
+    if (outcome.kind == Outcome::Kind::rescaling) {
       if (!folder_)
         throw Error{"this checkpoint holds records in flight, so changing its parallelism needs --checkpoint-dir."};
       continue;

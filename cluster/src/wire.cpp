@@ -54,10 +54,10 @@ std::string with_checksum(std::string bytes) {
 }
 
 const Edge& edge_of(const Plan& plan, ActorId to, std::uint32_t channel) {
-  const auto node = plan.stage_of(to);
-  for (const auto& edge : plan.graph().nodes[node].inputs) {
-    if (channel < plan.senders(node, edge)) return edge;
-    channel -= plan.senders(node, edge);
+  const auto vertex = plan.stage_of(to);
+  for (const auto& edge : plan.graph().vertices[vertex].inputs) {
+    if (channel < plan.senders(vertex, edge)) return edge;
+    channel -= plan.senders(vertex, edge);
   }
   throw_damaged_bytes();
 }
@@ -104,10 +104,11 @@ Message read_message(const Routed& routed, const Plan& plan) {
     const Edge& edge = edge_of(plan, routed.to, item.channel);
     item.item = take_variant<decltype(item.item)>(in, [&](message::Data& data) {
       decode(in, data.combined);
-      const auto& nodes = plan.graph().nodes;
-      const Combining* combining = nodes[plan.stage_of(routed.to)].combining.get();
+      const auto& vertices = plan.graph().vertices;
+      const Combining* combining = vertices[plan.stage_of(routed.to)].combining.get();
       if (data.combined && combining == nullptr) throw_damaged_bytes();
-      data.batch = (data.combined ? combining->type : nodes[edge.from.node].ports[edge.from.port].type).make_batch();
+      data.batch =
+          (data.combined ? combining->type : vertices[edge.from.vertex].ports[edge.from.port].type).make_batch();
       data.batch->decode(in);
       if (edge.partitioner) (data.combined ? combining->partitioner : *edge.partitioner).tag(*data.batch);
     });
@@ -123,10 +124,10 @@ std::vector<std::string> describe_job(const Graph& graph) {
   std::vector<std::string> lines{"Weir " WEIR_VERSION, "job " + graph.name};
   const auto names = check_and_name(graph);
   for (std::size_t index = 0; index < names.size(); ++index) {
-    const Node& node = graph.nodes[index];
+    const Vertex& vertex = graph.vertices[index];
     const auto time =
-        node.time.origin == TimeRules::Origin::none ? "" : ", disorder " + format_duration(node.time.disorder);
-    lines.push_back(fmt::format("{}: {}{}{} {}", names[index], node.signature, node.settings, time,
+        vertex.time.origin == TimeRules::Origin::none ? "" : ", disorder " + format_duration(vertex.time.disorder);
+    lines.push_back(fmt::format("{}: {}{}{} {}", names[index], vertex.signature, vertex.settings, time,
                                 wiring_of(graph, names, index)));
   }
   return lines;

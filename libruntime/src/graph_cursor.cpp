@@ -4,22 +4,22 @@
 
 namespace weir::detail {
 
-Cursor Cursor::add(const std::shared_ptr<Graph>& graph, Node node) {
-  graph->nodes.push_back(std::move(node));
-  return {graph, {{graph->nodes.size() - 1}}};
+Cursor Cursor::add(const std::shared_ptr<Graph>& graph, Vertex vertex) {
+  graph->vertices.push_back(std::move(vertex));
+  return {graph, {{graph->vertices.size() - 1}}};
 }
 
-void Cursor::feed(Node& node, std::size_t input, const std::shared_ptr<const Partitioner>& partitioner) const {
+void Cursor::feed(Vertex& vertex, std::size_t input, const std::shared_ptr<const Partitioner>& partitioner) const {
   for (auto origin : origins_) {
     if (partitioner) origin.route = Route::keyed;
-    node.inputs.push_back({origin, input, partitioner});
+    vertex.inputs.push_back({origin, input, partitioner});
   }
 }
 
-Cursor Cursor::then(Node node, const std::shared_ptr<const Partitioner>& partitioner) const {
-  feed(node, 0, partitioner);
-  node.timed = node.timed || timed();
-  return add(graph_, std::move(node));
+Cursor Cursor::then(Vertex vertex, const std::shared_ptr<const Partitioner>& partitioner) const {
+  feed(vertex, 0, partitioner);
+  vertex.timed = vertex.timed || timed();
+  return add(graph_, std::move(vertex));
 }
 
 void Cursor::require_same_job(const Cursor& other) const {
@@ -39,7 +39,7 @@ Cursor Cursor::routed(Route route) const {
   return changed;
 }
 
-Cursor Cursor::port(std::size_t index) const { return {graph_, {{origins_.front().node, index}}}; }
+Cursor Cursor::port(std::size_t index) const { return {graph_, {{origins_.front().vertex, index}}}; }
 
 Cursor Cursor::side_port(PortSpec spec) const {
   if (producer().kind != "process")
@@ -54,8 +54,8 @@ Cursor Cursor::side_port(PortSpec spec) const {
 
 bool Cursor::timed() const {
   return std::ranges::all_of(origins_, [&](Origin origin) {
-    const Node& node = graph_->nodes[origin.node];
-    return node.timed && !(node.source && origin.port > 0);
+    const Vertex& vertex = graph_->vertices[origin.vertex];
+    return vertex.timed && !(vertex.source && origin.port > 0);
   });
 }
 
@@ -67,11 +67,11 @@ void Cursor::require_timestamps(std::string_view what) const {
                     what)};
 }
 
-Node& Cursor::producer() const {
+Vertex& Cursor::producer() const {
   if (origins_.size() != 1)
     throw UsageError{
         "a union is not an operator, so it has no name, parallelism or side output. Set them on its parts."};
-  return graph_->nodes[origins_.front().node];
+  return graph_->vertices[origins_.front().vertex];
 }
 
 void Cursor::set_name(std::string name) const {

@@ -4,11 +4,11 @@ namespace weir::detail {
 
 Written add_sink(const Cursor& input, const RecordType& type, bool blocking,
                  std::function<std::unique_ptr<AnySink>()> make) {
-  Node node{.kind = "sink", .signature = "sink", .blocking = blocking};
-  node.make = [make = std::move(make), type](OperatorContext& context) {
+  Vertex vertex{.kind = "sink", .signature = "sink", .blocking = blocking};
+  vertex.make = [make = std::move(make), type](OperatorContext& context) {
     return std::make_unique<SinkOperator>(context, make(), type.record_at);
   };
-  return Written{input.then(std::move(node))};
+  return Written{input.then(std::move(vertex))};
 }
 
 Cursor add_source(const std::shared_ptr<Graph>& graph, const RecordType& type, TimeRules time,
@@ -16,14 +16,14 @@ Cursor add_source(const std::shared_ptr<Graph>& graph, const RecordType& type, T
   const auto traits = make()->traits();
   if (time.origin == TimeRules::Origin::source && !traits.timestamps)
     throw UsageError{"this source gives its records no timestamps. Name the field: weir::event_time(&Record::field)."};
-  Node node{.kind = "source",
-            .signature = "source",
-            .blocking = traits.blocking,
-            .timed = time.origin != TimeRules::Origin::none};
-  node.ports = {{"results", type}, {"rejected", record_type<BadRecord>()}};
-  node.source = std::move(make);
-  node.time = std::move(time);
-  return Cursor::add(graph, std::move(node));
+  Vertex vertex{.kind = "source",
+                .signature = "source",
+                .blocking = traits.blocking,
+                .timed = time.origin != TimeRules::Origin::none};
+  vertex.ports = {{"results", type}, {"rejected", record_type<BadRecord>()}};
+  vertex.source = std::move(make);
+  vertex.time = std::move(time);
+  return Cursor::add(graph, std::move(vertex));
 }
 
 }  // namespace weir::detail

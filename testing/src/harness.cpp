@@ -118,19 +118,19 @@ Harness::~Harness() = default;
 
 detail::Cursor Harness::add_input(const detail::RecordType& type, const std::shared_ptr<detail::Script>& script) {
   parts_->scripts.push_back(script);
-  detail::Node node{.kind = "input", .timed = true, .ports = {{"results", type}}};
-  node.make = [script](detail::OperatorContext& context) {
+  detail::Vertex vertex{.kind = "input", .timed = true, .ports = {{"results", type}}};
+  vertex.make = [script](detail::OperatorContext& context) {
     return std::make_unique<detail::ScriptPlayer>(context, *script);
   };
-  return detail::Cursor::add(detail::Access::graph(job_), std::move(node));
+  return detail::Cursor::add(detail::Access::graph(job_), std::move(vertex));
 }
 
 void Harness::add_output(const detail::Cursor& stream, const std::shared_ptr<detail::Recording>& recording) {
-  detail::Node node{.kind = "sink", .single = true, .uses_watermarks = true};
-  node.make = [recording](detail::OperatorContext& context) {
+  detail::Vertex vertex{.kind = "sink", .single = true, .uses_watermarks = true};
+  vertex.make = [recording](detail::OperatorContext& context) {
     return std::make_unique<detail::Recorder>(context, *recording);
   };
-  stream.then(std::move(node));
+  stream.then(std::move(vertex));
 }
 
 void Harness::run() {

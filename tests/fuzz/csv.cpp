@@ -1,4 +1,4 @@
-#include "chunk.hpp"
+#include "connectors/files/src/chunk.hpp"
 #include "target.hpp"
 #include "weir/detail/json.hpp"
 

@@ -21,7 +21,7 @@ public:
     plan_.emplace(*Access::graph(job_), resolve({.parallelism = 2}), start_, 2);
   }
 
-  const Combining& combining() const { return *plan_->graph().nodes[1].combining; }
+  const Combining& combining() const { return *plan_->graph().vertices[1].combining; }
 
   /// The frame for the second instance of a stage: 1 is the window, and 2 the sink.
   std::string send(message::Data data, std::size_t stage = 1) const {

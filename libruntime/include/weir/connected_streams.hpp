@@ -89,7 +89,7 @@ public:
   [[nodiscard]] Stream<Out> process(Fn fn) const {
     using Left = detail::ProcessInput<L, LeftKey>;
     using Right = detail::ProcessInput<R, RightKey>;
-    return Stream<Out>{add(detail::node_for<detail::ProcessOperator<Out, Fn, K, Left, Right>, Out>(
+    return Stream<Out>{add(detail::vertex_for<detail::ProcessOperator<Out, Fn, K, Left, Right>, Out>(
         "process", std::move(fn), std::tuple{Left{left_.key_of}, Right{right_.key_of}}))};
   }
 
@@ -112,9 +112,9 @@ private:
   template <class, class>
   friend class KeyedStream;
 
-  detail::Cursor add(detail::Node node) const {
-    right_.cursor.feed(node, 1, right_.partitioner);
-    return left_.then(std::move(node));
+  detail::Cursor add(detail::Vertex vertex) const {
+    right_.cursor.feed(vertex, 1, right_.partitioner);
+    return left_.then(std::move(vertex));
   }
 
   detail::KeyedInput<L, LeftKey> left_;

@@ -71,12 +71,12 @@ public:
   [[nodiscard]] auto interval_join(const KeyedStream<U, OtherKey>& right, Interval interval, Fn fn) const {
     using Op = detail::IntervalJoin<T, U, KeyFn, OtherKey, Fn>;
     input_.cursor.merged(right.input_.cursor).require_timestamps("an interval join");
-    auto node =
-        detail::node_for<Op, typename Op::Out>("join", interval, input_.key_of, right.input_.key_of, std::move(fn));
-    node.signature = "join from " + format_duration(interval.lower()) + " to " + format_duration(interval.upper());
-    node.ports.push_back({"late left", detail::record_type<T>()});
-    node.ports.push_back({"late right", detail::record_type<U>()});
-    return JoinStream<typename Op::Out, T, U>{connect(right).add(std::move(node))};
+    auto vertex =
+        detail::vertex_for<Op, typename Op::Out>("join", interval, input_.key_of, right.input_.key_of, std::move(fn));
+    vertex.signature = "join from " + format_duration(interval.lower()) + " to " + format_duration(interval.upper());
+    vertex.ports.push_back({"late left", detail::record_type<T>()});
+    vertex.ports.push_back({"late right", detail::record_type<U>()});
+    return JoinStream<typename Op::Out, T, U>{connect(right).add(std::move(vertex))};
   }
 
 private:
@@ -86,7 +86,7 @@ private:
   template <class Out, class Fn>
   Stream<Out> run(const char* kind, Fn fn) const {
     using Input = detail::ProcessInput<T, KeyFn>;
-    return Stream<Out>{input_.then(detail::node_for<detail::ProcessOperator<Out, Fn, Key, Input>, Out>(
+    return Stream<Out>{input_.then(detail::vertex_for<detail::ProcessOperator<Out, Fn, Key, Input>, Out>(
         kind, std::move(fn), std::tuple{Input{input_.key_of}}))};
   }
 

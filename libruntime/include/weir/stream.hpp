@@ -109,10 +109,10 @@ public:
   template <class Out, class Fn>
   [[nodiscard]] Stream<Out> process(Fn fn) const {
     using Input = detail::ProcessInput<T, None>;
-    auto node = detail::node_for<detail::ProcessOperator<Out, Fn, None, Input>, Out>("process", std::move(fn),
-                                                                                     std::tuple<Input>{});
-    node.uses_watermarks = requires(Context<Out>& context) { fn.on_watermark(context); };
-    return Stream<Out>{cursor_.then(std::move(node))};
+    auto vertex = detail::vertex_for<detail::ProcessOperator<Out, Fn, None, Input>, Out>("process", std::move(fn),
+                                                                                         std::tuple<Input>{});
+    vertex.uses_watermarks = requires(Context<Out>& context) { fn.on_watermark(context); };
+    return Stream<Out>{cursor_.then(std::move(vertex))};
   }
 
   /// What the process function that made this stream emits to `output`.
@@ -129,10 +129,10 @@ public:
       throw UsageError{
           "idle_after, advance_after, max_future and max_drift work at a source only. Pass them to read()."};
     if (rules.origin == detail::TimeRules::Origin::source) cursor_.require_timestamps("event_time() without a field");
-    auto node = detail::node_for<detail::TimestampOperator, T>("assign_time", rules);
-    node.timed = true;
-    node.time = rules;
-    return Stream{cursor_.then(std::move(node))};
+    auto vertex = detail::vertex_for<detail::TimestampOperator, T>("assign_time", rules);
+    vertex.timed = true;
+    vertex.time = rules;
+    return Stream{cursor_.then(std::move(vertex))};
   }
 
   /// Sends records with equal keys to the same instance. A key is an integer, string, time or enum, or a tuple or
@@ -204,7 +204,7 @@ protected:
 private:
   template <class Op, class Out, class... Arguments>
   Stream<Out> then(const char* kind, Arguments... arguments) const {
-    return Stream<Out>{cursor_.then(detail::node_for<Op, Out>(kind, std::move(arguments)...))};
+    return Stream<Out>{cursor_.then(detail::vertex_for<Op, Out>(kind, std::move(arguments)...))};
   }
 };
 

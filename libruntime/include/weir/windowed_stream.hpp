@@ -14,10 +14,10 @@ struct KeyedInput {
   KeyFn key_of;
   std::shared_ptr<const Partitioner> partitioner;
 
-  Cursor then(Node node) const {
-    node.single = std::same_as<KeyFn, NoKey>;
-    node.uses_watermarks = true;
-    return cursor.then(std::move(node), partitioner);
+  Cursor then(Vertex vertex) const {
+    vertex.single = std::same_as<KeyFn, NoKey>;
+    vertex.uses_watermarks = true;
+    return cursor.then(std::move(vertex), partitioner);
   }
 };
 
@@ -139,21 +139,21 @@ private:
   template <bool TwoStages = false, class Aggregate, class Emitter>
   WindowStream<typename Emitter::Out, T> finish(Aggregate aggregate, Emitter emitter) const {
     check();
-    auto node = choose_operator(aggregate, std::move(emitter));
+    auto vertex = choose_operator(aggregate, std::move(emitter));
     if constexpr ((TwoStages || detail::Exact<Aggregate>)&&std::same_as<Trigger, detail::DefaultTrigger> &&
                   (Path == WindowPath::tumbling || Path == WindowPath::sliding)) {
-      node.combining =
+      vertex.combining =
           detail::CombinerOf<T, KeyFn, Aggregate>::describe(kind_.spec, input_.key_of, std::move(aggregate), TwoStages);
     }
-    node.signature = kind_.spec.signature();
-    node.window_overlap = kind_.spec.overlap();
-    node.settings = ", lateness " + format_duration(Duration{kind_.spec.lateness});
-    node.ports.push_back({"late", detail::record_type<T>()});
-    return WindowStream<typename Emitter::Out, T>{input_.then(std::move(node))};
+    vertex.signature = kind_.spec.signature();
+    vertex.window_overlap = kind_.spec.overlap();
+    vertex.settings = ", lateness " + format_duration(Duration{kind_.spec.lateness});
+    vertex.ports.push_back({"late", detail::record_type<T>()});
+    return WindowStream<typename Emitter::Out, T>{input_.then(std::move(vertex))};
   }
 
   template <class Aggregate, class Emitter>
-  detail::Node choose_operator(Aggregate aggregate, Emitter emitter) const {
+  detail::Vertex choose_operator(Aggregate aggregate, Emitter emitter) const {
     using Logic = detail::WindowLogic<T, KeyFn, Aggregate, Emitter>;
     using Out = typename Emitter::Out;
     constexpr bool plain = std::same_as<Trigger, detail::DefaultTrigger>;
@@ -161,11 +161,11 @@ private:
     const Logic logic{spec, input_.key_of, aggregate, emitter};
     if constexpr (plain &&
                   (Path == WindowPath::tumbling || (Path == WindowPath::sliding && detail::Commutative<Aggregate>))) {
-      return detail::node_for<detail::SlicedWindow<Logic, Path == WindowPath::sliding>, Out>("window", logic);
+      return detail::vertex_for<detail::SlicedWindow<Logic, Path == WindowPath::sliding>, Out>("window", logic);
     } else if constexpr (plain && Path == WindowPath::session) {
       static_assert(detail::Mergeable<Aggregate>,
                     "weir: sessions merge, so their aggregate needs merge(accumulator, other) const.");
-      return detail::node_for<detail::SessionWindow<Logic, Gap>, Out>("window", logic, kind_.gap);
+      return detail::vertex_for<detail::SessionWindow<Logic, Gap>, Out>("window", logic, kind_.gap);
     } else if constexpr (Path == WindowPath::counted) {
       if (spec.slide == spec.size)
         return general(logic, detail::CountTrigger{spec.size, TriggerAction::fire_and_purge});
@@ -180,11 +180,11 @@ private:
   }
 
   template <class Logic, class Used>
-  detail::Node general(Logic logic, Used trigger) const {
+  detail::Vertex general(Logic logic, Used trigger) const {
     using Op = detail::GeneralWindow<Logic, Used, Gap>;
     if (!Op::can_merge && kind_.spec.kind == detail::WindowSpec::Kind::session)
       throw UsageError{"sessions merge, so their aggregate needs merge() and their trigger on_merge()."};
-    return detail::node_for<Op, typename Logic::Out>("window", std::move(logic), std::move(trigger), kind_.gap);
+    return detail::vertex_for<Op, typename Logic::Out>("window", std::move(logic), std::move(trigger), kind_.gap);
   }
 
   detail::KeyedInput<T, KeyFn> input_;

@@ -19,7 +19,7 @@ enum class Route : std::uint8_t {
 };
 
 struct Origin {
-  std::size_t node = 0;
+  std::size_t vertex = 0;
   std::size_t port = 0;
   Route route = Route::direct;
 };
@@ -37,7 +37,7 @@ struct PortSpec {
 };
 
 /// An operator as the user composed it.
-struct Node {
+struct Vertex {
   std::string kind;
   /// Empty unless the user named it.
   std::string name;
@@ -66,10 +66,10 @@ struct Node {
   TimeRules time;
 };
 
-/// Each node's inputs come before it.
+/// Each vertex's inputs come before it.
 struct Graph {
   std::string name;
-  std::vector<Node> nodes;
+  std::vector<Vertex> vertices;
 };
 
 }  // namespace weir::detail

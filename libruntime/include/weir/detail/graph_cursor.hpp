@@ -10,13 +10,14 @@ public:
   Cursor(std::shared_ptr<Graph> graph, std::vector<Origin> origins)
       : graph_{std::move(graph)}, origins_{std::move(origins)} {}
 
-  /// Adds `node`, with whatever inputs it has, and returns its first output.
-  static Cursor add(const std::shared_ptr<Graph>& graph, Node node);
+  /// Adds `vertex`, with whatever inputs it has, and returns its first output.
+  static Cursor add(const std::shared_ptr<Graph>& graph, Vertex vertex);
 
-  /// Makes this stream the `input`th input of `node`.
-  void feed(Node& node, std::size_t input = 0, const std::shared_ptr<const Partitioner>& partitioner = nullptr) const;
-  /// Adds a node that this stream feeds, and whose output has timestamps if this stream has.
-  Cursor then(Node node, const std::shared_ptr<const Partitioner>& partitioner = nullptr) const;
+  /// Makes this stream the `input`th input of `vertex`.
+  void feed(Vertex& vertex, std::size_t input = 0,
+            const std::shared_ptr<const Partitioner>& partitioner = nullptr) const;
+  /// Adds a vertex that this stream feeds, and whose output has timestamps if this stream has.
+  Cursor then(Vertex vertex, const std::shared_ptr<const Partitioner>& partitioner = nullptr) const;
 
   Cursor merged(const Cursor& other) const;
   Cursor routed(Route route) const;
@@ -34,21 +35,21 @@ public:
   void describe(const std::string& meaning) const { producer().signature += "; " + meaning; }
 
 private:
-  Node& producer() const;
+  Vertex& producer() const;
 
   std::shared_ptr<Graph> graph_;
   std::vector<Origin> origins_;
 };
 
-/// A node of `kind` with one output of `Out`, whose instances are made as `Op{context, arguments...}`.
+/// A vertex of `kind` with one output of `Out`, whose instances are made as `Op{context, arguments...}`.
 template <class Op, class Out, class... Arguments>
-Node node_for(const char* kind, Arguments... arguments) {
-  Node node{.kind = kind, .signature = kind};
-  node.ports.push_back({"results", record_type<Out>()});
-  node.make = [... arguments = std::move(arguments)](OperatorContext& context) -> std::unique_ptr<Operator> {
+Vertex vertex_for(const char* kind, Arguments... arguments) {
+  Vertex vertex{.kind = kind, .signature = kind};
+  vertex.ports.push_back({"results", record_type<Out>()});
+  vertex.make = [... arguments = std::move(arguments)](OperatorContext& context) -> std::unique_ptr<Operator> {
     return std::make_unique<Op>(context, arguments...);
   };
-  return node;
+  return vertex;
 }
 
 /// Lets Weir's own classes reach what users should not.

@@ -122,7 +122,8 @@ std::vector<InFlight> Inlets::take_barrier() {
         const bool head = at == channel.queue.begin();
         data->batch->encode(
             overtaken.emplace_back(InFlight{number, data->combined ? Kind::partials : Kind::batch}).bytes,
-            channel.edge->partitioner != nullptr, head ? channel.next_record : 0, head ? channel.next_mark : 0);
+            channel.edge->partitioner ? Tags::keep : Tags::omit, head ? channel.next_record : 0,
+            head ? channel.next_mark : 0);
       } else if (const auto* watermark = std::get_if<message::Watermark>(&at->item)) {
         overtaken.push_back({number, Kind::watermark, to_bytes(watermark->time)});
       } else if (const auto* status = std::get_if<message::Status>(&at->item)) {

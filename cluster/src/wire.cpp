@@ -20,7 +20,7 @@ void put(std::string& out, const T& value) {
   } else if constexpr (std::same_as<T, message::Data>) {
     encode(out, value.combined);
     // Hashing the keys again costs less than sending their tags.
-    value.batch->encode(out, false);
+    value.batch->encode(out, Tags::omit);
   } else if constexpr (std::same_as<T, message::Credit>) {
     encode(out, std::tie(value.channel, value.floor));
   } else {

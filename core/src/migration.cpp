@@ -114,16 +114,16 @@ void convert(std::string_view& in, const Shape& saved, const Shape& current, con
 
 }  // namespace
 
-std::string schema_of(const TypeInfo& type) {
-  std::string schema;
-  write_shape(schema, shape_of(type));
-  return schema;
+std::string saved_shape_of(const TypeInfo& type) {
+  std::string bytes;
+  write_shape(bytes, shape_of(type));
+  return bytes;
 }
 
-std::string schema_text(std::string_view schema) { return text_of(read_shape(schema)); }
+std::string shape_text(std::string_view saved_shape) { return text_of(read_shape(saved_shape)); }
 
-Migration::Migration(std::string_view saved_schema, const TypeInfo& type, std::string_view subject)
-    : saved_{read_shape(saved_schema)}, current_{shape_of(type)}, type_{&type} {
+Migration::Migration(std::string_view saved_shape, const TypeInfo& type, std::string_view subject)
+    : saved_{read_shape(saved_shape)}, current_{shape_of(type)}, type_{&type} {
   if (!fits(saved_, current_)) {
     throw Error{
         fmt::format("the type of {} changed: it was saved as {} and is now {}. A record may gain fields, but not lose "

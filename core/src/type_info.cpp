@@ -5,16 +5,16 @@
 namespace weir::detail {
 namespace {
 
-void add_columns(const Column& parent, std::vector<Column>& columns) {
+void add_leaves(const LeafField& parent, std::vector<LeafField>& leaves) {
   if (parent.type->kind != Kind::record && parent.type->kind != Kind::tuple) {
-    columns.push_back({parent.path.empty() ? "value" : parent.path, parent.offset, parent.type});
+    leaves.push_back({parent.path.empty() ? "value" : parent.path, parent.offset, parent.type});
     return;
   }
   std::size_t position = 0;
   for (const auto& field : parent.type->fields) {
     const std::string name = field.name.empty() ? std::to_string(position++) : std::string{field.name};
-    add_columns({parent.path.empty() ? name : parent.path + '.' + name, parent.offset + field.offset, field.type},
-                columns);
+    add_leaves({parent.path.empty() ? name : parent.path + '.' + name, parent.offset + field.offset, field.type},
+               leaves);
   }
 }
 
@@ -37,10 +37,10 @@ std::string_view enumerator_name(const TypeInfo& type, const void* value) {
   return {};
 }
 
-std::vector<Column> columns_of(const TypeInfo& type) {
-  std::vector<Column> columns;
-  add_columns({"", 0, &type}, columns);
-  return columns;
+std::vector<LeafField> leaf_fields_of(const TypeInfo& type) {
+  std::vector<LeafField> leaves;
+  add_leaves({"", 0, &type}, leaves);
+  return leaves;
 }
 
 }  // namespace weir::detail

@@ -132,7 +132,7 @@ const std::vector<std::string_view>& CsvSplitter::split(std::string_view row) {
 
 std::vector<std::string> CsvDecoder::bind(const TypeInfo& type, const TextFormat& format) {
   std::vector<std::string> missing;
-  for (auto& column : columns_of(type)) {
+  for (auto& column : leaf_fields_of(type)) {
     if (column.path == format.whole_row) {
       whole_row_offset_ = column.offset;
       continue;

@@ -51,7 +51,7 @@ public:
 private:
   struct Binding {
     std::size_t cell;
-    Column column;
+    LeafField column;
     bool numeric = false;
   };
 

@@ -17,7 +17,7 @@ SavedOperator describe(const StoredCheckpoint& stored, const OperatorSnapshot& s
   SavedOperator op{snapshot.name, snapshot.signature, snapshot.instances.size()};
   op.watermark = known_time(std::ranges::min_element(snapshot.instances, {}, &InstanceSnapshot::watermark)->watermark);
   for (const auto& table : snapshot.instances.front().tables)
-    op.states.push_back({table.name, schema_text(table.key) + " -> " + schema_text(table.value)});
+    op.states.push_back({table.name, shape_text(table.key) + " -> " + shape_text(table.value)});
   for (const auto& instance : snapshot.instances) {
     op.records.merge(instance.records);
     for (const auto& file : instance.files) {
@@ -26,7 +26,7 @@ SavedOperator describe(const StoredCheckpoint& stored, const OperatorSnapshot& s
     }
     for (const auto& list : instance.lists) {
       auto state = std::ranges::find(op.states, list.name, &SavedState::name);
-      if (state == op.states.end()) state = op.states.insert(state, {list.name, schema_text(list.schema)});
+      if (state == op.states.end()) state = op.states.insert(state, {list.name, shape_text(list.shape)});
       state->items = state->items.value_or(0) + list.items.size();
     }
   }

@@ -241,12 +241,12 @@ void SourceOperator::reject_future(Split& split, std::size_t first) {
   if (std::all_of(batch.times() + first, batch.times() + batch.size(), [&](Millis time) { return time <= latest; }))
     return;
   const auto read = type_.make_batch();
-  read->append(batch, first, batch.size(), true);
+  read->move_from(batch, first, batch.size());
   batch.truncate(first);
   for (std::size_t i = 0; i < read->size(); ++i) {
     const Millis time = read->times()[i];
     if (time <= latest) {
-      batch.append(*read, i, i + 1, true);
+      batch.move_from(*read, i, i + 1);
       continue;
     }
     BadRecord bad{where(split, i),

@@ -25,7 +25,7 @@ TimestampOperator::TimestampOperator(OperatorContext& context, TimeRules rules)
 std::size_t TimestampOperator::process(std::size_t, Batch& batch, std::size_t from, std::size_t to) {
   Batch& out = *context_.ports[0].batch;
   const std::size_t first = out.size();
-  out.append(batch, from, to, true);
+  out.move_from(batch, from, to);
   stamp(rules_, out, first, context_.clock);
   generator_.observe(out, first, [&](std::size_t position, Millis mark) { out.mark(position, mark); });
   return to;

@@ -26,19 +26,19 @@ InstanceState::InstanceState(const std::string& operator_name, std::uint32_t ins
 PartContext InstanceState::declare_part(const std::string& name, const TypeInfo& key, const TypeInfo& value) {
   const auto id = table_id(name);
   if (parts_.contains(id)) throw declared_twice(name);
-  const TableSchema schema{name, schema_of(key), schema_of(value)};
+  const TableShape shape{name, saved_shape_of(key), saved_shape_of(value)};
   if (saved_ != nullptr) {
     for (const auto& old : saved_->instances.front().tables) {
       if (old.name != name) continue;
-      if (old.key != schema.key) {
+      if (old.key != shape.key) {
         throw Error{
             fmt::format("the key of state {} changed: it was saved as {} and is now {}. Restore with the old key.",
-                        quote(name), schema_text(old.key), schema_text(schema.key))};
+                        quote(name), shape_text(old.key), shape_text(shape.key))};
       }
-      if (old.value != schema.value) migrations_.try_emplace(id, old.value, value, "state " + quote(name));
+      if (old.value != shape.value) migrations_.try_emplace(id, old.value, value, "state " + quote(name));
     }
   }
-  parts_[id].schema = schema;
+  parts_[id].shape = shape;
   return {id, static_cast<Tag>(hash_bytes(name, name_hash_)) | 1, store_, changes_};
 }
 
@@ -50,7 +50,7 @@ std::vector<std::string> InstanceState::add_list(List list, Redistribution redis
   for (std::size_t former = 0; former < formers; ++former) {
     for (const auto& old : saved_->instances[former].lists) {
       if (old.name != list.name) continue;
-      const Migration migration{old.schema, *list.type, "state " + quote(list.name)};
+      const Migration migration{old.shape, *list.type, "state " + quote(list.name)};
       for (std::string_view item : old.items) {
         const bool dealt_out = redistribution == Redistribution::split && rescaled();
         const bool mine = dealt_out ? position++ % parallelism_ == instance_ : former == instance_ % formers;
@@ -110,9 +110,9 @@ std::size_t InstanceState::memory_bytes(bool tight) {
 }
 
 void InstanceState::describe(InstanceSnapshot& snapshot) const {
-  for (const auto& [id, entry] : parts_) snapshot.tables.push_back(entry.schema);
+  for (const auto& [id, entry] : parts_) snapshot.tables.push_back(entry.shape);
   for (const auto& list : lists_) {
-    snapshot.lists.push_back({list.name, schema_of(*list.type), {}});
+    snapshot.lists.push_back({list.name, saved_shape_of(*list.type), {}});
     list.save(list.items.get(), snapshot.lists.back().items);
   }
 }

@@ -29,14 +29,14 @@ WEIR_RECORD(Record, small, real, items, groups, parts);
 
 using namespace weir::detail;
 
-/// An input is a saved schema, if its length is not zero, and then a value.
+/// An input is a saved shape, if its length is not zero, and then a value.
 int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   auto bytes = text_of(data, size);
   Record record;
   try {
     std::string value;
-    if (const auto schema = take_bytes(bytes, take_length(bytes)); schema.empty()) value = bytes;
-    else Migration{schema, type_info<Record>(), "the record"}.apply(bytes, value);
+    if (const auto shape = take_bytes(bytes, take_length(bytes)); shape.empty()) value = bytes;
+    else Migration{shape, type_info<Record>(), "the record"}.apply(bytes, value);
     record = from_bytes<Record>(value);
   } catch (const weir::Error&) {
     return 0;

@@ -15,7 +15,7 @@ int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     manifest = decode_manifest(bytes, "manifest");
     for (const auto& op : manifest.operators) {
       for (const auto& instance : op.instances) {
-        for (const auto& table : instance.tables) require(!schema_text(table.value).empty(), "a schema has a text");
+        for (const auto& table : instance.tables) require(!shape_text(table.value).empty(), "a shape has a text");
       }
     }
   } catch (const weir::Error&) {

@@ -199,11 +199,11 @@ TEST_CASE("records may gain and reorder fields, but not lose or retype them") {
   const auto saved = to_bytes(Old{"n", {{"a", 1, 2}}});
   std::string_view in = saved;
   std::string migrated;
-  Migration{schema_of(type_info<Old>()), type_info<New>(), "it"}.apply(in, migrated);
+  Migration{saved_shape_of(type_info<Old>()), type_info<New>(), "it"}.apply(in, migrated);
   CHECK(weir::to_json(from_bytes<New>(migrated)) ==
         R"({"events":[{"time":2,"note":1.5,"key":"a","value":1}],"name":"n","colour":"red"})");
-  CHECK_FAILS_WITH(Migration(schema_of(type_info<New>()), type_info<Old>(), "it"), "colour: string");
-  CHECK_FAILS_WITH(Migration(schema_of(type_info<Int>()), type_info<double>(), "it"),
+  CHECK_FAILS_WITH(Migration(saved_shape_of(type_info<New>()), type_info<Old>(), "it"), "colour: string");
+  CHECK_FAILS_WITH(Migration(saved_shape_of(type_info<Int>()), type_info<double>(), "it"),
                    "saved as int64 and is now double");
 }
 
@@ -212,7 +212,7 @@ TEST_CASE("damaged bytes give an error or a value, never a crash") {
   batch.push(Old{"n", {{"a", 1, 2}, {"b", 3, 4}}}, 5);
   batch.mark(1, 9);
   std::string whole;
-  batch.encode(whole, false);
+  batch.encode(whole, Tags::omit);
   for (std::size_t length = 0; length < whole.size(); ++length)
     CHECK_THROWS_AS(BatchOf<Old>{}.decode(whole.substr(0, length)), weir::Error);
   for_each_seed(300, [&](Random& random) {

@@ -7,8 +7,8 @@
 
 namespace weir::detail {
 
-std::vector<Column> flat_columns(const TypeInfo& type, const std::map<std::string, std::string>& renamed) {
-  auto columns = columns_of(type);
+std::vector<LeafField> flat_columns(const TypeInfo& type, const std::map<std::string, std::string>& renamed) {
+  auto columns = leaf_fields_of(type);
   std::vector<std::string> names;
   for (auto& column : columns) {
     std::ranges::replace(column.path, '.', '_');
@@ -19,25 +19,26 @@ std::vector<Column> flat_columns(const TypeInfo& type, const std::map<std::strin
     if (std::ranges::count(names, name) == 0)
       throw UsageError{fmt::format("the record has no column {}. It has {}.", quote(name), list_names(names))};
   }
-  std::erase_if(columns, [](const Column& column) { return column.path.empty(); });
+  std::erase_if(columns, [](const LeafField& column) { return column.path.empty(); });
   for (const auto& column : columns) {
-    if (std::ranges::count(columns, column.path, &Column::path) > 1)
+    if (std::ranges::count(columns, column.path, &LeafField::path) > 1)
       throw UsageError{fmt::format("two fields have the column {}. Rename one.", quote(column.path))};
   }
   return columns;
 }
 
-KeyedColumns::KeyedColumns(const TypeInfo& type, std::vector<Column> columns, const std::vector<std::string>& key_names)
+KeyedColumns::KeyedColumns(const TypeInfo& type, std::vector<LeafField> columns,
+                           const std::vector<std::string>& key_names)
     : all{std::move(columns)}, record_size_{type.size} {
   std::vector<std::size_t> usual_key;
   bool windowed = false;
-  for (const auto& column : columns_of(type)) {
+  for (const auto& column : leaf_fields_of(type)) {
     if (column.path == "firing" && column.type == &type_info<Firing>()) firing_offset_ = column.offset;
     if (column.path == "key" || column.path.starts_with("key.") || column.path == "window.start")
       usual_key.push_back(column.offset);
     windowed = windowed || column.path == "window.start";
   }
-  std::erase_if(all, [&](const Column& column) { return column.offset == firing_offset_; });
+  std::erase_if(all, [&](const LeafField& column) { return column.offset == firing_offset_; });
 
   std::vector<std::string> names;
   for (const auto& column : all) {
@@ -45,7 +46,7 @@ KeyedColumns::KeyedColumns(const TypeInfo& type, std::vector<Column> columns, co
     if (key_names.empty() && windowed && std::ranges::count(usual_key, column.offset) > 0) key.push_back(column);
   }
   for (const auto& name : key_names) {
-    const auto found = std::ranges::find(all, name, &Column::path);
+    const auto found = std::ranges::find(all, name, &LeafField::path);
     if (found == all.end())
       throw UsageError{
           fmt::format("the key {} is not among the record's columns: {}.", quote(name), list_names(names))};

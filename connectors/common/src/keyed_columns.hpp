@@ -8,14 +8,14 @@ namespace weir::detail {
 
 /// A record's columns, whose paths have underscores for dots and are then `renamed`; an empty name leaves one out.
 /// Throws UsageError for a name that the record lacks or has twice.
-std::vector<Column> flat_columns(const TypeInfo& type, const std::map<std::string, std::string>& renamed);
+std::vector<LeafField> flat_columns(const TypeInfo& type, const std::map<std::string, std::string>& renamed);
 
 /// A record type as the sinks see it that overwrite by key on a server.
 class KeyedColumns {
 public:
   /// `columns` are those of `type`, under the names that `key_names` uses. No names mean a window result's key and
   /// start. Throws UsageError for a name that is not among them.
-  KeyedColumns(const TypeInfo& type, std::vector<Column> columns, const std::vector<std::string>& key_names);
+  KeyedColumns(const TypeInfo& type, std::vector<LeafField> columns, const std::vector<std::string>& key_names);
 
   const char* record_at(const void* first, std::size_t index) const {
     return static_cast<const char*>(first) + index * record_size_;
@@ -23,8 +23,8 @@ public:
   bool is_retraction(const char* record) const;
 
   /// Without `firing`, which says what to do with a row and is no part of it.
-  std::vector<Column> all;
-  std::vector<Column> key;
+  std::vector<LeafField> all;
+  std::vector<LeafField> key;
 
 private:
   std::size_t record_size_;

@@ -266,7 +266,7 @@ ReadStatus TextFileReader::read_records(ReadCall& call) {
     next_record_ = std::min(next_bad, next_record_ + call.limit);
     if (call.batch.empty() && next_record_ - first_of_last_read_ == chunk.rows.size())
       call.batch.swap_records(*chunk.records);
-    else call.batch.append(*chunk.records, first_of_last_read_, next_record_, true);
+    else call.batch.move_from(*chunk.records, first_of_last_read_, next_record_);
     advance(chunk.rows[next_record_ - 1].end);
   }
   return ReadStatus::more;

@@ -23,7 +23,7 @@ void append_cell(std::string& out, std::string_view cell, bool is_text) {
 }  // namespace
 
 LineWriter::LineWriter(const TypeInfo& type, FileFormat format)
-    : type_{type}, format_{format}, columns_{columns_of(type)} {
+    : type_{type}, format_{format}, columns_{leaf_fields_of(type)} {
   if (format != FileFormat::csv) return;
   for (const auto& column : columns_) header_ += column.path + (&column == &columns_.back() ? '\n' : ',');
 }

@@ -19,7 +19,7 @@ private:
 
   const TypeInfo& type_;
   FileFormat format_;
-  std::vector<Column> columns_;
+  std::vector<LeafField> columns_;
   std::string header_;
   std::string cell_;
 };

@@ -120,7 +120,7 @@ public:
   }
 
 private:
-  SqlRow values_of(const std::vector<Column>& columns, const char* record) const {
+  SqlRow values_of(const std::vector<LeafField>& columns, const char* record) const {
     SqlRow row;
     row.reserve(columns.size());
     for (const auto& column : columns)
@@ -132,7 +132,7 @@ private:
     if (!spec_.options.create) return {database_, spec_.table};
     std::vector<std::string> parts, key;
     for (const auto& column : columns_.all) {
-      const bool in_key = std::ranges::count(columns_.key, column.path, &Column::path) > 0;
+      const bool in_key = std::ranges::count(columns_.key, column.path, &LeafField::path) > 0;
       parts.push_back(
           fmt::format("{} {}", database_.quoted(column.path), sql_type(database_.dialect(), *column.type, in_key)));
     }
@@ -176,7 +176,7 @@ private:
     for (const auto& column : columns_.all) {
       const auto& name = names.emplace_back(database_.quoted(table.column(column.path)));
       // A table of nothing but its key still needs something to set.
-      if (std::ranges::count(columns_.key, column.path, &Column::path) == 0 ||
+      if (std::ranges::count(columns_.key, column.path, &LeafField::path) == 0 ||
           columns_.all.size() == columns_.key.size())
         updates.push_back(mysql ? fmt::format("{0} = VALUES({0})", name) : fmt::format("{0} = excluded.{0}", name));
     }

@@ -175,7 +175,7 @@ private:
   std::string table_;
   const SqlSourceOptions& options_;
   RecordMaker maker_;
-  std::vector<Column> columns_;
+  std::vector<LeafField> columns_;
   ValueParser parser_{TextFormat{}};
   std::vector<std::string> sorted_by_;
   std::string select_, find_nulls_;

@@ -15,7 +15,11 @@ struct Mark {
 };
 WEIR_RECORD(Mark, position, watermark);
 
-/// Records as columns, with the watermarks between them. Only operators know the values' type.
+/// Whether an encoded batch holds its records' tags.
+enum class Tags : std::uint8_t { omit, keep };
+
+/// Records and their times, with the watermarks between them. Only operators know the records' type: a `BatchOf<T>`
+/// holds C++ values, and a `ColumnBatch` holds rows of a `Schema`.
 class Batch {
 public:
   Batch() = default;
@@ -44,20 +48,25 @@ public:
   }
 
   /// Encodes the records from `first_record` on and the marks from `first_mark` on. Needs an encodable type.
-  void encode(std::string& out, bool keyed, std::size_t first_record = 0, std::size_t first_mark = 0) const;
+  void encode(std::string& out, Tags with_tags, std::size_t first_record = 0, std::size_t first_mark = 0) const;
   /// Fills an empty batch. Throws Error if the bytes are damaged.
   void decode(std::string_view in);
 
+  /// Appends records [from, to) of `source`, which has the same type and keeps them.
+  void copy_from(Batch& source, std::size_t from, std::size_t to) { append(source, from, to, /*move=*/false); }
+  /// The same, but what is left of them in `source` may only be discarded.
+  void move_from(Batch& source, std::size_t from, std::size_t to) { append(source, from, to, /*move=*/true); }
+
   virtual void reserve(std::size_t capacity) = 0;
   virtual void truncate(std::size_t size) = 0;
-  /// Copies or moves records [from, to) of `source`, which has the same type, to the end.
+  /// `move_from` or `copy_from`, for a caller that decides at run time.
   virtual void append(Batch& source, std::size_t from, std::size_t to, bool move) = 0;
   /// With a batch of the same type. The marks stay where they are.
   virtual void swap_records(Batch& other) = 0;
 
 protected:
-  void grow_columns(std::size_t capacity);
-  void swap_columns(Batch& other);
+  void grow_times_and_tags(std::size_t capacity);
+  void swap_times_and_tags(Batch& other);
   virtual void encode_values(std::string& out, std::size_t from) const = 0;
   virtual void decode_values(std::string_view& in, std::size_t count) = 0;
 
@@ -119,7 +128,7 @@ public:
     std::destroy_n(values_, size_);
     std::allocator<T>{}.deallocate(values_, capacity_);
     values_ = grown;
-    grow_columns(capacity);
+    grow_times_and_tags(capacity);
   }
 
   void truncate(std::size_t size) override {
@@ -138,7 +147,7 @@ public:
 
   void swap_records(Batch& other) override {
     std::swap(values_, static_cast<BatchOf&>(other).values_);
-    swap_columns(other);
+    swap_times_and_tags(other);
   }
 
 private:
@@ -174,18 +183,21 @@ T* values_of(Batch& batch) {
   return static_cast<BatchOf<T>&>(batch).values();
 }
 
-/// What the runtime knows of a stream's record type.
+class Schema;
+
+/// What the runtime knows of a stream's record type: a C++ type, or rows that are typed at run time by a schema.
 struct RecordType {
   BatchPtr (*new_batch)() = nullptr;
   const void* (*record_at)(Batch& batch, std::size_t index) = nullptr;
-  const TypeInfo* info = nullptr;  ///< Null if the type has no description.
+  const TypeInfo* info = nullptr;                  ///< Null for rows, and for a C++ type with no description.
+  std::shared_ptr<const Schema> schema = nullptr;  ///< Set for rows only.
 
-  BatchPtr make_batch() const { return new_batch(); }
+  BatchPtr make_batch() const;
   /// Whether its records can be saved, and sent to another node.
-  bool encodable() const { return info != nullptr; }
-  /// Such as "{count: int64}", or "?" if it is not encodable. Checkpoints compare these texts.
+  bool encodable() const { return info != nullptr || schema != nullptr; }
+  /// Such as "{count: int64}" or "ROW<`count` BIGINT>", or "?" if it is not encodable. Checkpoints compare these texts.
   std::string text() const;
-  bool same_as(const RecordType& other) const { return new_batch == other.new_batch; }
+  bool same_as(const RecordType& other) const;
 };
 
 template <class T>

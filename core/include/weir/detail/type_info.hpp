@@ -133,13 +133,13 @@ std::int64_t load_integer(const TypeInfo& type, const void* value);
 std::string_view enumerator_name(const TypeInfo& type, const void* value);
 
 /// A value that is not a record or tuple, found by following fields from the top.
-struct Column {
+struct LeafField {
   std::string path;  ///< Such as "window.start".
   std::size_t offset;
   const TypeInfo* type;
 };
 
-/// A type as the columns of a table. One without fields is the single column "value".
-std::vector<Column> columns_of(const TypeInfo& type);
+/// A type laid flat, as a CSV file or a database table holds it. One without fields has the single leaf "value".
+std::vector<LeafField> leaf_fields_of(const TypeInfo& type);
 
 }  // namespace weir::detail

@@ -56,7 +56,7 @@ public:
   bool keyed() const { return !parts_.empty(); }
   Store& store() const { return store_; }
 
-  /// For each table whose values were saved under another schema.
+  /// For each table whose values were saved under another shape.
   const std::map<std::uint32_t, Migration>& migrations() const { return migrations_; }
   /// Learns what a restore put into the store, and loads up to `memory_limit` of it.
   void adopt_store(std::size_t memory_limit);
@@ -66,12 +66,12 @@ public:
   void evict();
   bool spilled() const;
   std::size_t memory_bytes(bool tight);
-  /// Fills in the lists and the tables' schemas.
+  /// Fills in the lists and the tables' shapes.
   void describe(InstanceSnapshot& snapshot) const;
 
 private:
   struct Part {
-    TableSchema schema;
+    TableShape shape;
     std::unique_ptr<KeyedPart> part;
   };
   struct List {

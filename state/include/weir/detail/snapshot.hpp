@@ -21,19 +21,19 @@ struct StateFile {
 };
 WEIR_RECORD(StateFile, name, bytes, checksum);
 
-struct TableSchema {
+struct TableShape {
   std::string name;
   std::string key;
   std::string value;
 };
-WEIR_RECORD(TableSchema, name, key, value);
+WEIR_RECORD(TableShape, name, key, value);
 
 struct SavedList {
   std::string name;
-  std::string schema;
+  std::string shape;
   std::vector<std::string> items;
 };
-WEIR_RECORD(SavedList, name, schema, items);
+WEIR_RECORD(SavedList, name, shape, items);
 
 /// One input of a watermark valve.
 struct ValveInput {
@@ -61,7 +61,7 @@ struct InstanceSnapshot {
   bool unaligned = false;
   std::vector<InFlight> in_flight;
   std::vector<SavedList> lists;
-  std::vector<TableSchema> tables;
+  std::vector<TableShape> tables;
   /// Applied in order, they give the keyed state.
   std::vector<StateFile> files;
   RecordCounts records;

@@ -2,11 +2,10 @@
 
 namespace weir::detail {
 
-Written add_sink(const Cursor& input, const RecordType& type, bool blocking,
-                 std::function<std::unique_ptr<AnySink>()> make) {
+Written add_sink(const Cursor& input, bool blocking, std::function<std::unique_ptr<AnySink>()> make) {
   Vertex vertex{.kind = "sink", .signature = "sink", .blocking = blocking};
-  vertex.make = [make = std::move(make), type](OperatorContext& context) {
-    return std::make_unique<SinkOperator>(context, make(), type.record_at);
+  vertex.make = [make = std::move(make)](OperatorContext& context) {
+    return std::make_unique<SinkOperator>(context, make());
   };
   return Written{input.then(std::move(vertex))};
 }

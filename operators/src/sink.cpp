@@ -2,10 +2,9 @@
 
 namespace weir::detail {
 
-SinkOperator::SinkOperator(OperatorContext& context, std::unique_ptr<AnySink> sink, RecordAt record_at)
+SinkOperator::SinkOperator(OperatorContext& context, std::unique_ptr<AnySink> sink)
     : Operator{context},
       sink_{std::move(sink)},
-      record_at_{record_at},
       prepared_{
           context.state.list<std::pair<CheckpointId, std::string>>("prepared transactions", Redistribution::all)} {}
 
@@ -18,7 +17,7 @@ void SinkOperator::start() {
 }
 
 std::size_t SinkOperator::process(std::size_t, Batch& batch, std::size_t from, std::size_t to) {
-  sink_->write_records(record_at_(batch, from), to - from);
+  sink_->write_batch(batch, from, to);
   context_.metrics.records.out += to - from;
   written_ = true;
   return to;

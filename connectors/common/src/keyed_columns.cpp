@@ -27,12 +27,12 @@ std::vector<LeafField> flat_columns(const TypeInfo& type, const std::map<std::st
   return columns;
 }
 
-KeyedColumns::KeyedColumns(const TypeInfo& type, std::vector<LeafField> columns,
+KeyedColumns::KeyedColumns(const RecordType& type, std::vector<LeafField> columns,
                            const std::vector<std::string>& key_names)
-    : all{std::move(columns)}, record_size_{type.size} {
+    : all{std::move(columns)}, type_{type} {
   std::vector<std::size_t> usual_key;
   bool windowed = false;
-  for (const auto& column : leaf_fields_of(type)) {
+  for (const auto& column : leaf_fields_of(*type.info)) {
     if (column.path == "firing" && column.type == &type_info<Firing>()) firing_offset_ = column.offset;
     if (column.path == "key" || column.path.starts_with("key.") || column.path == "window.start")
       usual_key.push_back(column.offset);

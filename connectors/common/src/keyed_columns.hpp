@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "weir/detail/type_info.hpp"
+#include "weir/detail/batch.hpp"
 
 namespace weir::detail {
 
@@ -15,10 +15,10 @@ class KeyedColumns {
 public:
   /// `columns` are those of `type`, under the names that `key_names` uses. No names mean a window result's key and
   /// start. Throws UsageError for a name that is not among them.
-  KeyedColumns(const TypeInfo& type, std::vector<LeafField> columns, const std::vector<std::string>& key_names);
+  KeyedColumns(const RecordType& type, std::vector<LeafField> columns, const std::vector<std::string>& key_names);
 
-  const char* record_at(const void* first, std::size_t index) const {
-    return static_cast<const char*>(first) + index * record_size_;
+  const char* record_at(Batch& batch, std::size_t index) const {
+    return static_cast<const char*>(type_.record_at(batch, index));
   }
   bool is_retraction(const char* record) const;
 
@@ -27,7 +27,7 @@ public:
   std::vector<LeafField> key;
 
 private:
-  std::size_t record_size_;
+  RecordType type_;
   std::optional<std::size_t> firing_offset_;
 };
 

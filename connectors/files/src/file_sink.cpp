@@ -20,8 +20,8 @@ public:
   // The other instances cannot know whether the header is out, so the first to print puts it there.
   void share_header(std::shared_ptr<std::once_flag> once) { header_once_ = std::move(once); }
 
-  void write_records(const void* first, std::size_t count) override {
-    lines_.write(first, count, buffer_, [&] { flush(); });
+  void write_batch(Batch& batch, std::size_t from, std::size_t to) override {
+    lines_.write(batch, from, to, buffer_, [&] { flush(); });
   }
 
   void flush() override {
@@ -67,8 +67,8 @@ public:
     }
   }
 
-  void write_records(const void* first, std::size_t count) override {
-    lines_.write(first, count, buffer_, [&] { spill(); });
+  void write_batch(Batch& batch, std::size_t from, std::size_t to) override {
+    lines_.write(batch, from, to, buffer_, [&] { spill(); });
   }
 
   std::string prepare(CheckpointId id) override {
@@ -126,7 +126,7 @@ private:
 
 }  // namespace
 
-std::function<std::unique_ptr<AnySink>()> TextSinkSpec::for_type(const TypeInfo& type) const {
+std::function<std::unique_ptr<AnySink>()> TextSinkSpec::for_type(const RecordType& type) const {
   return [spec = *this, lines = LineWriter{type, format},
           header_once = std::make_shared<std::once_flag>()]() -> std::unique_ptr<AnySink> {
     if (!spec.folder.empty())

@@ -22,8 +22,8 @@ void append_cell(std::string& out, std::string_view cell, bool is_text) {
 
 }  // namespace
 
-LineWriter::LineWriter(const TypeInfo& type, FileFormat format)
-    : type_{type}, format_{format}, columns_{leaf_fields_of(type)} {
+LineWriter::LineWriter(const RecordType& type, FileFormat format)
+    : type_{type}, format_{format}, columns_{leaf_fields_of(*type.info)} {
   if (format != FileFormat::csv) return;
   for (const auto& column : columns_) header_ += column.path + (&column == &columns_.back() ? '\n' : ',');
 }
@@ -39,11 +39,11 @@ void LineWriter::write_csv(const char* record, std::string& out) {
   }
 }
 
-void LineWriter::write(const void* first, std::size_t count, std::string& out, FunctionRef<void()> spill) {
-  for (std::size_t i = 0; i < count; ++i) {
-    const char* record = static_cast<const char*>(first) + i * type_.size;
+void LineWriter::write(Batch& batch, std::size_t from, std::size_t to, std::string& out, FunctionRef<void()> spill) {
+  for (std::size_t i = from; i < to; ++i) {
+    const char* record = static_cast<const char*>(type_.record_at(batch, i));
     if (format_ == FileFormat::csv) write_csv(record, out);
-    else write_json(out, type_, record);
+    else write_json(out, *type_.info, record);
     out += '\n';
     if (out.size() >= (60 << 10)) spill();
   }

@@ -7,17 +7,17 @@ namespace weir::detail {
 /// Turns records into lines of JSON or CSV.
 class LineWriter {
 public:
-  LineWriter(const TypeInfo& type, FileFormat format);
+  LineWriter(const RecordType& type, FileFormat format);
 
   /// Empty for JSON.
   const std::string& header() const { return header_; }
   /// Appends the records' lines to `out`, and calls `spill` whenever that has grown large.
-  void write(const void* first, std::size_t count, std::string& out, FunctionRef<void()> spill);
+  void write(Batch& batch, std::size_t from, std::size_t to, std::string& out, FunctionRef<void()> spill);
 
 private:
   void write_csv(const char* record, std::string& out);
 
-  const TypeInfo& type_;
+  RecordType type_;
   FileFormat format_;
   std::vector<LeafField> columns_;
   std::string header_;

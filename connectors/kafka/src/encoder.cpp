@@ -33,22 +33,22 @@ void set_text(std::optional<std::string>& text, const TypeInfo& type, const void
 
 }  // namespace
 
-KafkaEncoder::KafkaEncoder(const TypeInfo& type, const KafkaSinkOptions& options)
-    : type_{&type},
-      key_{field_named(type, options.key)},
-      value_{field_named(type, options.value)},
-      headers_{field_named(type, options.headers)} {
+KafkaEncoder::KafkaEncoder(const RecordType& type, const KafkaSinkOptions& options)
+    : type_{type},
+      key_{field_named(*type.info, options.key)},
+      value_{field_named(*type.info, options.value)},
+      headers_{field_named(*type.info, options.headers)} {
   if (headers_ == nullptr) return;
   const TypeInfo& list = *headers_->type;
   if ((list.kind != Kind::list && list.kind != Kind::map) || list.element->fields.size() != 2)
     throw UsageError{"kafka_sink: the field " + quote(options.headers) + " is not a map or a list of pairs."};
 }
 
-std::size_t KafkaEncoder::encode(const void* first, std::size_t index, KafkaOutgoing& message) const {
-  const void* record = static_cast<const char*>(first) + index * type_->size;
+std::size_t KafkaEncoder::encode(Batch& batch, std::size_t index, KafkaOutgoing& message) const {
+  const void* record = type_.record_at(batch, index);
   if (key_ != nullptr) set_text(message.key, *key_->type, field_in(record, *key_));
   if (value_ != nullptr) set_text(message.value, *value_->type, field_in(record, *value_));
-  else set_text(message.value, *type_, record);
+  else set_text(message.value, *type_.info, record);
   std::size_t bytes =
       sizeof message + (message.key ? message.key->size() : 0) + (message.value ? message.value->size() : 0);
   if (headers_ == nullptr) return bytes;

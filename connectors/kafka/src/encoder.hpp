@@ -8,13 +8,13 @@ namespace weir::detail {
 class KafkaEncoder {
 public:
   /// Throws UsageError for a field that `type` lacks.
-  KafkaEncoder(const TypeInfo& type, const KafkaSinkOptions& options);
+  KafkaEncoder(const RecordType& type, const KafkaSinkOptions& options);
 
   /// Overwrites `message` with the `index`th record from `first`, and returns about how many bytes it takes.
-  std::size_t encode(const void* first, std::size_t index, KafkaOutgoing& message) const;
+  std::size_t encode(Batch& batch, std::size_t index, KafkaOutgoing& message) const;
 
 private:
-  const TypeInfo* type_;
+  RecordType type_;
   const FieldInfo* key_;
   const FieldInfo* value_;
   const FieldInfo* headers_;

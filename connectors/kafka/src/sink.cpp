@@ -49,10 +49,10 @@ public:
     }
   }
 
-  void write_records(const void* first, std::size_t count) override {
+  void write_batch(Batch& batch, std::size_t from, std::size_t to) override {
     std::size_t written = 0;
-    for (std::size_t i = 0; i < count; ++i) {
-      const auto bytes = encoder_.encode(first, i, message_);
+    for (std::size_t i = from; i < to; ++i) {
+      const auto bytes = encoder_.encode(batch, i, message_);
       // Refused now, or a checkpoint would hold a message that can never be sent.
       if (bytes > largest_message_) {
         throw Error{
@@ -146,7 +146,7 @@ private:
 
 }  // namespace
 
-std::function<std::unique_ptr<AnySink>()> KafkaSinkSpec::for_type(const TypeInfo& type) const {
+std::function<std::unique_ptr<AnySink>()> KafkaSinkSpec::for_type(const RecordType& type) const {
   return [spec = *this, encoder = KafkaEncoder{type, options}, reached = std::make_shared<std::atomic<bool>>(false)] {
     return std::make_unique<KafkaSink>(spec, encoder, reached);
   };

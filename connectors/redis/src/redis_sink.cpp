@@ -26,9 +26,9 @@ public:
     contact_.make(context, connection_.server(), [&] { connection_.connect(); });
   }
 
-  void write_records(const void* first, std::size_t count) override {
-    for (std::size_t i = 0; i < count; ++i) {
-      const char* record = columns_.record_at(first, i);
+  void write_batch(Batch& batch, std::size_t from, std::size_t to) override {
+    for (std::size_t i = from; i < to; ++i) {
+      const char* record = columns_.record_at(batch, i);
       auto name = name_of(record);
       auto commands = commands_for(name, record);
       pending_bytes_ += commands.bytes.size();
@@ -102,13 +102,13 @@ private:
 
 }  // namespace
 
-std::function<std::unique_ptr<AnySink>()> RedisSinkSpec::for_type(const TypeInfo& type) const {
+std::function<std::unique_ptr<AnySink>()> RedisSinkSpec::for_type(const RecordType& type) const {
   const auto server = ServerAddress::parse(address, "redis://USER:PASSWORD@HOST:PORT/DATABASE");
   if (server.scheme != "redis" || server.host.empty() || !server.parameters.empty())
     throw UsageError{"a Redis address starts with redis://, has a host, and takes no parameter but timeout."};
   if (options.expiry && *options.expiry <= Duration::zero()) throw UsageError{"a hash's expiry must be positive."};
   return [server, contact = FirstContact{}, spec = *this,
-          columns = KeyedColumns{type, flat_columns(type, {}), options.key}] {
+          columns = KeyedColumns{type, flat_columns(*type.info, {}), options.key}] {
     return std::make_unique<RedisSink>(server, contact, spec, columns);
   };
 }

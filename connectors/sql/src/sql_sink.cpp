@@ -88,9 +88,9 @@ public:
     context.retry(database_.server().shown(), [&] { write_statements(find_table()); });
   }
 
-  void write_records(const void* first, std::size_t count) override {
-    for (std::size_t i = 0; i < count; ++i) {
-      const char* record = columns_.record_at(first, i);
+  void write_batch(Batch& batch, std::size_t from, std::size_t to) override {
+    for (std::size_t i = from; i < to; ++i) {
+      const char* record = columns_.record_at(batch, i);
       SqlRow key = values_of(columns_.key, record);
       for (std::size_t k = 0; k < key.size(); ++k) {
         if (!key[k]) throw Error{fmt::format("a record's key column {} is null.", quote(columns_.key[k].path))};
@@ -207,9 +207,9 @@ private:
 
 }  // namespace
 
-std::function<std::unique_ptr<AnySink>()> SqlSinkSpec::for_type(const TypeInfo& type) const {
+std::function<std::unique_ptr<AnySink>()> SqlSinkSpec::for_type(const RecordType& type) const {
   return [server = database_address(address), contact = FirstContact{}, spec = *this,
-          columns = KeyedColumns{type, flat_columns(type, options.columns), options.key}] {
+          columns = KeyedColumns{type, flat_columns(*type.info, options.columns), options.key}] {
     return std::make_unique<SqlSink>(server, contact, spec, columns);
   };
 }

@@ -15,7 +15,7 @@ constexpr std::size_t bytes_per_send = 256 << 10;
 /// Keeps each line until the server's machine has acknowledged it, and sends it again on a new connection.
 class TcpSink final : public AnySink {
 public:
-  TcpSink(const ServerAddress& server, FirstContact contact, const TypeInfo& type)
+  TcpSink(const ServerAddress& server, FirstContact contact, const RecordType& type)
       : connection_{server}, contact_{std::move(contact)}, type_{type} {}
 
   void open(InstanceContext& context) override {
@@ -23,9 +23,9 @@ public:
     contact_.make(context, connection_.server(), [&] { connection_.connect(); });
   }
 
-  void write_records(const void* first, std::size_t count) override {
-    for (std::size_t i = 0; i < count; ++i) {
-      write_json(lines_, type_, static_cast<const char*>(first) + i * type_.size);
+  void write_batch(Batch& batch, std::size_t from, std::size_t to) override {
+    for (std::size_t i = from; i < to; ++i) {
+      write_json(lines_, *type_.info, type_.record_at(batch, i));
       lines_ += '\n';
       if (lines_.size() - sent_ >= bytes_per_send) flush();
     }
@@ -76,7 +76,7 @@ private:
 
   TcpConnection connection_;
   FirstContact contact_;
-  const TypeInfo& type_;
+  RecordType type_;
   InstanceContext* context_ = nullptr;
   std::string lines_;
   /// How much of `lines_` the present connection has taken.
@@ -85,8 +85,8 @@ private:
 
 }  // namespace
 
-std::function<std::unique_ptr<AnySink>()> TcpSinkSpec::for_type(const TypeInfo& type) const {
-  return [server = tcp_address(address), contact = FirstContact{}, &type] {
+std::function<std::unique_ptr<AnySink>()> TcpSinkSpec::for_type(const RecordType& type) const {
+  return [server = tcp_address(address), contact = FirstContact{}, type] {
     return std::make_unique<TcpSink>(server, contact, type);
   };
 }

@@ -55,8 +55,7 @@ private:
   Cursor cursor_;
 };
 
-Written add_sink(const Cursor& input, const RecordType& type, bool blocking,
-                 std::function<std::unique_ptr<AnySink>()> make);
+Written add_sink(const Cursor& input, bool blocking, std::function<std::unique_ptr<AnySink>()> make);
 
 }  // namespace detail
 
@@ -181,13 +180,13 @@ public:
     if constexpr (std::derived_from<Target, Sink<T>>) {
       static_assert(std::copy_constructible<Target>,
                     "weir: a sink is copied for each instance. Acquire what cannot be copied in open().");
-      return detail::add_sink(cursor_, detail::record_type<T>(), Target::blocking,
+      return detail::add_sink(cursor_, Target::blocking,
                               [target = std::move(target)] { return std::make_unique<Target>(target); });
     } else {
       static_assert(
-          requires { target.for_type(std::declval<const detail::TypeInfo&>()); },
+          requires { target.for_type(std::declval<const detail::RecordType&>()); },
           "weir: write() needs a sink, such as weir::print(), or a subclass of weir::Sink<T> for this stream's T.");
-      return detail::add_sink(cursor_, detail::record_type<T>(), true, target.for_type(detail::type_info<T>()));
+      return detail::add_sink(cursor_, true, target.for_type(detail::described_record_type<T>()));
     }
   }
 

@@ -37,15 +37,14 @@ public:
   /// The attempt is over: discard what was written and not prepared.
   virtual void abort() {}
 
-  virtual void write_records(const void* first, std::size_t count) = 0;
+  /// Takes the records [from, to), and leaves the batch as it is.
+  virtual void write_batch(Batch& batch, std::size_t from, std::size_t to) = 0;
 };
 
 /// Runs a sink's two-phase commit against the job's checkpoints.
 class SinkOperator final : public Operator {
 public:
-  using RecordAt = const void* (*)(Batch& batch, std::size_t index);
-
-  SinkOperator(OperatorContext& context, std::unique_ptr<AnySink> sink, RecordAt record_at);
+  SinkOperator(OperatorContext& context, std::unique_ptr<AnySink> sink);
 
   void start() override;
   std::size_t process(std::size_t input, Batch& batch, std::size_t from, std::size_t to) override;
@@ -58,7 +57,6 @@ public:
 private:
   InstanceContext instance_{context_};
   std::unique_ptr<AnySink> sink_;
-  RecordAt record_at_;
   std::vector<std::pair<CheckpointId, std::string>>& prepared_;
   bool written_ = false;
 };
@@ -79,7 +77,9 @@ public:
   virtual void write(std::span<const T> records) = 0;
 
 private:
-  void write_records(const void* first, std::size_t count) final { write({static_cast<const T*>(first), count}); }
+  void write_batch(detail::Batch& batch, std::size_t from, std::size_t to) final {
+    write({detail::values_of<T>(batch) + from, to - from});
+  }
 };
 
 }  // namespace weir

@@ -88,7 +88,7 @@ struct TextSinkSpec {
   FileFormat format;
 
   /// Called once per `write`; the result is called once per instance.
-  std::function<std::unique_ptr<AnySink>()> for_type(const TypeInfo& type) const;
+  std::function<std::unique_ptr<AnySink>()> for_type(const RecordType& type) const;
 };
 
 }  // namespace detail

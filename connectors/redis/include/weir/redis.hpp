@@ -19,7 +19,7 @@ struct RedisSinkSpec {
   std::string address, prefix;
   RedisSinkOptions options;
 
-  std::function<std::unique_ptr<AnySink>()> for_type(const TypeInfo& type) const;
+  std::function<std::unique_ptr<AnySink>()> for_type(const RecordType& type) const;
 };
 
 }  // namespace detail

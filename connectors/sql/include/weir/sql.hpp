@@ -33,7 +33,7 @@ struct SqlSinkSpec {
   std::string address, table;
   SqlSinkOptions options;
 
-  std::function<std::unique_ptr<AnySink>()> for_type(const TypeInfo& type) const;
+  std::function<std::unique_ptr<AnySink>()> for_type(const RecordType& type) const;
 };
 
 class SqlSourceBase : public AnySource {

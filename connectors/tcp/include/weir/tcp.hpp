@@ -18,7 +18,7 @@ namespace detail {
 struct TcpSinkSpec {
   std::string address;
 
-  std::function<std::unique_ptr<AnySink>()> for_type(const TypeInfo& type) const;
+  std::function<std::unique_ptr<AnySink>()> for_type(const RecordType& type) const;
 };
 
 class TcpSourceBase : public AnySource {

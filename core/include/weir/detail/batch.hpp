@@ -191,6 +191,8 @@ struct RecordType {
   const void* (*record_at)(Batch& batch, std::size_t index) = nullptr;
   const TypeInfo* info = nullptr;                  ///< Null for rows, and for a C++ type with no description.
   std::shared_ptr<const Schema> schema = nullptr;  ///< Set for rows only.
+  /// Appends a default-constructed record with no time, for a decoder to fill. Null if `info` is.
+  void* (*append_default)(Batch& batch) = nullptr;
 
   BatchPtr make_batch() const;
   /// Whether its records can be saved, and sent to another node.
@@ -205,8 +207,23 @@ RecordType record_type() {
   static_assert(std::copy_constructible<T>, "weir: a stream's records must be copyable.");
   RecordType type{[]() -> BatchPtr { return std::make_unique<BatchOf<T>>(); },
                   [](Batch& batch, std::size_t index) -> const void* { return values_of<T>(batch) + index; }};
-  if constexpr (Encodable<T>) type.info = &type_info<T>();
+  if constexpr (Encodable<T>) {
+    type.info = &type_info<T>();
+    type.append_default = [](Batch& batch) -> void* {
+      auto& typed = static_cast<BatchOf<T>&>(batch);
+      typed.push_each(1, [](std::size_t) { return T{}; });
+      typed.times()[typed.size() - 1] = min_time;
+      return typed.values() + typed.size() - 1;
+    };
+  }
   return type;
+}
+
+/// For what reads or writes fields by name: it does not compile unless T has a description.
+template <class T>
+RecordType described_record_type() {
+  require_description<T>();
+  return record_type<T>();
 }
 
 }  // namespace weir::detail

@@ -5,16 +5,23 @@
 build_packages=(
   g++ cmake ninja-build ccache mold pkg-config tzdata
   libcaf-dev libssl-dev libboost1.81-dev librocksdb-dev liblz4-dev libfmt-dev libsimdjson-dev libcli11-dev libspdlog-dev
-  libxxhash-dev libhowardhinnant-date-dev zlib1g-dev doctest-dev libcurl4-openssl-dev libssl-dev
+  libxxhash-dev libhowardhinnant-date-dev zlib1g-dev doctest-dev libcurl4-openssl-dev
   librdkafka-dev libsoci-dev libpq-dev libmariadb-dev libmariadb-dev-compat libsqlite3-dev libhiredis-dev
 )
+# Each package that the tests need beyond those, and a program of its that they run. Servers install their own.
 # shellcheck disable=SC2034
-test_packages=(
-  git python3 python3-pytest python3-confluent-kafka python3-selenium chromium chromium-driver prometheus
-  iproute2 nftables openssl
+declare -A test_programs=(
+  [binutils]=objdump [chromium]=chromium [chromium-driver]=chromedriver [clang-16]=clang++-16 [curl]=curl
+  [dpkg-dev]=dpkg-shlibdeps [file]=file [git]=git [iproute2]=/usr/sbin/ip [make]=make [nftables]=/usr/sbin/nft
+  [openssl]=openssl [prometheus]=promtool [python3]=/usr/bin/python3 [sqlite3]=sqlite3
 )
+# The same for the Python modules that they import.
 # shellcheck disable=SC2034
-lint_packages=(clang-16 clang-format-16 clang-tidy-16 libclang-rt-16-dev shellcheck node-typescript mypy)
+declare -A test_modules=([python3-confluent-kafka]=confluent_kafka [python3-pytest]=pytest [python3-selenium]=selenium)
+# shellcheck disable=SC2034
+lint_packages=(git python3 clang-16 clang-format-16 clang-tidy-16 shellcheck node-typescript mypy)
+# shellcheck disable=SC2034
+sanitizer_packages=(clang-16 libclang-rt-16-dev llvm-16)
 
 # Lets clones in other folders share the compiler cache.
 export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1

@@ -8,10 +8,13 @@ etcd_runs() {
   [[ -f $data/pid ]] && grep -qsF "$data/store" "/proc/$(<"$data/pid")/cmdline"
 }
 
-start_server() {
-  ! etcd_runs || return 0
+install_server() {
   command -v etcd >/dev/null || install_missing etcd-server
   command -v curl >/dev/null || install_missing curl
+}
+
+start_server() {
+  ! etcd_runs || return 0
   local peer=http://127.0.0.1:$((2380 + port_offset)) pid
   : >"$data/output"
   setsid etcd --name weir --data-dir "$data/store" --logger zap \

@@ -61,10 +61,13 @@ kafka_runs() {
   [[ -f $data/pid ]] && grep -qsF "$data/server.properties" "/proc/$(<"$data/pid")/cmdline"
 }
 
-start_server() {
-  ! kafka_runs || return 0
+install_server() {
   command -v java >/dev/null || install_missing default-jre-headless
   fetch_kafka
+}
+
+start_server() {
+  ! kafka_runs || return 0
   configure_kafka
   local java=(java -Xmx384m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -cp "$kafka_jars/*") pid
   [[ -f $data/log/meta.properties ]] ||

@@ -4,8 +4,9 @@
 # The pid file may have outlived its server, and the number be another process's by now.
 server_runs() { [[ -s $data/pid ]] && grep -qsF -- "--pid-file=$data/pid" "/proc/$(<"$data/pid")/cmdline"; }
 
+install_server() { install_missing mariadb-server mariadb-client; }
+
 start_server() {
-  install_missing mariadb-server
   server_runs && return
   local options=(--no-defaults --innodb-log-file-size=16M --skip-name-resolve)
   if ((EUID == 0)); then

@@ -8,8 +8,9 @@ postgres_tool() {
   (cd "$data" && "${as_user[@]}" "${folders[-1]}/$1" "${@:2}")
 }
 
+install_server() { install_missing postgresql; }
+
 start_server() {
-  install_missing postgresql
   ((EUID != 0)) || chown postgres "$data"
   if [[ ! -d $data/db ]]; then
     rm -rf "$data/new"

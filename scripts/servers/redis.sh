@@ -4,8 +4,9 @@
 # A pid file may outlive its server, and the number be another process's by now.
 is_server() { [[ /proc/$1/cwd -ef $data ]] && grep -qs redis-server "/proc/$1/cmdline"; }
 
+install_server() { install_missing redis-server redis-tools; }
+
 start_server() {
-  install_missing redis-server
   [[ -s $data/pid ]] && is_server "$(<"$data/pid")" && return
   : >"$data/log"
   setsid redis-server --bind 127.0.0.1 --port $((6379 + port_offset)) --dir "$data" --pidfile "$data/pid" --save '' \

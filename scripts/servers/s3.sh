@@ -30,10 +30,13 @@ make_bucket() {
     --aws-sigv4 aws:amz:us-east-1:s3 --user weir:weir-secret "http://$s3_address/weir") =~ ^(200|409)$ ]]
 }
 
-start_server() {
-  ! s3_runs || return 0
+install_server() {
   command -v curl >/dev/null || install_missing curl
   fetch_minio
+}
+
+start_server() {
+  ! s3_runs || return 0
   mkdir -p "$data/store"
   : >"$data/output"
   MINIO_ROOT_USER=weir MINIO_ROOT_PASSWORD=weir-secret MINIO_UPDATE=off MINIO_CALLHOME_ENABLE=off MINIO_BROWSER=off \

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "commands.hpp"
-#include "weir/detail/json.hpp"
 #include "weir/error.hpp"
 #include "weir/run.hpp"
+#include "weir/text_format.hpp"
 
 namespace cli {
 namespace {

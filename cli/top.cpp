@@ -4,10 +4,10 @@
 #include <thread>
 
 #include "commands.hpp"
-#include "weir/detail/json.hpp"
 #include "weir/error.hpp"
 #include "weir/remote_job.hpp"
 #include "weir/run.hpp"
+#include "weir/text_format.hpp"
 
 namespace cli {
 namespace {

@@ -5,8 +5,8 @@
 #include <charconv>
 #include <cstring>
 
-#include "digits.hpp"
-#include "json_decoder.hpp"
+#include "decoder.hpp"
+#include "text.hpp"
 #include "weir/detail/text_words.hpp"
 
 namespace weir::detail {
@@ -38,7 +38,8 @@ const char* read_string(const char* at, const char* end, Value& value) {
 const char* read_number(const char* at, const char* end, Value& value) {
   constexpr std::ptrdiff_t most_safe_digits = 18;
   const char* const start = at;
-  const char* const digits = at += *at == '-' ? 1 : 0;
+  if (*at == '-') ++at;
+  const char* const digits = at;
   std::uint64_t whole = 0;
   for (std::size_t count = 8; count == 8 && at < end; at += count) {
     static constexpr std::uint64_t powers[]{1, 10, 100, 1000, 10'000, 100'000, 1'000'000, 10'000'000, 100'000'000};
@@ -75,8 +76,8 @@ const char* skip_gap(const char* at, const char* end, const std::string& gap) {
   const std::size_t size = gap.size();
   if (static_cast<std::size_t>(end - at) < size) return nullptr;
   if (size < 8 || size > 16) return std::memcmp(at, gap.data(), size) == 0 ? at + size : nullptr;
-  return word_at(at) == word_at(gap.data()) && word_at(at + size - 8) == word_at(gap.data() + size - 8) ? at + size
-                                                                                                        : nullptr;
+  const bool same = word_at(at) == word_at(gap.data()) && word_at(at + size - 8) == word_at(gap.data() + size - 8);
+  return same ? at + size : nullptr;
 }
 
 }  // namespace
@@ -86,7 +87,7 @@ std::vector<std::string_view> JsonLayout::learn(std::string_view text) {
   std::vector<std::string_view> keys;
   const char* const end = text.data() + text.size();
   const char* at = text.data();
-  for (const char* quote = nullptr; (quote = std::find(at, end, '"')) != end;) {
+  for (const char* quote = std::find(at, end, '"'); quote != end; quote = std::find(at, end, '"')) {
     Value part;
     const char* start = read_string(quote, end, part);
     keys.push_back(part.text);

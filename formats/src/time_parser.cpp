@@ -6,8 +6,9 @@
 #include <cmath>
 #include <sstream>
 
+#include "text.hpp"
+#include "value_parser.hpp"
 #include "weir/error.hpp"
-#include "weir/text_format.hpp"
 
 namespace weir::detail {
 namespace {

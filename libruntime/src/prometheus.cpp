@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "weir/detail/json.hpp"
 #include "weir/error.hpp"
+#include "weir/text_format.hpp"
 
 namespace weir::detail {
 namespace {

@@ -1,7 +1,7 @@
 #include "weir/remote_job.hpp"
 
+#include "formats/src/text.hpp"
 #include "routes.hpp"
-#include "weir/detail/json.hpp"
 #include "weir/text_format.hpp"
 
 namespace weir {

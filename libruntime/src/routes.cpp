@@ -4,7 +4,7 @@
 
 #include "page.hpp"
 #include "prometheus.hpp"
-#include "weir/detail/json.hpp"
+#include "weir/text_format.hpp"
 
 namespace weir::detail {
 namespace {

@@ -13,7 +13,6 @@ foreach(parser IN ITEMS csv time duration codec manifest)
   endif()
   add_dependencies(weir_tests fuzz_${parser})
 endforeach()
-target_link_libraries(fuzz_csv PRIVATE weir::files)
 
 add_library(fuzz_replay OBJECT EXCLUDE_FROM_ALL replay.cpp)
 target_compile_features(fuzz_replay PRIVATE cxx_std_20)

@@ -1,6 +1,5 @@
-#include "connectors/files/src/chunk.hpp"
+#include "formats/src/format.hpp"
 #include "target.hpp"
-#include "weir/detail/json.hpp"
 
 namespace {
 
@@ -23,24 +22,25 @@ int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const auto choice = take_choice(text);
   const char newline = choice % 4 == 3 ? '\r' : '\n';
   const weir::TextFormat format{.decimal_mark = static_cast<weir::DecimalMark>(choice % 3), .whole_row = "whole"};
-  const auto maker = RecordMaker::of<Row>();
-  Chunk chunk;
-  std::size_t header = 0;
+  const auto type = record_type<Row>();
+  const auto wanted = wanted_columns(type, format);
+  std::optional<CsvHeader> header;
   try {
-    chunk.csv = CsvDecoder::from_header(text, true, newline, *maker.type.info, format, header);
+    header = find_csv_header(text, {.wanted = wanted, .newline = newline, .complete = true});
   } catch (const ValueError&) {
     return 0;
   }
-  require(chunk.csv && header <= text.size(), "a complete text has a header, or is refused");
-  chunk.text.assign(text.begin() + header, text.end());
-  chunk.length = chunk.text.size();
-  chunk.text.resize(chunk.length + text_padding);
-  chunk.records = maker.type.make_batch();
-  chunk.parse(maker, newline);
+  require(header && header->length <= text.size(), "a complete text has a header, or is refused");
+  std::vector<char> chunk{text.begin() + header->length, text.end()};
+  const std::size_t length = chunk.size();
+  chunk.resize(length + text_padding);
+  const auto records = type.make_batch();
+  ChunkIndex index;
+  make_csv_decoder(*header, type, format)->decode_chunk({chunk.data(), length}, *records, index);
 
-  require(chunk.end.bytes == chunk.length, "every byte is in a row");
-  require(chunk.records->size() == chunk.rows.size(), "each good row is one record");
-  for (const Row& row : std::span{values_of<Row>(*chunk.records), chunk.rows.size()}) {
+  require(index.end.bytes == length, "every byte is in a row");
+  require(records->size() == index.good.size(), "each good row is one record");
+  for (const Row& row : std::span{values_of<Row>(*records), records->size()}) {
     require(weir::from_json<std::string>(weir::to_json(row.key)) == row.key, "a key reads back from JSON");
     weir::from_json<weir::Json>(row.whole.text);  // It throws unless the whole row is valid JSON.
   }

@@ -1,7 +1,7 @@
 #include <array>
 
+#include "formats/src/value_parser.hpp"
 #include "target.hpp"
-#include "weir/text_format.hpp"
 
 using namespace weir::detail;
 

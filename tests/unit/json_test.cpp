@@ -1,4 +1,4 @@
-#include "formats/src/json_decoder.hpp"
+#include "formats/src/format.hpp"
 #include "support.hpp"
 #include "weir/detail/text_words.hpp"
 
@@ -13,16 +13,12 @@ struct Mixed {
 };
 WEIR_RECORD(Mixed, name, amount, note, count, time);
 
-std::string decode(weir::detail::JsonDecoder& decoder, std::string line) {
+std::string decode(weir::detail::Decoder& decoder, std::string line) {
   const auto length = line.size();
   line.append(weir::detail::text_padding, '7');
-  Mixed record;
-  try {
-    decoder.decode({line.data(), length}, &record);
-    return weir::to_json(record);
-  } catch (const weir::detail::ValueError& error) {
-    return error.cause;
-  }
+  weir::detail::BatchOf<Mixed> batch;
+  if (const auto error = decoder.decode_line({line.data(), length}, batch)) return error->cause;
+  return weir::to_json(batch.values()[0]);
 }
 
 }  // namespace
@@ -30,10 +26,10 @@ std::string decode(weir::detail::JsonDecoder& decoder, std::string line) {
 TEST_CASE("a decoder that has learnt a layout reads every line as a fresh one does") {
   const std::string usual =
       R"({"id":10,"name":"ann lee","amount":-12.5, "note":null,"count":300,"ok":true,"time":1700000000000})";
-  const auto& type = weir::detail::type_info<Mixed>();
-  weir::detail::JsonDecoder taught{type, {}};
+  const auto type = weir::detail::record_type<Mixed>();
+  const auto taught = make_decoder(weir::detail::Format::json, type, {});
   for_each_seed(3000, [&](Random& random) {
-    for (int i = 0; i < 16; ++i) decode(taught, usual);
+    for (int i = 0; i < 16; ++i) decode(*taught, usual);
     auto line = usual;
     for (auto edits = random.up_to(2); edits > 0; --edits) {
       const Lines pieces{"",  "0", "9", "-", ".",    "e",  "E5",   "\"",    "\\",  "\\n",
@@ -41,9 +37,9 @@ TEST_CASE("a decoder that has learnt a layout reads every line as a fresh one do
       line.replace(random.up_to(std::ssize(line)) - 1, random.up_to(5) - 1,
                    pieces[random.up_to(std::ssize(pieces)) - 1]);
     }
-    weir::detail::JsonDecoder fresh{type, {}};
+    const auto fresh = make_decoder(weir::detail::Format::json, type, {});
     CAPTURE(line);
-    REQUIRE(decode(taught, line) == decode(fresh, line));
+    REQUIRE(decode(*taught, line) == decode(*fresh, line));
   });
 }
 

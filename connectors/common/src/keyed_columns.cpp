@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "formats/src/text.hpp"
 #include "weir/detail/window.hpp"
-#include "weir/text_format.hpp"
 
 namespace weir::detail {
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "formats/src/text.hpp"
 #include "parser_threads.hpp"
 #include "weir/error.hpp"
 
@@ -14,30 +15,15 @@ constexpr std::size_t fingerprinted_bytes = 1024;
 /// With more files open than this, each keeps one small chunk.
 constexpr int few_readers = 8;
 
-bool has_extension(std::string_view path, std::initializer_list<std::string_view> extensions) {
-  if (path.ends_with(".gz")) path.remove_suffix(3);
-  const auto dot = path.rfind('.');
-  return dot != npos &&
-         std::ranges::any_of(extensions, [&](auto extension) { return same_name(path.substr(dot + 1), extension); });
-}
-
-bool has_whole_line(std::string_view text) {
-  const auto content = trim(text);
-  if (content.empty()) return false;
-  const auto from = static_cast<std::size_t>(content.data() - text.data());
-  // A carriage return at the very end may be half of a CRLF.
-  return text.find('\n', from) != npos || content.find('\r') != npos;
-}
-
 }  // namespace
 
 TextFileReader::TextFileReader(const std::string& path, const std::string& position, const TextFormat& format,
-                               RecordMaker maker, bool follow, bool only_input,
+                               const RecordType& type, bool follow, bool only_input,
                                std::shared_ptr<std::atomic<int>> open_readers)
     : input_{path, follow},
       path_{path},
       format_{format},
-      maker_{maker},
+      type_{type},
       only_input_{only_input},
       open_readers_{std::move(open_readers)},
       chunk_bytes_{2 * smallest_chunk} {
@@ -66,7 +52,7 @@ std::string TextFileReader::position() const {
 
 std::string TextFileReader::where(std::size_t index) const {
   return fmt::format("{}:{}", input_.name(),
-                     chunk_start_.line + current_->rows[first_of_last_read_ + index].first_line);
+                     chunk_start_.line + current_->index.good[first_of_last_read_ + index].first_line);
 }
 
 bool TextFileReader::read_more(std::vector<char>& text, std::size_t& length) {
@@ -81,56 +67,20 @@ bool TextFileReader::read_more(std::vector<char>& text, std::size_t& length) {
   return count > 0;
 }
 
-void TextFileReader::recognise(std::string_view text) {
-  for (const std::string_view magic : {"\3757zXZ", "BZh91AY", "\x28\xb5\x2f\xfd", "PAR1\x15"}) {
-    if (text.starts_with(magic))
-      refuse(1, "this looks like xz, bzip2, zstd or Parquet, and Weir unpacks only gzip. Pipe the text into --input -");
-  }
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff") || text.substr(0, 4).find('\0') != npos ||
-      text.starts_with("PK\x03\x04")) {
-    refuse(1, "this is not UTF-8 text; it looks like UTF-16 or a workbook. Save it as CSV in UTF-8");
-  }
-  const auto content = trim(text);
-  if (const auto first_return = content.find('\r'); first_return != npos && text.find('\n') == npos) newline_ = '\r';
-  const bool record = maker_.type.info->kind == Kind::record;
-  const bool array = content.starts_with('[') && trim(content.substr(1)).starts_with('{');
-  if (record && array)
-    refuse(1, "this is one JSON array, and Weir reads JSON lines: an object on each line. Convert it with jq -c '.[]'");
-  json_ =
-      has_extension(path_, {"jsonl", "ndjson", "json"}) ||
-      (content.starts_with('{') && (!has_extension(path_, {"csv", "tsv"}) || trim(content.substr(1)).starts_with('"')));
-  if (json_ && record && trim(content.substr(0, content.find(newline_))) == "{")
-    refuse(1,
-           "this JSON is spread over several lines, and Weir reads JSON lines: an object on each line. Convert it with "
-           "jq -c .");
-}
-
 /// Reads until the format and any header are known. False if that must wait for more input.
 bool TextFileReader::read_head() {
   for (bool more = true; more;) {
     std::size_t length = tail_.size();
     more = read_more(tail_, length);
     tail_.resize(length);
-    std::string_view text{tail_.data(), length};
-    if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-    const bool complete = input_.ended() || length > longest_record;
-    if (!complete && !has_whole_line(text)) continue;
-    recognise(text);
-    if (length > longest_record && text.find(newline_) == npos)
-      refuse(1, fmt::format("the first row is longer than {} MiB, which is the limit", longest_record >> 20));
-    std::size_t header = 0;
-    if (!json_ && !trim(text).empty()) {
-      try {
-        csv_ = CsvDecoder::from_header(text, complete, newline_, *maker_.type.info, format_, header);
-      } catch (const ValueError& error) {
-        refuse(1, error.cause);
-      }
-      if (!csv_) continue;
+    try {
+      head_ = read_file_head({.path = path_, .bytes = {tail_.data(), length}, .ended = input_.ended()}, type_, format_);
+    } catch (const ValueError& error) {
+      refuse(1, error.cause);
     }
-    position_ = {length - text.size() + header,
-                 1 + static_cast<std::uint64_t>(std::ranges::count(text.substr(0, header), newline_))};
+    if (!head_) continue;
+    position_ = {.offset = head_->bytes, .line = 1 + head_->lines};
     tail_.erase(tail_.begin(), tail_.begin() + static_cast<std::ptrdiff_t>(position_.offset));
-    head_read_ = true;
     resume();
     return true;
   }
@@ -151,24 +101,15 @@ void TextFileReader::resume() {
   never_seen_.emplace();
 }
 
-std::size_t TextFileReader::whole_rows(std::string_view text) const {
-  if (!csv_ || text.find('"') == npos) return text.rfind(newline_) + 1;
-  std::size_t length = 0;
-  for (auto end = csv_->splitter().row_end(text); end != npos; end = csv_->splitter().row_end(text.substr(length)))
-    length += end + 1;
-  return length;
-}
-
-/// Cuts the next whole rows off the input, and starts to parse them.
 bool TextFileReader::parses_ahead() const { return input_.is_file() && *open_readers_ <= few_readers; }
 
+/// Cuts the next whole records off the input, and starts to parse them.
 bool TextFileReader::start_chunk() {
   if (overlong_) return false;
   if (spare_.empty()) {
     auto& made = *spare_.emplace_back(std::make_unique<Chunk>());
-    made.records = maker_.type.make_batch();
-    made.csv = csv_;
-    if (json_) made.json = std::make_unique<JsonDecoder>(*maker_.type.info, format_);
+    made.records = type_.make_batch();
+    made.decoder = head_->make_decoder();
   }
   Chunk& chunk = *spare_.back();
   std::size_t length = tail_.size();
@@ -177,12 +118,14 @@ bool TextFileReader::start_chunk() {
   chunk.length = 0;
   for (bool more = true; more && chunk.length == 0 && !overlong_;) {
     more = read_more(chunk.text, length);
-    chunk.length = input_.ended() ? length : whole_rows({chunk.text.data(), length});
+    chunk.length = input_.ended() ? length : chunk.decoder->chunk_length({chunk.text.data(), length});
     overlong_ = length - chunk.length > longest_record;
   }
   tail_.assign(chunk.text.data() + chunk.length, chunk.text.data() + length);
   if (chunk.length == 0) return false;
-  const auto parse = [this, &chunk] { chunk.parse(maker_, newline_); };
+  const auto parse = [&chunk] {
+    chunk.decoder->decode_chunk({chunk.text.data(), chunk.length}, *chunk.records, chunk.index);
+  };
   const bool ahead = parses_ahead() && chunk.length >= smallest_chunk / 2;
   auto parsed = ahead ? on_parser_thread(std::packaged_task<void()>{parse}) : std::async(std::launch::deferred, parse);
   pending_.push_back({std::move(spare_.back()), std::move(parsed)});
@@ -207,21 +150,21 @@ bool TextFileReader::next_chunk(std::size_t batch_size) {
   current_ = std::move(pending_.front().chunk);
   pending_.pop_front();
   chunk_start_ = position_;
-  const std::size_t batch_bytes = current_->length * batch_size / (current_->rows.size() + 1);
+  const std::size_t batch_bytes = current_->length * batch_size / (current_->index.good.size() + 1);
   chunk_bytes_ = std::clamp(batch_bytes - batch_bytes / 16, smallest_chunk, largest_chunk);
   next_record_ = next_bad_row_ = 0;
-  if (json_ && !current_->rows.empty()) check_named_columns();
+  if (!current_->index.good.empty()) check_named_columns();
   return true;
 }
 
 /// JSON has no header, so a mistyped name of an optional field shows only by never turning up.
 void TextFileReader::check_named_columns() {
-  const auto unseen = current_->json->never_seen();
+  const auto unseen = current_->decoder->never_seen();
   const bool first = !never_seen_;
   if (first) never_seen_ = unseen;
   std::erase_if(*never_seen_, [&](const std::string& name) { return std::ranges::count(unseen, name) == 0; });
   if (never_seen_->empty()) return;
-  if (seen_names_.empty()) seen_names_ = current_->json->last_names();
+  if (seen_names_.empty()) seen_names_ = current_->decoder->last_names();
   if (pending_.empty() && input_.ended() && tail_.empty()) refuse_never_seen();
   if (first) log(LogLevel::warning, fmt::format("{}: so far {}.", printable(input_.name()), describe_never_seen()));
 }
@@ -237,18 +180,18 @@ void TextFileReader::refuse_never_seen() const {
   if (only_input_ && never_seen_ && !never_seen_->empty()) refuse(1, describe_never_seen());
 }
 
-void TextFileReader::advance(Chunk::Place place) {
+void TextFileReader::advance(ChunkIndex::Place place) {
   position_ = {chunk_start_.offset + place.bytes, chunk_start_.line + place.lines};
 }
 
 ReadStatus TextFileReader::read_records(ReadCall& call) {
-  if (!head_read_ && !read_head()) return ReadStatus::caught_up;
+  if (!head_ && !read_head()) return ReadStatus::caught_up;
   largest_limit_ = std::max(largest_limit_, call.limit);
   const auto used_up = [&] {
-    return next_record_ == current_->rows.size() && next_bad_row_ == current_->bad_rows.size();
+    return next_record_ == current_->index.good.size() && next_bad_row_ == current_->index.bad.size();
   };
   while (!current_ || used_up()) {
-    if (current_) advance(current_->end);
+    if (current_) advance(current_->index.end);
     if (next_chunk(largest_limit_)) continue;
     if (!input_.ended()) return ReadStatus::caught_up;
     refuse_never_seen();
@@ -257,17 +200,17 @@ ReadStatus TextFileReader::read_records(ReadCall& call) {
   const Chunk& chunk = *current_;
   first_of_last_read_ = next_record_;
   const std::size_t next_bad =
-      next_bad_row_ < chunk.bad_rows.size() ? chunk.bad_rows[next_bad_row_].after : chunk.rows.size();
+      next_bad_row_ < chunk.index.bad.size() ? chunk.index.bad[next_bad_row_].after : chunk.index.good.size();
   if (next_bad == next_record_) {
-    const auto& bad = chunk.bad_rows[next_bad_row_++];
-    call.reject({fmt::format("{}:{}", input_.name(), chunk_start_.line + bad.row.first_line), bad.cause, bad.text});
-    advance(bad.row.end);
+    const auto& bad = chunk.index.bad[next_bad_row_++];
+    call.reject({fmt::format("{}:{}", input_.name(), chunk_start_.line + bad.entry.first_line), bad.cause, bad.text});
+    advance(bad.entry.end);
   } else {
     next_record_ = std::min(next_bad, next_record_ + call.limit);
-    if (call.batch.empty() && next_record_ - first_of_last_read_ == chunk.rows.size())
+    if (call.batch.empty() && next_record_ - first_of_last_read_ == chunk.index.good.size())
       call.batch.swap_records(*chunk.records);
     else call.batch.move_from(*chunk.records, first_of_last_read_, next_record_);
-    advance(chunk.rows[next_record_ - 1].end);
+    advance(chunk.index.good[next_record_ - 1].end);
   }
   return ReadStatus::more;
 }

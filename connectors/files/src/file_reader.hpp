@@ -1,18 +1,18 @@
 #pragma once
 
+#include <deque>
 #include <future>
 
 #include "byte_input.hpp"
-#include "chunk.hpp"
+#include "formats/src/file_head.hpp"
+#include "weir/source.hpp"
 
 namespace weir::detail {
-
-inline constexpr std::size_t longest_record = 16 << 20;
 
 /// Reads one file or pipe of CSV or JSON lines.
 class TextFileReader final : public AnyReader {
 public:
-  TextFileReader(const std::string& path, const std::string& position, const TextFormat& format, RecordMaker maker,
+  TextFileReader(const std::string& path, const std::string& position, const TextFormat& format, const RecordType& type,
                  bool follow, bool only_input, std::shared_ptr<std::atomic<int>> open_readers);
   ~TextFileReader() override;
 
@@ -30,39 +30,42 @@ private:
     std::uint64_t fingerprint = 0;
     WEIR_FIELDS(Position, offset, line, fingerprint)
   };
+  /// Some whole records of the file. Chunks are decoded side by side, and used in order.
+  struct Chunk {
+    /// `length` bytes of records, then room for more and padding.
+    std::vector<char> text;
+    std::size_t length = 0;
+    std::unique_ptr<Decoder> decoder;
+    BatchPtr records;
+    ChunkIndex index;
+  };
   struct Pending {
     std::unique_ptr<Chunk> chunk;
-
     std::future<void> parsed;
   };
 
   bool read_more(std::vector<char>& text, std::size_t& length);
   bool read_head();
-  void recognise(std::string_view text);
   void resume();
-  std::size_t whole_rows(std::string_view text) const;
   bool parses_ahead() const;
   bool start_chunk();
   bool next_chunk(std::size_t batch_size);
   void check_named_columns();
   std::string describe_never_seen() const;
   void refuse_never_seen() const;
-  void advance(Chunk::Place place);
+  void advance(ChunkIndex::Place place);
   std::uint64_t fingerprint(std::uint64_t offset) const;
   [[noreturn]] void refuse(std::uint64_t line, std::string_view cause) const;
 
   ByteInput input_;
   std::string path_;
   const TextFormat& format_;
-  RecordMaker maker_;
+  RecordType type_;
   bool only_input_;
   std::shared_ptr<std::atomic<int>> open_readers_;
   std::optional<Position> resume_at_;
 
-  bool head_read_ = false;
-  bool json_ = false;
-  char newline_ = '\n';
-  std::optional<CsvDecoder> csv_;
+  std::optional<FileHead> head_;
   std::string first_bytes_;
   std::optional<std::vector<std::string>> never_seen_;
   std::vector<std::string> seen_names_;

@@ -4,37 +4,42 @@
 #include <filesystem>
 #include <mutex>
 
+#include "formats/src/file_head.hpp"
 #include "io/src/any_file_system.hpp"
 #include "io/src/file_system.hpp"
-#include "line_writer.hpp"
 #include "weir/files.hpp"
 
 namespace weir {
 namespace detail {
 namespace {
 
+/// How much a sink gathers before it writes.
+constexpr std::size_t bytes_per_write = 60 << 10;
+
 class PrintSink final : public AnySink {
 public:
-  explicit PrintSink(LineWriter lines) : lines_{std::move(lines)} {}
-
-  // The other instances cannot know whether the header is out, so the first to print puts it there.
-  void share_header(std::shared_ptr<std::once_flag> once) { header_once_ = std::move(once); }
+  /// The instances share `header_once`, so that the first to print puts the header there.
+  PrintSink(std::unique_ptr<Encoder> encoder, std::shared_ptr<std::once_flag> header_once)
+      : encoder_{std::move(encoder)}, header_once_{std::move(header_once)} {}
 
   void write_batch(Batch& batch, std::size_t from, std::size_t to) override {
-    lines_.write(batch, from, to, buffer_, [&] { flush(); });
+    while (from < to) {
+      from = encoder_->encode_chunk(batch, from, to, buffer_, bytes_per_write);
+      if (buffer_.size() >= bytes_per_write) flush();
+    }
   }
 
   void flush() override {
     if (buffer_.empty()) return;
     static std::mutex whole_lines;
     const std::lock_guard lock{whole_lines};
-    std::call_once(*header_once_, [&] { buffer_.insert(0, lines_.header()); });
+    std::call_once(*header_once_, [&] { buffer_.insert(0, encoder_->header()); });
     write_fully(STDOUT_FILENO, buffer_, "standard output");
     buffer_.clear();
   }
 
 private:
-  LineWriter lines_;
+  std::unique_ptr<Encoder> encoder_;
   std::shared_ptr<std::once_flag> header_once_;
   std::string buffer_;
 };
@@ -42,8 +47,8 @@ private:
 /// Writes one hidden file between barriers. To prepare is to sync it, and to commit is to rename it.
 class DirectorySink final : public AnySink {
 public:
-  DirectorySink(LineWriter lines, std::string folder, std::string extension)
-      : lines_{std::move(lines)}, folder_{std::move(folder)}, extension_{std::move(extension)} {}
+  DirectorySink(std::unique_ptr<Encoder> encoder, std::string folder, std::string_view extension)
+      : encoder_{std::move(encoder)}, folder_{std::move(folder)}, extension_{extension} {}
 
   void open(InstanceContext& context) override {
     context_ = &context;
@@ -68,7 +73,10 @@ public:
   }
 
   void write_batch(Batch& batch, std::size_t from, std::size_t to) override {
-    lines_.write(batch, from, to, buffer_, [&] { spill(); });
+    while (from < to) {
+      from = encoder_->encode_chunk(batch, from, to, buffer_, bytes_per_write);
+      if (buffer_.size() >= bytes_per_write) spill();
+    }
   }
 
   std::string prepare(CheckpointId id) override {
@@ -106,13 +114,13 @@ private:
     if (!file_) {
       draft_ = fmt::format("{}/.{}.pending", folder_, name_for({context_->start().epoch, drafts_++}));
       file_ = files_->create(draft_);
-      buffer_.insert(0, lines_.header());
+      buffer_.insert(0, encoder_->header());
     }
     file_->append(buffer_);
     buffer_.clear();
   }
 
-  LineWriter lines_;
+  std::unique_ptr<Encoder> encoder_;
   std::string folder_;
   std::string extension_;
   InstanceContext* context_ = nullptr;
@@ -127,13 +135,11 @@ private:
 }  // namespace
 
 std::function<std::unique_ptr<AnySink>()> TextSinkSpec::for_type(const RecordType& type) const {
-  return [spec = *this, lines = LineWriter{type, format},
-          header_once = std::make_shared<std::once_flag>()]() -> std::unique_ptr<AnySink> {
-    if (!spec.folder.empty())
-      return std::make_unique<DirectorySink>(lines, spec.folder, spec.format == FileFormat::csv ? ".csv" : ".jsonl");
-    auto sink = std::make_unique<PrintSink>(lines);
-    sink->share_header(header_once);
-    return sink;
+  const Format chosen = format == FileFormat::csv ? Format::csv : Format::json;
+  const auto header_once = std::make_shared<std::once_flag>();
+  return [folder = folder, chosen, type, header_once]() -> std::unique_ptr<AnySink> {
+    if (folder.empty()) return std::make_unique<PrintSink>(make_encoder(chosen, type), header_once);
+    return std::make_unique<DirectorySink>(make_encoder(chosen, type), folder, file_extension(chosen));
   };
 }
 

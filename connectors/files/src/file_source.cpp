@@ -2,6 +2,7 @@
 #include <set>
 
 #include "file_reader.hpp"
+#include "formats/src/format.hpp"
 #include "weir/files.hpp"
 
 namespace weir::detail {
@@ -28,9 +29,9 @@ void add_files(const std::string& path, std::vector<std::string>& found) {
 
 }  // namespace
 
-FileSourceBase::FileSourceBase(std::vector<std::string> paths, TextFormat format, RecordMaker maker)
-    : paths_{std::move(paths)}, format_{std::move(format)}, maker_{maker} {
-  check_format(format_, *maker_.type.info);
+FileSourceBase::FileSourceBase(std::vector<std::string> paths, TextFormat format, const RecordType& type)
+    : paths_{std::move(paths)}, format_{std::move(format)}, type_{type} {
+  check_format(format_, type_);
 }
 
 SourceTraits FileSourceBase::traits() const {
@@ -57,7 +58,7 @@ std::vector<std::string> FileSourceBase::splits(const SplitRequest& request) {
 std::unique_ptr<AnyReader> FileSourceBase::open_reader(const std::string& split, const std::string& position) {
   std::error_code ignored;
   const bool only_input = paths_.size() == 1 && !fs::is_directory(paths_[0], ignored);
-  return std::make_unique<TextFileReader>(split, is_stream(split) ? "" : position, format_, maker_, follow_.has_value(),
+  return std::make_unique<TextFileReader>(split, is_stream(split) ? "" : position, format_, type_, follow_.has_value(),
                                           only_input, open_readers_);
 }
 

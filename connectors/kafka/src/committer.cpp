@@ -1,6 +1,6 @@
 #include "committer.hpp"
 
-#include "weir/detail/json.hpp"
+#include "weir/text_format.hpp"
 
 namespace weir::detail {
 

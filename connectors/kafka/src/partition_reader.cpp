@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "formats/src/text.hpp"
 #include "weir/error.hpp"
 
 namespace weir::detail {
@@ -14,17 +15,18 @@ constexpr Nanos end_trusted_for = 2000 * nanos_per_milli;
 
 std::string_view bytes_of(const void* data, std::size_t size) { return {static_cast<const char*>(data), size}; }
 
-KafkaMessage<bool> envelope_of(const rd_kafka_message_t& message, Millis time) {
-  KafkaMessage<bool> envelope{.partition = message.partition, .offset = message.offset, .time = timestamp(time)};
+KafkaEnvelope envelope_of(const rd_kafka_message_t& message, Millis time) {
+  KafkaEnvelope envelope{.partition = message.partition, .offset = message.offset, .time = time};
   if (message.key != nullptr) envelope.key = bytes_of(message.key, message.key_len);
-  if (message.payload != nullptr) envelope.value = true;
   rd_kafka_headers_t* headers = nullptr;
   if (rd_kafka_message_headers(&message, &headers) != RD_KAFKA_RESP_ERR_NO_ERROR) return envelope;
-  const char* name = nullptr;
-  const void* value = nullptr;
-  for (std::size_t i = 0, size = 0;
-       rd_kafka_header_get_all(headers, i, &name, &value, &size) == RD_KAFKA_RESP_ERR_NO_ERROR; ++i)
+  for (std::size_t i = 0; i < rd_kafka_header_cnt(headers); ++i) {
+    const char* name = nullptr;
+    const void* value = nullptr;
+    std::size_t size = 0;
+    rd_kafka_header_get_all(headers, i, &name, &value, &size);
     envelope.headers.emplace_back(name, bytes_of(value, value != nullptr ? size : 0));
+  }
   return envelope;
 }
 
@@ -38,14 +40,14 @@ void throw_offset_gone(const std::string& split, std::int64_t offset, std::strin
                   split, offset, detail)};
 }
 
-KafkaPartitionReader::KafkaPartitionReader(std::shared_ptr<KafkaConsumer> consumer, Range range, KafkaRecordMaker maker,
+KafkaPartitionReader::KafkaPartitionReader(std::shared_ptr<KafkaConsumer> consumer, Range range, KafkaRecordType type,
                                            const TextFormat& format, std::shared_ptr<KafkaFirstRead> first_read)
     : consumer_{std::move(consumer)},
       range_{std::move(range)},
-      maker_{maker},
+      type_{std::move(type)},
       first_read_{std::move(first_read)},
-      decoder_{*maker.value_type, format},
-      keeps_text_{!format.whole_row.empty()},
+      decoder_{make_decoder(Format::plain, type_.value, format)},
+      value_{type_.value.make_batch()},
       tombstones_{consumer_->context().counter("kafka_tombstones_skipped")},
       next_{range_.from} {}
 
@@ -74,18 +76,21 @@ ReadStatus KafkaPartitionReader::read_records(ReadCall& call) {
     fetch_.emplace(consumer_->client(), consumer_->client().endpoint().topic, range_.partition, next_);
   offsets_.clear();
   const std::size_t queued = fetch_ ? fetch_->queued() : 0;
-  bool drained = false;
-  for (std::size_t taken = 0; taken < call.limit && !ended() && !drained; ++taken) {
+  bool queue_empty = false;
+  for (std::size_t taken = 0; taken < call.limit && !ended() && !queue_empty; ++taken) {
     const auto message = awaited_ ? std::move(awaited_) : fetch_->next(0);
-    if (!message) drained = true;
+    if (!message) queue_empty = true;
     else if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR) take_event(*message);
     else if (range_.until && message->offset >= *range_.until) next_ = *range_.until;
     else take(*message, call);
   }
   consumer_->report_outage();
-  if (!offsets_.empty() && queued<low_queue&& * backlog()> queued) consumer_->wake_fetcher();
-  const bool nothing_left = drained && caught_up();
-  const auto status = ended() ? ReadStatus::end : nothing_left ? ReadStatus::caught_up : ReadStatus::more;
+  const bool running_low = !offsets_.empty() && queued < low_queue;
+  if (running_low && backlog() > queued) consumer_->wake_fetcher();
+  // Finding that it has caught up can move `next_` to the end, so this is asked first.
+  const bool nothing_left = queue_empty && caught_up();
+  auto status = nothing_left ? ReadStatus::caught_up : ReadStatus::more;
+  if (ended()) status = ReadStatus::end;
   if (status == ReadStatus::end) fetch_.reset();
   check_named_fields(status);
   return status;
@@ -103,8 +108,9 @@ bool KafkaPartitionReader::caught_up() {
   std::int64_t high = RD_KAFKA_OFFSET_INVALID;
   rd_kafka_get_watermark_offsets(client.get(), topic.c_str(), range_.partition, &low, &high);
   const auto end = consumer_->end_of(range_.partition);
-  return (at_end_ || (high >= 0 && next_ >= high)) && next_ >= end.offset &&
-         system_clock().steady() - end.confirmed_at < end_trusted_for;
+  const bool client_at_end = at_end_ || (high >= 0 && next_ >= high);
+  const bool end_is_fresh = system_clock().steady() - end.confirmed_at < end_trusted_for;
+  return client_at_end && next_ >= end.offset && end_is_fresh;
 }
 
 void KafkaPartitionReader::take_event(const rd_kafka_message_t& event) {
@@ -126,51 +132,49 @@ void KafkaPartitionReader::take_event(const rd_kafka_message_t& event) {
 void KafkaPartitionReader::take(const rd_kafka_message_t& message, ReadCall& call) {
   at_end_ = false;
   next_ = message.offset + 1;
-  if (message.payload == nullptr && maker_.add != nullptr) {
-    if (tombstones_++ == 0)
-      log(LogLevel::info, place(message.offset) + " is a tombstone. Those are counted and skipped.");
-    return;
-  }
+  const bool tombstone = message.payload == nullptr;
   const Millis time = rd_kafka_message_timestamp(&message, nullptr);
-  const auto text = bytes_of(message.payload, message.len);
-  void* value =
-      maker_.add != nullptr ? maker_.add(call.batch, time) : maker_.add_message(call.batch, envelope_of(message, time));
-  try {
-    if (value != nullptr) decode(text, value);
-    offsets_.push_back(message.offset);
-  } catch (const ValueError& error) {
-    call.batch.truncate(call.batch.size() - 1);
-    call.reject({place(message.offset), error.cause, std::string{text}});
+  if (type_.append_message != nullptr) {
+    value_->clear();
+    if (!tombstone && !decode(message, *value_, call)) return;
+    type_.append_message(call.batch, envelope_of(message, time), *value_);
+  } else if (tombstone) {
+    if (tombstones_ == 0)
+      log(LogLevel::info, place(message.offset) + " is a tombstone. Those are counted and skipped.");
+    ++tombstones_;
+    return;
+  } else {
+    if (!decode(message, call.batch, call)) return;
+    call.batch.times()[call.batch.size() - 1] = time;
   }
+  offsets_.push_back(message.offset);
 }
 
-void KafkaPartitionReader::decode(std::string_view text, void* value) {
-  if (maker_.value_type == &type_info<std::string>()) {
-    *static_cast<std::string*>(value) = text;
-    return;
+/// Appends the message's value to `batch`, or rejects the message and returns false.
+bool KafkaPartitionReader::decode(const rd_kafka_message_t& message, Batch& batch, ReadCall& call) {
+  const auto bytes = bytes_of(message.payload, message.len);
+  if (const auto error = decoder_->decode_message(bytes, batch)) {
+    call.reject({place(message.offset), error->cause, std::string{bytes}});
+    return false;
   }
-  if (padded_.size() < text.size() + text_padding) padded_.resize(text.size() + text_padding);
-  const auto end = std::ranges::copy(text, padded_.begin()).out;
-  // A row that is kept whole may be written as a JSON line.
-  if (keeps_text_)
-    std::replace_if(
-        padded_.begin(), end, [](char byte) { return byte == '\n' || byte == '\r'; }, ' ');
-  decoder_.decode({padded_.data(), text.size()}, value);
-  if (!std::exchange(decoded_, true)) seen_names_ = decoder_.last_names();
+  if (!decoded_) seen_names_ = decoder_->last_names();
+  decoded_ = true;
+  return true;
 }
 
 /// JSON has no header, so a mistyped name of an optional field shows only by never turning up.
 void KafkaPartitionReader::check_named_fields(ReadStatus status) {
   constexpr std::int64_t enough = 1000;
   if (status == ReadStatus::end) {
-    if (const auto missing = first_read_->end(decoded_, decoder_.never_seen()); !missing.empty()) {
+    if (const auto missing = first_read_->end(decoded_, decoder_->never_seen()); !missing.empty()) {
       throw Error{fmt::format("topic {}: no record has the field {}. Check its name.",
                               consumer_->client().endpoint().topic, list_names(missing))};
     }
   }
-  if (!decoded_ || (status == ReadStatus::more && next_ - range_.from < enough) || std::exchange(fields_checked_, true))
-    return;
-  if (const auto missing = decoder_.never_seen(); !missing.empty()) {
+  const bool too_early = status == ReadStatus::more && next_ - range_.from < enough;
+  if (!decoded_ || too_early || fields_checked_) return;
+  fields_checked_ = true;
+  if (const auto missing = decoder_->never_seen(); !missing.empty()) {
     log(LogLevel::warning, fmt::format("{}: so far no record has the field {}. The fields are {}.", range_.split,
                                        list_names(missing), list_names(seen_names_)));
   }

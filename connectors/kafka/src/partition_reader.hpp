@@ -2,7 +2,7 @@
 
 #include "consumer.hpp"
 #include "first_read.hpp"
-#include "formats/src/json_decoder.hpp"
+#include "formats/src/format.hpp"
 
 namespace weir::detail {
 
@@ -16,7 +16,7 @@ public:
     std::optional<std::int64_t> until;
   };
 
-  KafkaPartitionReader(std::shared_ptr<KafkaConsumer> consumer, Range range, KafkaRecordMaker maker,
+  KafkaPartitionReader(std::shared_ptr<KafkaConsumer> consumer, Range range, KafkaRecordType type,
                        const TextFormat& format, std::shared_ptr<KafkaFirstRead> first_read);
 
   std::string position() const override { return std::to_string(next_); }
@@ -31,16 +31,17 @@ private:
   bool ended() const { return range_.until && next_ >= *range_.until; }
   void take(const rd_kafka_message_t& message, ReadCall& call);
   void take_event(const rd_kafka_message_t& event);
-  void decode(std::string_view text, void* value);
+  bool decode(const rd_kafka_message_t& message, Batch& batch, ReadCall& call);
   bool caught_up();
   void check_named_fields(ReadStatus status);
 
   std::shared_ptr<KafkaConsumer> consumer_;
   Range range_;
-  KafkaRecordMaker maker_;
+  KafkaRecordType type_;
   std::shared_ptr<KafkaFirstRead> first_read_;
-  JsonDecoder decoder_;
-  bool keeps_text_;
+  std::unique_ptr<Decoder> decoder_;
+  /// Holds a value on its way into a KafkaMessage.
+  BatchPtr value_;
   std::uint64_t& tombstones_;
   std::optional<KafkaFetch> fetch_;
   KafkaMessagePtr awaited_;
@@ -49,7 +50,6 @@ private:
   bool decoded_ = false;
   bool fields_checked_ = false;
   std::vector<std::string> seen_names_;
-  std::string padded_;
   std::vector<std::int64_t> offsets_;
 };
 

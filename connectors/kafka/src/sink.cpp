@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "committer.hpp"
-#include "encoder.hpp"
+#include "message_builder.hpp"
 #include "topics.hpp"
 
 namespace weir {
@@ -15,8 +15,8 @@ namespace {
 /// transaction cannot be resumed by another process, so none is open while a checkpoint is taken.
 class KafkaSink final : public AnySink {
 public:
-  KafkaSink(KafkaSinkSpec spec, KafkaEncoder encoder, std::shared_ptr<std::atomic<bool>> ever_reached)
-      : spec_{std::move(spec)}, encoder_{encoder}, ever_reached_{std::move(ever_reached)} {}
+  KafkaSink(KafkaSinkSpec spec, const RecordType& type, std::shared_ptr<std::atomic<bool>> ever_reached)
+      : spec_{std::move(spec)}, builder_{type, spec_.options}, ever_reached_{std::move(ever_reached)} {}
 
   void open(InstanceContext& context) override {
     context_ = &context;
@@ -52,7 +52,7 @@ public:
   void write_batch(Batch& batch, std::size_t from, std::size_t to) override {
     std::size_t written = 0;
     for (std::size_t i = from; i < to; ++i) {
-      const auto bytes = encoder_.encode(batch, i, message_);
+      const auto bytes = builder_.build(batch, i, message_);
       // Refused now, or a checkpoint would hold a message that can never be sent.
       if (bytes > largest_message_) {
         throw Error{
@@ -131,7 +131,7 @@ private:
   }
 
   KafkaSinkSpec spec_;
-  KafkaEncoder encoder_;
+  KafkaMessageBuilder builder_;
   std::shared_ptr<std::atomic<bool>> ever_reached_;
   InstanceContext* context_ = nullptr;
   std::size_t largest_message_ = 0;
@@ -147,8 +147,9 @@ private:
 }  // namespace
 
 std::function<std::unique_ptr<AnySink>()> KafkaSinkSpec::for_type(const RecordType& type) const {
-  return [spec = *this, encoder = KafkaEncoder{type, options}, reached = std::make_shared<std::atomic<bool>>(false)] {
-    return std::make_unique<KafkaSink>(spec, encoder, reached);
+  const KafkaMessageBuilder checks_the_fields{type, options};
+  return [spec = *this, type, reached = std::make_shared<std::atomic<bool>>(false)] {
+    return std::make_unique<KafkaSink>(spec, type, reached);
   };
 }
 

@@ -4,12 +4,12 @@
 
 namespace weir::detail {
 
-KafkaSourceBase::KafkaSourceBase(std::string_view address, KafkaSourceOptions options, KafkaRecordMaker maker)
+KafkaSourceBase::KafkaSourceBase(std::string_view address, KafkaSourceOptions options, KafkaRecordType type)
     : endpoint_{kafka_endpoint(address, options.settings)},
       options_{std::move(options)},
-      maker_{maker},
+      type_{std::move(type)},
       first_read_{std::make_shared<KafkaFirstRead>()} {
-  check_format(options_.format, *maker_.value_type);
+  check_format(options_.format, type_.value);
   if (options_.start == decltype(options_.start){KafkaStart::committed} && options_.group.empty())
     throw UsageError{"starting from committed offsets needs a consumer group. Name one."};
   if (options_.discovery <= Duration::zero()) throw UsageError{"the discovery interval must be above zero."};
@@ -73,7 +73,7 @@ std::unique_ptr<AnyReader> KafkaSourceBase::open_reader(const std::string& split
     throw_offset_gone(split, from, fmt::format("it starts at {} and ends at {}", earliest, end));
   consumer_->watch(partition, end);
   KafkaPartitionReader::Range range{split, partition, from, options_.until_end ? std::optional{end} : std::nullopt};
-  return std::make_unique<KafkaPartitionReader>(consumer_, std::move(range), maker_, options_.format, first_read_);
+  return std::make_unique<KafkaPartitionReader>(consumer_, std::move(range), type_, options_.format, first_read_);
 }
 
 }  // namespace weir::detail

@@ -11,7 +11,7 @@
 #include <condition_variable>
 #include <thread>
 
-#include "weir/text_format.hpp"
+#include "formats/src/text.hpp"
 
 namespace weir::detail {
 namespace {

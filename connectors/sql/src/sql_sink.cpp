@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "connectors/common/src/keyed_columns.hpp"
+#include "formats/src/text.hpp"
 #include "sql_table.hpp"
 #include "weir/detail/json.hpp"
 #include "weir/error.hpp"

@@ -1,9 +1,11 @@
 #include <fmt/format.h>
 
 #include "connectors/common/src/keyed_columns.hpp"
+#include "formats/src/text.hpp"
+#include "formats/src/value_parser.hpp"
 #include "sql_table.hpp"
-#include "weir/detail/json.hpp"
 #include "weir/sql.hpp"
+#include "weir/text_format.hpp"
 
 namespace weir::detail {
 namespace {
@@ -30,13 +32,13 @@ void read_sql_value(const ValueParser& parser, const SqlValue& text, const TypeI
 class SqlReader final : public AnyReader {
 public:
   SqlReader(InstanceContext& context, const ServerAddress& server, const FirstContact& contact, std::string table,
-            const SqlSourceOptions& options, RecordMaker maker, const std::string& position)
+            const SqlSourceOptions& options, const RecordType& type, const std::string& position)
       : context_{context},
         database_{server},
         table_{std::move(table)},
         options_{options},
-        maker_{maker},
-        columns_{flat_columns(*maker.type.info, options.columns)} {
+        type_{type},
+        columns_{flat_columns(*type.info, options.columns)} {
     require_database(server);
     contact.make(context, server, [&] { database_.connect(); });
     context.retry(server.shown(), [&] { plan(SqlTable{database_, table_}); });
@@ -152,7 +154,7 @@ private:
         throw Error{fmt::format("a row of {} has NULL in {}.", quote(table_), quote(position_.order[i]))};
       position_.last[i] = *value;
     }
-    auto* record = static_cast<char*>(maker_.add(call.batch));
+    auto* record = static_cast<char*>(type_.append_default(call.batch));
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       try {
         read_sql_value(parser_, row[i], *columns_[i].type, record + columns_[i].offset);
@@ -174,7 +176,7 @@ private:
   Database database_;
   std::string table_;
   const SqlSourceOptions& options_;
-  RecordMaker maker_;
+  RecordType type_;
   std::vector<LeafField> columns_;
   ValueParser parser_{TextFormat{}};
   std::vector<std::string> sorted_by_;
@@ -189,15 +191,16 @@ private:
 
 }  // namespace
 
-SqlSourceBase::SqlSourceBase(const std::string& address, std::string table, SqlSourceOptions options, RecordMaker maker)
-    : server_{database_address(address)}, table_{std::move(table)}, options_{std::move(options)}, maker_{maker} {
-  flat_columns(*maker_.type.info, options_.columns);
+SqlSourceBase::SqlSourceBase(const std::string& address, std::string table, SqlSourceOptions options,
+                             const RecordType& type)
+    : server_{database_address(address)}, table_{std::move(table)}, options_{std::move(options)}, type_{type} {
+  flat_columns(*type_.info, options_.columns);
 }
 
 std::unique_ptr<AnyReader> SqlSourceBase::open_reader(const std::string& split, const std::string& position) {
   if (split != table_)
     throw Error{fmt::format("the checkpoint is of the table {}, and this job reads {}.", quote(split), quote(table_))};
-  return std::make_unique<SqlReader>(*context_, server_, contact_, table_, options_, maker_, position);
+  return std::make_unique<SqlReader>(*context_, server_, contact_, table_, options_, type_, position);
 }
 
 }  // namespace weir::detail

@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "weir/text_format.hpp"
+#include "formats/src/text.hpp"
 
 namespace weir::detail {
 namespace {

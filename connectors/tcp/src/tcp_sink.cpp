@@ -2,8 +2,8 @@
 
 #include <thread>
 
+#include "formats/src/format.hpp"
 #include "tcp_connection.hpp"
-#include "weir/detail/json.hpp"
 #include "weir/error.hpp"
 #include "weir/tcp.hpp"
 
@@ -16,7 +16,7 @@ constexpr std::size_t bytes_per_send = 256 << 10;
 class TcpSink final : public AnySink {
 public:
   TcpSink(const ServerAddress& server, FirstContact contact, const RecordType& type)
-      : connection_{server}, contact_{std::move(contact)}, type_{type} {}
+      : connection_{server}, contact_{std::move(contact)}, encoder_{make_encoder(Format::json, type)} {}
 
   void open(InstanceContext& context) override {
     context_ = &context;
@@ -24,9 +24,8 @@ public:
   }
 
   void write_batch(Batch& batch, std::size_t from, std::size_t to) override {
-    for (std::size_t i = from; i < to; ++i) {
-      write_json(lines_, *type_.info, type_.record_at(batch, i));
-      lines_ += '\n';
+    while (from < to) {
+      from = encoder_->encode_chunk(batch, from, to, lines_, sent_ + bytes_per_send);
       if (lines_.size() - sent_ >= bytes_per_send) flush();
     }
   }
@@ -76,7 +75,7 @@ private:
 
   TcpConnection connection_;
   FirstContact contact_;
-  RecordType type_;
+  std::unique_ptr<Encoder> encoder_;
   InstanceContext* context_ = nullptr;
   std::string lines_;
   /// How much of `lines_` the present connection has taken.

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "formats/src/json_decoder.hpp"
+#include "formats/src/format.hpp"
 #include "tcp_connection.hpp"
 #include "weir/error.hpp"
 #include "weir/tcp.hpp"
@@ -16,9 +16,11 @@ constexpr Nanos pause_before_reconnecting = 200 * nanos_per_milli;
 class TcpReader final : public AnyReader {
 public:
   TcpReader(InstanceContext& context, const ServerAddress& server, const FirstContact& contact,
-            const TcpSourceOptions& options, RecordMaker maker)
-      : context_{context}, connection_{server}, follow_{options.follow}, maker_{maker} {
-    if (maker.type.info->kind != Kind::text) json_.emplace(*maker.type.info, options.format);
+            const TcpSourceOptions& options, const RecordType& type)
+      : context_{context},
+        connection_{server},
+        follow_{options.follow},
+        decoder_{make_decoder(Format::plain, type, options.format)} {
     contact.make(context, server, [&] { connection_.connect(); });
   }
 
@@ -32,9 +34,9 @@ public:
   ReadStatus read_records(ReadCall& call) override {
     if (emit_lines(call)) return ReadStatus::more;
     if (!connection_.is_open() && !reconnect()) return ReadStatus::caught_up;
-    std::optional<std::size_t> count;
     try {
-      while ((count = receive()) > std::size_t{0}) {
+      auto count = receive();
+      for (; count.value_or(0) > 0; count = receive()) {
         if (emit_lines(call)) return ReadStatus::more;
       }
       if (count) return ReadStatus::caught_up;
@@ -49,7 +51,8 @@ public:
     connection_.close();
     reconnect_at_ = context_.internals().clock.steady() + pause_before_reconnecting;
     if (!unread().empty()) reject(unread(), "the connection ended within this line", call);
-    start_ = searched_ = end_;
+    start_ = end_;
+    searched_ = end_;
     return ReadStatus::more;
   }
 
@@ -63,6 +66,7 @@ private:
     return true;
   }
 
+  /// How many bytes came. Unset once the server has sent all that it will.
   std::optional<std::size_t> receive() {
     if (unread().size() > longest_line) {
       throw Error{fmt::format("{}: the line is longer than {} MiB, which is the limit. Look for a missing line break.",
@@ -70,7 +74,8 @@ private:
     }
     buffer_.erase(0, start_);
     searched_ -= start_;
-    end_ -= std::exchange(start_, 0);
+    end_ -= start_;
+    start_ = 0;
     buffer_.resize(end_ + bytes_per_receive + text_padding);
     const auto count = connection_.read({buffer_.data() + end_, bytes_per_receive});
     end_ += count.value_or(0);
@@ -84,22 +89,15 @@ private:
       searched_ = std::min(std::string_view{buffer_.data(), end_}.find('\n', searched_), end_);
       if (searched_ == end_) break;
       emit(unread().substr(0, searched_ - start_), call);
-      start_ = ++searched_;
+      ++searched_;
+      start_ = searched_;
     }
     return count > 0;
   }
 
   void emit(std::string_view line, ReadCall& call) {
     if (line.ends_with('\r')) line.remove_suffix(1);
-    if (json_ && trim(line).empty()) return;
-    void* record = maker_.add(call.batch);
-    try {
-      if (json_) json_->decode(line, record);
-      else *static_cast<std::string*>(record) = line;
-    } catch (const ValueError& error) {
-      call.batch.truncate(call.batch.size() - 1);
-      reject(line, error.cause, call);
-    }
+    if (const auto error = decoder_->decode_line(line, call.batch)) reject(line, error->cause, call);
   }
 
   void reject(std::string_view line, const std::string& cause, ReadCall& call) const {
@@ -111,8 +109,7 @@ private:
   InstanceContext& context_;
   TcpConnection connection_;
   bool follow_;
-  RecordMaker maker_;
-  std::optional<JsonDecoder> json_;
+  std::unique_ptr<Decoder> decoder_;
   Nanos reconnect_at_ = 0;
   std::uint64_t line_ = 1;
   /// Unread from `start_` to `end_`, with no line break before `searched_`.
@@ -122,13 +119,13 @@ private:
 
 }  // namespace
 
-TcpSourceBase::TcpSourceBase(const std::string& address, TcpSourceOptions options, RecordMaker maker)
-    : server_{tcp_address(address)}, options_{std::move(options)}, maker_{maker} {
-  check_format(options_.format, *maker_.type.info);
+TcpSourceBase::TcpSourceBase(const std::string& address, TcpSourceOptions options, const RecordType& type)
+    : server_{tcp_address(address)}, options_{std::move(options)}, type_{type} {
+  check_format(options_.format, type_);
 }
 
 std::unique_ptr<AnyReader> TcpSourceBase::open_reader(const std::string& /*split*/, const std::string& /*position*/) {
-  return std::make_unique<TcpReader>(*context_, server_, contact_, options_, maker_);
+  return std::make_unique<TcpReader>(*context_, server_, contact_, options_, type_);
 }
 
 }  // namespace weir::detail

@@ -1,16 +1,18 @@
+// How records are spelled as text: the options that sources of CSV and JSON take, and JSON for single values.
 #pragma once
 
-#include <cstring>
 #include <map>
 #include <string>
+#include <string_view>
 
-#include "weir/detail/time_zone.hpp"
-#include "weir/detail/type_info.hpp"
+#include "weir/detail/json.hpp"
 
 namespace weir {
 
+/// What a time that is a plain number counts, from the start of 1970 in UTC.
 enum class TimeUnit : std::uint8_t { seconds, milliseconds, microseconds, nanoseconds };
 
+/// What stands between a number's whole part and its decimals.
 enum class DecimalMark : std::uint8_t {
   unstated,  ///< A point; a number whose comma could mean either is refused.
   point,
@@ -34,59 +36,26 @@ struct TextFormat {
   std::string whole_row;
 };
 
-namespace detail {
+/// Appends `value` to `out` as one line of JSON, without the line break.
+template <class T>
+void append_json(std::string& out, const T& value) {
+  detail::write_json(out, detail::type_info<T>(), &value);
+}
 
-/// A value that cannot be read. The message is a predicate, such as "is not a number: ...".
-struct ValueError {
-  std::string cause;
-};
+/// `value` as one line of JSON, without the line break.
+template <class T>
+std::string to_json(const T& value) {
+  std::string text;
+  append_json(text, value);
+  return text;
+}
 
-/// Reads single values from text. Throws ValueError.
-class ValueParser {
-public:
-  explicit ValueParser(const TextFormat& format);
+/// Reads one JSON value. Throws an Error that names the field if `text` is not a T.
+template <class T>
+T from_json(std::string_view text) {
+  T value{};
+  detail::read_json(text, detail::type_info<T>(), &value);
+  return value;
+}
 
-  void parse(std::string_view text, const TypeInfo& type, void* value) const;
-  /// Stores a number as whatever kind `type` is.
-  void store(Number number, const TypeInfo& type, void* value) const;
-  /// The same for the commonest kinds of number and field, without a call. False if it is not one of those.
-  [[gnu::always_inline]] bool store_quickly(std::int64_t whole, const TypeInfo& type, void* value) const {
-    if (type.kind == Kind::time) {
-      if (time_unit_ != TimeUnit::milliseconds || !time_format_.empty() || whole >> 60 != 0) return false;
-      *static_cast<Timestamp*>(value) = timestamp(whole);
-    } else if (type.kind == Kind::signed_integer && type.width == sizeof whole) {
-      std::memcpy(value, &whole, sizeof whole);
-    } else if (type.kind == Kind::optional && type.element->kind == Kind::number) {
-      *static_cast<std::optional<Number>*>(value) = Number::of(whole);
-    } else {
-      return false;
-    }
-    return true;
-  }
-
-  Number parse_number(std::string_view text) const;
-  Millis parse_time(std::string_view text) const;
-
-private:
-  Number parse_spelled_number(std::string_view text) const;
-  Millis epoch_time(Number number) const;
-
-  TimeUnit time_unit_;
-  TimeZone zone_;
-  std::string time_format_;
-  DecimalMark decimal_mark_;
-};
-
-std::string_view trim(std::string_view text);
-
-/// Whether two column names are the same but for letter case and padding.
-bool same_name(std::string_view a, std::string_view b);
-
-/// Names for a message, quoted and cut short if they are many.
-std::string list_names(const std::vector<std::string>& names);
-
-/// Throws UsageError if `format` names a field that `type` lacks, or an unknown zone.
-void check_format(const TextFormat& format, const TypeInfo& type);
-
-}  // namespace detail
 }  // namespace weir

@@ -7,27 +7,9 @@
 namespace weir {
 namespace detail {
 
-/// How a text source makes records of a type that it knows only at run time.
-struct RecordMaker {
-  RecordType type;
-  /// Appends a default-constructed record, and returns it.
-  void* (*add)(Batch& batch) = nullptr;
-
-  template <class T>
-  static RecordMaker of() {
-    require_description<T>();
-    return {record_type<T>(), [](Batch& batch) -> void* {
-              auto& typed = static_cast<BatchOf<T>&>(batch);
-              typed.push_each(1, [](std::size_t) { return T{}; });
-              typed.times()[typed.size() - 1] = min_time;
-              return typed.values() + typed.size() - 1;
-            }};
-  }
-};
-
 class FileSourceBase : public AnySource {
 public:
-  FileSourceBase(std::vector<std::string> paths, TextFormat format, RecordMaker maker);
+  FileSourceBase(std::vector<std::string> paths, TextFormat format, const RecordType& type);
 
   Traits traits() const override;
   std::vector<std::string> splits(const SplitRequest& request) override;
@@ -39,7 +21,7 @@ protected:
 private:
   std::vector<std::string> paths_;
   TextFormat format_;
-  RecordMaker maker_;
+  RecordType type_;
   std::shared_ptr<std::atomic<int>> open_readers_ = std::make_shared<std::atomic<int>>(0);
 };
 
@@ -52,7 +34,7 @@ public:
   using Record = T;
 
   FileSource(std::vector<std::string> paths, TextFormat format)
-      : FileSourceBase{std::move(paths), std::move(format), detail::RecordMaker::of<T>()} {}
+      : FileSourceBase{std::move(paths), std::move(format), detail::described_record_type<T>()} {}
 
   /// Never ends: reads lines as they are appended, and looks for new files this often.
   [[nodiscard]] FileSource follow(Duration interval = Duration{1000}) const {

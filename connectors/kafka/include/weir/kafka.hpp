@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "weir/detail/kafka_record_type.hpp"
 #include "weir/sink.hpp"
 #include "weir/source.hpp"
 #include "weir/text_format.hpp"
@@ -70,45 +71,12 @@ struct KafkaEndpoint {
   KafkaSettings settings;
 };
 
-/// How the source makes records of a type that it knows only at run time.
-struct KafkaRecordMaker {
-  const TypeInfo* value_type = nullptr;
-  /// Appends a record, and returns its value for decoding into. Set for plain records.
-  void* (*add)(Batch& batch, Millis time) = nullptr;
-  /// The same for a KafkaMessage, which has a value only if `envelope` has.
-  void* (*add_message)(Batch& batch, KafkaMessage<bool>&& envelope) = nullptr;
-
-  template <class T>
-  static T& push(Batch& batch, T record, Millis time) {
-    auto& typed = static_cast<BatchOf<T>&>(batch);
-    typed.push(std::move(record), time);
-    return typed.values()[typed.size() - 1];
-  }
-
-  template <class T>
-  static KafkaRecordMaker of(std::type_identity<T>) {
-    require_description<T>();
-    return {&type_info<T>(), [](Batch& batch, Millis time) -> void* { return &push(batch, T{}, time); }};
-  }
-
-  template <class T>
-  static KafkaRecordMaker of(std::type_identity<KafkaMessage<T>>) {
-    require_description<T>();
-    return {&type_info<T>(), nullptr, [](Batch& batch, KafkaMessage<bool>&& from) -> void* {
-              KafkaMessage<T> message{std::move(from.key), {},          std::move(from.headers),
-                                      from.partition,      from.offset, from.time};
-              auto& added = push(batch, std::move(message), millis(from.time));
-              return from.value ? &added.value.emplace() : nullptr;
-            }};
-  }
-};
-
 class KafkaConsumer;
 class KafkaFirstRead;
 
 class KafkaSourceBase : public AnySource {
 public:
-  KafkaSourceBase(std::string_view address, KafkaSourceOptions options, KafkaRecordMaker maker);
+  KafkaSourceBase(std::string_view address, KafkaSourceOptions options, KafkaRecordType type);
 
   Traits traits() const override;
   std::vector<std::string> splits(const SplitRequest& request) override;
@@ -120,7 +88,7 @@ private:
 
   KafkaEndpoint endpoint_;
   KafkaSourceOptions options_;
-  KafkaRecordMaker maker_;
+  KafkaRecordType type_;
   std::shared_ptr<KafkaFirstRead> first_read_;
   std::shared_ptr<KafkaConsumer> consumer_;
 };
@@ -146,7 +114,7 @@ struct KafkaSinkSpec {
 /// Values are JSON, or any bytes if T is std::string. Tombstones are counted and skipped unless T is a KafkaMessage.
 template <class T>
 detail::KafkaSource<T> kafka_source(std::string_view address, KafkaSourceOptions options = {}) {
-  return {address, std::move(options), detail::KafkaRecordMaker::of(std::type_identity<T>{})};
+  return {address, std::move(options), detail::kafka_record_type(std::type_identity<T>{})};
 }
 
 /// Writes to the topic at such an address, and creates it if it is missing. Strings go as they are, the rest as JSON.

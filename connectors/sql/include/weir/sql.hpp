@@ -38,7 +38,7 @@ struct SqlSinkSpec {
 
 class SqlSourceBase : public AnySource {
 public:
-  SqlSourceBase(const std::string& address, std::string table, SqlSourceOptions options, RecordMaker maker);
+  SqlSourceBase(const std::string& address, std::string table, SqlSourceOptions options, const RecordType& type);
 
   std::vector<std::string> splits(const SplitRequest& /*request*/) override { return {table_}; }
   void start(InstanceContext& context) override { context_ = &context; }
@@ -49,7 +49,7 @@ private:
   FirstContact contact_;
   std::string table_;
   SqlSourceOptions options_;
-  RecordMaker maker_;
+  RecordType type_;
   InstanceContext* context_ = nullptr;
 };
 
@@ -70,7 +70,7 @@ inline detail::SqlSinkSpec sql_sink(std::string address, std::string table, SqlS
 /// Reads a table that has a primary key, in order and as one split. A restored job goes on after the last row read.
 template <class T>
 detail::SqlSource<T> sql_source(const std::string& address, std::string table, SqlSourceOptions options = {}) {
-  return {address, std::move(table), std::move(options), detail::RecordMaker::of<T>()};
+  return {address, std::move(table), std::move(options), detail::described_record_type<T>()};
 }
 
 }  // namespace weir

@@ -23,7 +23,7 @@ struct TcpSinkSpec {
 
 class TcpSourceBase : public AnySource {
 public:
-  TcpSourceBase(const std::string& address, TcpSourceOptions options, RecordMaker maker);
+  TcpSourceBase(const std::string& address, TcpSourceOptions options, const RecordType& type);
 
   Traits traits() const override { return {.replayable = false}; }
   std::vector<std::string> splits(const SplitRequest& /*request*/) override { return {"connection"}; }
@@ -34,7 +34,7 @@ private:
   ServerAddress server_;
   FirstContact contact_;
   TcpSourceOptions options_;
-  RecordMaker maker_;
+  RecordType type_;
   InstanceContext* context_ = nullptr;
 };
 
@@ -50,7 +50,7 @@ struct TcpSource final : TcpSourceBase {
 /// It cannot replay: a crash loses what came after the last checkpoint.
 template <class T>
 detail::TcpSource<T> tcp_source(const std::string& address, TcpSourceOptions options = {}) {
-  return {address, std::move(options), detail::RecordMaker::of<T>()};
+  return {address, std::move(options), detail::described_record_type<T>()};
 }
 
 /// Connects each instance to tcp://HOST:PORT and writes a JSON line for each record.

@@ -1,16 +1,12 @@
-#include "weir/text_format.hpp"
+#include "value_parser.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
-#include <clocale>
 #include <cmath>
-#include <cwctype>
-#include <locale>
 
-#include "digits.hpp"
-#include "weir/detail/json.hpp"
+#include "text.hpp"
 #include "weir/error.hpp"
 
 namespace weir::detail {
@@ -40,9 +36,9 @@ bool ungroup(std::string& text, char separator, char decimal_mark) {
     return false;
   for (auto at = text.find(separator); at != std::string::npos; at = text.find(separator, at + 1)) {
     const auto next = std::min(text.find(separator, at + 1), whole_end);
-    if (at == 0 || at > whole_end || !is_digit(text[at - 1]) ||
-        (next - at != 4 && (next - at != 3 || next == whole_end)))
-      return false;
+    const bool follows_digit = at > 0 && at <= whole_end && is_digit(text[at - 1]);
+    const bool whole_group = next - at == 4 || (next - at == 3 && next != whole_end);
+    if (!follows_digit || !whole_group) return false;
   }
   std::erase(text, separator);
   return true;
@@ -58,6 +54,14 @@ void store_integer(std::int64_t number, const TypeInfo& type, void* value) {
     throw ValueError{fmt::format("is out of range: {}", number)};
 }
 
+void parse_json(std::string_view text, const TypeInfo& type, void* value) {
+  try {
+    read_json(text, type, value);
+  } catch (const Error& error) {
+    throw ValueError{std::string{"cannot be read: "} + error.what()};
+  }
+}
+
 bool parse_boolean(std::string_view text) {
   for (const auto* word : {"true", "t", "yes", "1"}) {
     if (same_name(text, word)) return true;
@@ -68,55 +72,7 @@ bool parse_boolean(std::string_view text) {
   throw ValueError{"is not true or false: " + quote(text)};
 }
 
-std::wstring lower_case(std::string_view text) {
-  static const std::locale utf8{"C.UTF-8"};
-  std::wstring wide(text.size(), L'\0');
-  std::mbstate_t state{};
-  const char* read = nullptr;
-  wchar_t* written = nullptr;
-  std::use_facet<std::codecvt<wchar_t, char, std::mbstate_t>>(utf8).in(
-      state, text.data(), text.data() + text.size(), read, wide.data(), wide.data() + wide.size(), written);
-  std::use_facet<std::ctype<wchar_t>>(utf8).tolower(wide.data(), written);
-  return wide;
-}
-
 }  // namespace
-
-std::string_view trim(std::string_view text) {
-  constexpr std::string_view no_break_space = "\xc2\xa0";
-  const auto blank = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
-  while (!text.empty() && (blank(text.front()) || text.starts_with(no_break_space)))
-    text.remove_prefix(blank(text.front()) ? 1 : 2);
-  while (!text.empty() && (blank(text.back()) || text.ends_with(no_break_space)))
-    text.remove_suffix(blank(text.back()) ? 1 : 2);
-  return text;
-}
-
-bool same_name(std::string_view a, std::string_view b) {
-  a = trim(a);
-  b = trim(b);
-  return a == b || (a.size() == b.size() && lower_case(a) == lower_case(b));
-}
-
-std::string list_names(const std::vector<std::string>& names) {
-  constexpr std::size_t shown = 40;
-  std::string text;
-  for (std::size_t i = 0; i < std::min(names.size(), shown); ++i) text += (i == 0 ? "" : ", ") + quote(names[i]);
-  return names.size() > shown ? fmt::format("{} and {} more", text, names.size() - shown) : text;
-}
-
-void check_format(const TextFormat& format, const TypeInfo& type) {
-  const ValueParser checks_the_zone{format};
-  const auto field = [&](const std::string& name) {
-    const auto found = std::ranges::find(type.fields, name, &FieldInfo::name);
-    if (found == type.fields.end())
-      throw UsageError{"the format names the field " + quote(name) + ", which the record does not have."};
-    return found->type;
-  };
-  for (const auto& [name, column] : format.columns) field(name);
-  if (!format.whole_row.empty() && field(format.whole_row)->kind != Kind::json)
-    throw UsageError{"whole_row must name a field of type weir::Json."};
-}
 
 ValueParser::ValueParser(const TextFormat& format)
     : time_unit_{format.time_unit},
@@ -190,11 +146,7 @@ void ValueParser::parse(std::string_view text, const TypeInfo& type, void* value
     case Kind::list:
     case Kind::map:
     case Kind::tuple:
-    case Kind::record: try { read_json(text, type, value);
-      } catch (const Error& error) {
-        throw ValueError{std::string{"cannot be read: "} + error.what()};
-      }
-      break;
+    case Kind::record: parse_json(text, type, value); break;
     default:
       for (const auto& [name, number] : type.enumerators) {
         if (same_name(name, text)) return store_integer(number, type, value);

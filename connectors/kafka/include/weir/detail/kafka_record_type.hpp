@@ -1,0 +1,50 @@
+#pragma once
+
+#include "weir/detail/batch.hpp"
+
+namespace weir {
+
+template <class T>
+struct KafkaMessage;
+
+namespace detail {
+
+/// All of a KafkaMessage but its value.
+struct KafkaEnvelope {
+  std::optional<std::string> key;
+  std::vector<std::pair<std::string, std::string>> headers;
+  std::int32_t partition = 0;
+  std::int64_t offset = 0;
+  Millis time = 0;
+};
+
+/// What the Kafka source knows of its records: they are messages' values, or KafkaMessages around those.
+struct KafkaRecordType {
+  RecordType value;
+  /// Null for plain values. Appends a KafkaMessage, and moves into it the one record of `decoded`, if that has one.
+  void (*append_message)(Batch& batch, KafkaEnvelope&& envelope, Batch& decoded) = nullptr;
+};
+
+template <class T>
+KafkaRecordType kafka_record_type(std::type_identity<T>) {
+  return {described_record_type<T>()};
+}
+
+template <class T>
+KafkaRecordType kafka_record_type(std::type_identity<KafkaMessage<T>>) {
+  const auto append_message = [](Batch& batch, KafkaEnvelope&& envelope, Batch& decoded) {
+    KafkaMessage<T> message{.key = std::move(envelope.key),
+                            .value = std::nullopt,
+                            .headers = std::move(envelope.headers),
+                            .partition = envelope.partition,
+                            .offset = envelope.offset,
+                            .time = timestamp(envelope.time)};
+    auto& messages = static_cast<BatchOf<KafkaMessage<T>>&>(batch);
+    messages.push(std::move(message), envelope.time);
+    if (!decoded.empty()) messages.values()[messages.size() - 1].value.emplace(std::move(*values_of<T>(decoded)));
+  };
+  return {described_record_type<T>(), append_message};
+}
+
+}  // namespace detail
+}  // namespace weir

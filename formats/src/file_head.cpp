@@ -1,0 +1,97 @@
+#include "file_head.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "text.hpp"
+
+namespace weir::detail {
+namespace {
+
+constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+
+bool has_extension(std::string_view path, std::initializer_list<std::string_view> extensions) {
+  if (path.ends_with(".gz")) path.remove_suffix(3);
+  const auto dot = path.rfind('.');
+  return dot != npos &&
+         std::ranges::any_of(extensions, [&](auto extension) { return same_name(path.substr(dot + 1), extension); });
+}
+
+bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> starts) {
+  return std::ranges::any_of(starts, [&](auto start) { return text.starts_with(start); });
+}
+
+/// Whether `content` starts with these two characters, with nothing but blanks between them.
+bool opens_with(std::string_view content, char first, char second) {
+  return content.starts_with(first) && trim(content.substr(1)).starts_with(second);
+}
+
+bool has_whole_line(std::string_view text) {
+  const auto content = trim(text);
+  if (content.empty()) return false;
+  const auto from = static_cast<std::size_t>(content.data() - text.data());
+  // A carriage return at the very end may be half of a CRLF.
+  return text.find('\n', from) != npos || content.find('\r') != npos;
+}
+
+void refuse_binary(std::string_view text) {
+  if (starts_with_any(text, {"\3757zXZ", "BZh91AY", "\x28\xb5\x2f\xfd", "PAR1\x15"})) {
+    throw ValueError{
+        "this looks like xz, bzip2, zstd or Parquet, and Weir unpacks only gzip. Pipe the text into --input -"};
+  }
+  if (starts_with_any(text, {"\xff\xfe", "\xfe\xff", "PK\x03\x04"}) || text.substr(0, 4).find('\0') != npos)
+    throw ValueError{"this is not UTF-8 text; it looks like UTF-16 or a workbook. Save it as CSV in UTF-8"};
+}
+
+bool is_json(std::string_view path, std::string_view content) {
+  if (has_extension(path, {"jsonl", "ndjson", "json"})) return true;
+  return has_extension(path, {"csv", "tsv"}) ? opens_with(content, '{', '"') : content.starts_with('{');
+}
+
+/// For records that are objects.
+void refuse_json_document(std::string_view path, std::string_view content, char newline) {
+  constexpr std::string_view expected = "Weir reads JSON lines: an object on each line";
+  if (opens_with(content, '[', '{'))
+    throw ValueError{fmt::format("this is one JSON array, and {}. Convert it with jq -c '.[]'", expected)};
+  if (is_json(path, content) && trim(content.substr(0, content.find(newline))) == "{")
+    throw ValueError{fmt::format("this JSON is spread over several lines, and {}. Convert it with jq -c .", expected)};
+}
+
+}  // namespace
+
+std::optional<FileHead> read_file_head(const FileStart& start, const RecordType& type, const TextFormat& spelling) {
+  const std::size_t mark_length = start.bytes.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
+  const auto text = start.bytes.substr(mark_length);
+  const bool overlong = start.bytes.size() > longest_record;
+  const bool complete = start.ended || overlong;
+  if (!complete && !has_whole_line(text)) return std::nullopt;
+
+  refuse_binary(text);
+  const auto content = trim(text);
+  const char newline = content.find('\r') != npos && text.find('\n') == npos ? '\r' : '\n';
+  const bool reads_objects = type.schema != nullptr || type.info->kind == Kind::record;
+  if (reads_objects) refuse_json_document(start.path, content, newline);
+  if (overlong && text.find(newline) == npos)
+    throw ValueError{fmt::format("the first row is longer than {} MiB, which is the limit", longest_record >> 20)};
+
+  // A blank file has no header to find, and as JSON lines it has no records.
+  if (content.empty() || is_json(start.path, content)) {
+    return FileHead{.bytes = mark_length,
+                    .make_decoder = [=] { return make_decoder(Format::json, type, spelling, newline); }};
+  }
+  const auto wanted = wanted_columns(type, spelling);
+  const auto header = find_csv_header(
+      text, {.wanted = wanted, .delimiter = spelling.delimiter, .newline = newline, .complete = complete});
+  if (!header) return std::nullopt;
+  return FileHead{.bytes = mark_length + header->length,
+                  .lines = static_cast<std::size_t>(std::ranges::count(text.substr(0, header->length), newline)),
+                  .make_decoder = [=] { return make_csv_decoder(*header, type, spelling); }};
+}
+
+std::string_view file_extension(Format format) {
+  if (format == Format::plain) return ".txt";
+  return format == Format::csv ? ".csv" : ".jsonl";
+}
+
+}  // namespace weir::detail

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <algorithm>
+
+#include "formats/src/decoder.hpp"
+#include "formats/src/text.hpp"
+
+// What the decoders of text share. These are templates so that a chunk's loop makes no virtual call for each record.
+namespace weir::detail {
+
+/// Text in which each record is one line.
+struct SingleLines {
+  char newline;
+
+  std::size_t whole_length(std::string_view text) const { return text.rfind(newline) + 1; }
+  /// The first record's text, without its line break.
+  std::string_view first(std::string_view text) const { return text.substr(0, text.find(newline)); }
+  static std::uint32_t lines_in(std::string_view /*record*/) { return 1; }
+};
+
+/// Does `Decoder::decode_chunk`. `lines` cuts the text, as SingleLines does. `append(text)` appends a record to `batch`
+/// and returns true, or returns false for a blank one. If it throws ValueError, the batch is truncated to what it was.
+template <class Lines, class Append>
+void decode_each_line(std::string_view chunk, const Lines& lines, Batch& batch, ChunkIndex& index, Append append) {
+  batch.clear();
+  index.good.clear();
+  index.bad.clear();
+  ChunkIndex::Place end;
+  while (end.bytes < chunk.size()) {
+    const auto rest = chunk.substr(end.bytes);
+    const auto text = lines.first(rest);
+    const std::uint32_t first_line = end.lines;
+    end.bytes += static_cast<std::uint32_t>(std::min(text.size() + 1, rest.size()));
+    end.lines += lines.lines_in(text);
+    try {
+      if (append(text)) index.good.push_back({first_line, end});
+    } catch (ValueError& error) {
+      batch.truncate(index.good.size());
+      index.bad.push_back({index.good.size(), {first_line, end}, std::move(error.cause), std::string{trim(text)}});
+    }
+  }
+  index.end = end;
+}
+
+/// Calls `append`. If that throws ValueError, truncates the batch to what it was and returns the error.
+template <class Append>
+std::optional<ValueError> append_or_undo(Batch& batch, Append append) {
+  const std::size_t size = batch.size();
+  try {
+    append();
+    return std::nullopt;
+  } catch (ValueError& error) {
+    batch.truncate(size);
+    return std::move(error);
+  }
+}
+
+}  // namespace weir::detail

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "column_batch.hpp"
 #include "weir/detail/migration.hpp"
 
 namespace weir::detail {
@@ -26,13 +27,16 @@ void take_array(std::string_view& in, T* first, std::size_t count) {
 
 }  // namespace
 
-BatchPtr RecordType::make_batch() const { return new_batch(); }
+BatchPtr RecordType::make_batch() const { return schema ? std::make_unique<ColumnBatch>(schema) : new_batch(); }
 
 bool RecordType::same_as(const RecordType& other) const {
-  return new_batch == other.new_batch && schema == other.schema;
+  return schema && other.schema ? *schema == *other.schema : new_batch == other.new_batch;
 }
 
-std::string RecordType::text() const { return encodable() ? shape_text(saved_shape_of(*info)) : "?"; }
+std::string RecordType::text() const {
+  if (schema) return schema->text();
+  return encodable() ? shape_text(saved_shape_of(*info)) : "?";
+}
 
 void Batch::grow_times_and_tags(std::size_t capacity) {
   regrow(times_, size_, capacity);

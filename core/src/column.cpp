@@ -1,0 +1,199 @@
+#include "column.hpp"
+
+#include <algorithm>
+
+#include "weir/error.hpp"
+
+namespace weir::detail {
+namespace {
+
+template <std::size_t width>
+void gather_values(const char* source, std::span<const std::uint32_t> rows, char* target) {
+  for (const std::uint32_t row : rows) {
+    std::memcpy(target, source + row * width, width);
+    target += width;
+  }
+}
+
+void gather_values(std::size_t width, const char* source, std::span<const std::uint32_t> rows, char* target) {
+  switch (width) {
+    case 1: return gather_values<1>(source, rows, target);
+    case 2: return gather_values<2>(source, rows, target);
+    case 4: return gather_values<4>(source, rows, target);
+    case 8: return gather_values<8>(source, rows, target);
+    default: return gather_values<16>(source, rows, target);
+  }
+}
+
+}  // namespace
+
+Column::Column(DataType type) : Column{std::move(type), {}} {
+  parts_.children.reserve(type_.fields().size());
+  for (const Field& field : type_.fields()) parts_.children.emplace_back(field.type);
+  if (layout_ == Layout::list) append_offset(0);
+}
+
+Column::Column(DataType type, Parts parts)
+    : type_{std::move(type)},
+      layout_{type_.layout()},
+      width_{static_cast<std::uint8_t>(type_.width())},
+      parts_{std::move(parts)} {}
+
+Column Column::share() {
+  Parts shared{.size = parts_.size,
+               .validity = parts_.validity.share(),
+               .booleans = parts_.booleans.share(),
+               .values = parts_.values.share(),
+               .blocks = parts_.blocks.share()};
+  for (Column& child : parts_.children) shared.children.push_back(child.share());
+  return {type_, std::move(shared)};
+}
+
+std::int64_t Column::integer(std::size_t row) const {
+  switch (width_) {
+    case 1: return values<std::int8_t>()[row];
+    case 2: return values<std::int16_t>()[row];
+    case 4: return values<std::int32_t>()[row];
+    default: return values<std::int64_t>()[row];
+  }
+}
+
+void Column::append_integer(std::int64_t value) {
+  switch (width_) {
+    case 1: return append(static_cast<std::int8_t>(value));
+    case 2: return append(static_cast<std::int16_t>(value));
+    case 4: return append(static_cast<std::int32_t>(value));
+    default: return append(value);
+  }
+}
+
+void Column::count_values(std::size_t count) {
+  if (may_have_nulls()) parts_.validity.append_ones(count);
+  parts_.size += count;
+}
+
+Bitmap& Column::full_validity() {
+  if (!may_have_nulls()) parts_.validity.append_ones(parts_.size);
+  return parts_.validity;
+}
+
+void Column::append_null() {
+  append_filler();
+  full_validity().push(false);
+  ++parts_.size;
+}
+
+void Column::append_filler() {
+  switch (layout_) {
+    case Layout::none: break;
+    case Layout::bits: parts_.booleans.push(false); break;
+    case Layout::fixed:
+    case Layout::text: std::fill_n(parts_.values.extend(width_), width_, 0); break;
+    case Layout::list: append_offset(child(0).size()); break;
+    case Layout::fields:
+      for (Column& field : parts_.children) {
+        if (field.type_.nullable()) {
+          field.append_null();
+        } else {
+          field.append_filler();
+          field.count_value();
+        }
+      }
+  }
+}
+
+void Column::append_offset(std::size_t offset) {
+  if (offset > std::numeric_limits<std::int32_t>::max())
+    throw Error{"the arrays or maps of one batch have 2^31 items or more, which is the limit."};
+  *parts_.values.extend<std::int32_t>(1) = static_cast<std::int32_t>(offset);
+}
+
+void Column::finish_list() {
+  append_offset(child(0).size());
+  count_value();
+}
+
+TextView Column::adopt_view(const Column& source, const TextView& view) {
+  if (view.is_inline()) return view;
+  const TextBlocks& theirs = source.parts_.blocks;
+  return parts_.blocks.refer(theirs.text_of(view), theirs.all()[view.block]);
+}
+
+void Column::append_range(const Column& source, std::size_t from, std::size_t to) {
+  const std::size_t count = to - from;
+  if (count == 0) return;
+  switch (layout_) {
+    case Layout::none: break;
+    case Layout::bits: parts_.booleans.append(source.parts_.booleans.data(), from, to); break;
+    case Layout::fixed: parts_.values.append(source.parts_.values.data() + from * width_, count * width_); break;
+    case Layout::text:
+      std::ranges::transform(source.values<TextView>().subspan(from, count), parts_.values.extend<TextView>(count),
+                             [&](const TextView& view) { return adopt_view(source, view); });
+      break;
+    case Layout::list: {
+      const Items all = source.items(from, to);
+      const std::size_t start = child(0).size();
+      for (std::size_t row = from; row < to; ++row) append_offset(start + source.items(row).to - all.from);
+      for (std::size_t i = 0; i < children().size(); ++i) child(i).append_range(source.children()[i], all.from, all.to);
+      break;
+    }
+    case Layout::fields:
+      for (std::size_t i = 0; i < children().size(); ++i) child(i).append_range(source.children()[i], from, to);
+  }
+  if (!source.may_have_nulls()) return count_values(count);
+  full_validity().append(source.parts_.validity.data(), from, to);
+  parts_.size += count;
+}
+
+void Column::append_rows(const Column& source, std::span<const std::uint32_t> rows) {
+  if (rows.empty()) return;
+  switch (layout_) {
+    case Layout::none: break;
+    case Layout::bits:
+      for (const std::uint32_t row : rows) parts_.booleans.push(source.boolean(row));
+      break;
+    case Layout::fixed:
+      gather_values(width_, source.parts_.values.data(), rows, parts_.values.extend(rows.size() * width_));
+      break;
+    case Layout::text:
+      std::ranges::transform(rows, parts_.values.extend<TextView>(rows.size()),
+                             [&](std::uint32_t row) { return adopt_view(source, source.values<TextView>()[row]); });
+      break;
+    case Layout::list:
+      for (const std::uint32_t row : rows) {
+        const Items list = source.items(row);
+        for (std::size_t i = 0; i < children().size(); ++i)
+          child(i).append_range(source.children()[i], list.from, list.to);
+        append_offset(child(0).size());
+      }
+      break;
+    case Layout::fields:
+      for (std::size_t i = 0; i < children().size(); ++i) child(i).append_rows(source.children()[i], rows);
+  }
+  if (!source.may_have_nulls()) return count_values(rows.size());
+  Bitmap& validity = full_validity();
+  for (const std::uint32_t row : rows) validity.push(source.parts_.validity[row]);
+  parts_.size += rows.size();
+}
+
+void Column::reserve(std::size_t rows) {
+  if (rows <= size()) return;
+  parts_.values.reserve(rows * width_);
+  if (layout_ == Layout::fields) {
+    for (Column& field : parts_.children) field.reserve(rows);
+  }
+}
+
+void Column::truncate(std::size_t size) {
+  parts_.size = size;
+  parts_.validity.truncate(size);
+  parts_.booleans.truncate(size);
+  if (size == 0) parts_.blocks.clear();
+  const bool list = layout_ == Layout::list;
+  parts_.values.truncate(list ? (size + 1) * sizeof(std::int32_t) : size * width_);
+  // Makes the one offset that is left its own, so that an empty column keeps nobody's memory alive.
+  if (list && size == 0) parts_.values.writable_data();
+  for (Column& child : parts_.children) child.truncate(list ? items(0, size).to : size);
+}
+
+}  // namespace weir::detail

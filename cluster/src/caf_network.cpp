@@ -120,7 +120,7 @@ private:
   std::mutex mutex_;
   std::map<caf::actor_addr, PeerId> ids_;
   std::map<PeerId, caf::actor> peers_;
-  PeerId next_id_ = 1;
+  PeerId next_id_ = no_peer + 1;
   caf::actor port_;
 };
 

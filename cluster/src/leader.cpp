@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "core/src/invariant.hpp"
 #include "weir/error.hpp"
 
 namespace weir::detail {
@@ -21,22 +22,30 @@ std::string anchored(const std::string& path) {
   return path.empty() || path.find("://") != std::string::npos ? path : std::filesystem::absolute(path).string();
 }
 
-message::Failed loss_of(const std::string& address) { return {"node " + printable(address) + " was lost", true}; }
+message::Failed loss_of(const std::string& address) {
+  return {.error = "node " + printable(address) + " was lost", .transient = true};
+}
 
 }  // namespace
 
-ClusterLeader::ClusterLeader(const Graph& graph, const Options& options, JobBoard& board)
+ClusterLeader::ClusterLeader(const Graph& graph, const Options& options, const Clock& clock,
+                             const Networking& networking, JobBoard& board)
     : job_{wire::describe_job(graph)},
       options_{options},
+      clock_{clock},
+      networking_{networking},
       board_{board},
       switchboard_{options,
-                   {[this](PeerId peer, wire::Frame frame) {
-                      if (auto* join = std::get_if<wire::Join>(&frame)) on_join(peer, std::move(*join));
-                      else if (const auto* report = std::get_if<wire::Report>(&frame)) on_report(*report);
-                    },
-                    [this](PeerId peer) { on_lost(peer); }}} {
+                   networking,
+                   {.on_control = std::bind_front(&ClusterLeader::on_control, this),
+                    .on_lost = std::bind_front(&ClusterLeader::on_lost, this)}} {
   address_ = switchboard_.network().listen(NodeAddress::parse(options.coordinator)).text();
   log(LogLevel::info, "coordinating at " + address_);
+}
+
+void ClusterLeader::on_control(PeerId peer, wire::Frame frame) {
+  if (auto* join = std::get_if<wire::Join>(&frame)) on_join(peer, std::move(*join));
+  else if (const auto* report = std::get_if<wire::Report>(&frame)) on_report(*report);
 }
 
 void ClusterLeader::on_join(PeerId peer, wire::Join join) {
@@ -48,10 +57,9 @@ void ClusterLeader::on_join(PeerId peer, wire::Join join) {
   }
   const std::lock_guard lock{mutex_};
   if (verdict_) return switchboard_.send(peer, *verdict_);
-  log(LogLevel::info, fmt::format("node {} joined{}", printable(join.address),
-                                  attempts_ > 0 && !can_rescale_
-                                      ? ", and gets no work: that takes checkpoints, and sources that can replay"
-                                      : ""));
+  const bool stays_idle = attempts_ > 0 && !can_rescale_;
+  const auto* remark = stays_idle ? ", and gets no work: that takes checkpoints, and sources that can replay" : "";
+  log(LogLevel::info, fmt::format("node {} joined{}", printable(join.address), remark));
   workers_.push_back({peer, std::move(join)});
   if (can_rescale_) board_.set_rescale_wanted(true);
   changed_.notify_all();
@@ -77,41 +85,46 @@ void ClusterLeader::on_lost(PeerId peer) {
 }
 
 std::optional<ClusterLeader::Members> ClusterLeader::gather(std::optional<Duration> patience) {
-  constexpr Duration look_interval{100};
+  // A request to stop does not signal `changed_`.
+  constexpr Nanos look_interval = 100 * nanos_per_milli;
   std::unique_lock lock{mutex_};
-  const auto began = std::chrono::steady_clock::now();
+  const Nanos deadline = patience ? deadline_after(clock_, *patience) : never;
   const auto short_of_nodes = [&] { return attempts_ == 0 && workers_.size() + 1 < options_.nodes; };
   if (short_of_nodes())
     log(LogLevel::info, fmt::format("waiting for {} more node(s)", options_.nodes - 1 - workers_.size()));
-  while (short_of_nodes() && (!patience || std::chrono::steady_clock::now() - began < *patience)) {
+  while (short_of_nodes() && clock_.steady() < deadline) {
     if (board_.stop_requested() != JobBoard::Stop::no) return std::nullopt;
-    changed_.wait_for(lock, look_interval);
+    networking_.wait(changed_, lock, look_interval);
   }
   deployed_ = workers_;
   board_.set_rescale_wanted(false);
-  Members members{1, options_.threads};
-  for (const auto& worker : deployed_) members = {members.nodes + 1, members.threads + worker.joined.threads};
+  Members members{.nodes = 1, .threads = options_.threads};
+  for (const auto& worker : deployed_) {
+    ++members.nodes;
+    members.threads += worker.joined.threads;
+  }
   return members;
 }
 
 std::unique_ptr<Executor> ClusterLeader::deploy(const Plan& plan, const Options& options, const StoredCheckpoint& start,
                                                 std::unique_ptr<Executor> local) {
   const std::lock_guard lock{mutex_};
+  invariant(epoch_ == 0, "an attempt is halted before the next is deployed");
   epoch_ = start.manifest.id.epoch;
   can_rescale_ = !options.checkpoint_dir.empty() && plan.replayable();
-  wire::Deploy deploy{start.manifest,
-                      anchored(start.folder),
-                      plan.layout(),
-                      {address_},
-                      0,
-                      attempts_++ > 0,
-                      options.parallelism,
-                      options.batch_size,
-                      options.credits,
-                      options.rate,
-                      anchored(options.checkpoint_dir),
-                      options.checkpoint_interval};
-  Switchboard::Routing routing{&plan, epoch_, 0, {0}, {}};
+  wire::Deploy deploy{.start = start.manifest,
+                      .start_folder = anchored(start.folder),
+                      .layout = plan.layout(),
+                      .nodes = {address_},
+                      .established = attempts_ > 0,
+                      .parallelism = options.parallelism,
+                      .batch_size = options.batch_size,
+                      .credits = options.credits,
+                      .rate = options.rate,
+                      .checkpoint_dir = anchored(options.checkpoint_dir),
+                      .checkpoint_interval = options.checkpoint_interval};
+  ++attempts_;
+  Switchboard::Routing routing{.plan = &plan, .epoch = epoch_, .node = 0, .peers = {no_peer}};
   for (const auto& worker : deployed_) {
     deploy.nodes.push_back(worker.joined.address);
     routing.peers.push_back(worker.peer);
@@ -132,14 +145,16 @@ std::unique_ptr<Executor> ClusterLeader::deploy(const Plan& plan, const Options&
 void ClusterLeader::halt() {
   const std::lock_guard lock{mutex_};
   epoch_ = 0;
-  for (const auto& worker : std::exchange(deployed_, {})) switchboard_.send(worker.peer, wire::Halt{});
+  for (const auto& worker : deployed_) switchboard_.send(worker.peer, wire::Halt{});
+  deployed_.clear();
 }
 
 void ClusterLeader::dismiss(wire::Dismiss verdict) {
   std::unique_lock lock{mutex_};
   verdict_ = std::move(verdict);
   for (const auto& worker : workers_) switchboard_.send(worker.peer, *verdict_);
-  changed_.wait_for(lock, options_.failure_timeout, [&] { return workers_.empty(); });
+  const Nanos deadline = deadline_after(clock_, options_.failure_timeout);
+  while (!workers_.empty() && clock_.steady() < deadline) networking_.wait(changed_, lock, deadline - clock_.steady());
 }
 
 }  // namespace weir::detail

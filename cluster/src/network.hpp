@@ -9,6 +9,7 @@ namespace weir::detail {
 
 /// Names one connection's other end. Numbers are not reused.
 using PeerId = std::uint64_t;
+inline constexpr PeerId no_peer = 0;
 
 struct NodeAddress {
   std::string host;

@@ -36,19 +36,20 @@ std::uint64_t records_read(const Manifest& manifest) {
 
 }  // namespace
 
-Supervisor::Supervisor(Graph graph, Options options, Environment environment)
+Supervisor::Supervisor(Graph graph, Options options, Environment environment, Networking networking)
     : parallelism_given_{options.parallelism > 0},
       graph_{std::move(graph)},
       options_{resolve(std::move(options))},
       environment_{std::move(environment)},
+      networking_{std::move(networking)},
       board_{graph_.name, *environment_.clock, !options_.checkpoint_dir.empty()} {
   check_and_name(graph_);
   if (!environment_.pause) environment_.pause = [](Duration pause) { std::this_thread::sleep_for(pause); };
   check_cluster_options(options_);
+  const bool clustered = !options_.coordinator.empty() || !options_.join.empty();
   for (const auto& vertex : graph_.vertices) {
     for (const auto& edge : vertex.inputs) {
-      if (always_crosses(graph_, vertex, edge) && !(options_.coordinator.empty() && options_.join.empty()))
-        require_encodable(graph_, edge);
+      if (clustered && always_crosses(graph_, vertex, edge)) require_encodable(graph_, edge);
     }
   }
 }
@@ -57,16 +58,17 @@ Supervisor::~Supervisor() = default;
 
 void Supervisor::take_the_lead() {
   if (!options_.etcd.empty()) {
-    election_ = std::make_unique<Election>(options_.etcd, "weir/" + graph_.name + '/' + options_.checkpoint_dir,
-                                           options_.coordinator, [this] {
-                                             deposed_ = true;
-                                             board_.request_stop(JobBoard::Stop::cancel);
-                                           });
+    const auto step_down = [this] {
+      deposed_ = true;
+      board_.request_stop(JobBoard::Stop::cancel);
+    };
+    const auto name = "weir/" + graph_.name + '/' + options_.checkpoint_dir;
+    election_ = std::make_unique<Election>(options_.etcd, name, options_.coordinator, step_down);
     log(LogLevel::info, "standing by until elected");
     if (!election_->campaign([&] { return board_.stop_requested() != JobBoard::Stop::no; }))
       throw StoppedWhileWaiting{};
   }
-  leader_ = std::make_unique<ClusterLeader>(graph_, options_, board_);
+  leader_ = std::make_unique<ClusterLeader>(graph_, options_, *environment_.clock, networking_, board_);
   environment_.make_executor = [this, make_local = environment_.make_executor](std::uint32_t threads) {
     return leader_->deploy(*plan_, options_, *start_, make_local(threads));
   };
@@ -91,14 +93,16 @@ StoredCheckpoint Supervisor::choose_start() {
     if (!newest || !descends_from(newest->manifest, savepoint.manifest)) {
       log(LogLevel::info, "starting from " + printable(options_.restore));
       auto& manifest = savepoint.manifest;
-      manifest.origin_run = std::exchange(manifest.run, unique_name());
+      manifest.origin_run = manifest.run;
       manifest.origin_id = manifest.id;
+      manifest.run = unique_name();
       return savepoint;
     }
   }
   if (!newest) {
     const auto now = timestamp(environment_.clock->wall());
-    return {environment_.files, options_.checkpoint_dir, {graph_.name, unique_name(), {1, 0}, now}};
+    const CheckpointId first{.epoch = 1, .number = 0};
+    return {environment_.files, options_.checkpoint_dir, {graph_.name, unique_name(), first, now}};
   }
   if (!environment_.announce) return std::move(*newest);
   if (newest->manifest.finished)
@@ -120,7 +124,8 @@ Attempt& Supervisor::start_attempt() {
   plan_.emplace(graph_, options_, start_->manifest, nodes);
   if (folder_) folder_->start_from(*start_);
   replayable_ = plan_->replayable();
-  if (std::exchange(first_attempt_, false)) {
+  if (!has_started_) {
+    has_started_ = true;
     board_.set_restored_records(records_read(start_->manifest));
     if (folder_ && !replayable_)
       log(LogLevel::warning,
@@ -137,11 +142,24 @@ Outcome Supervisor::run_attempt() {
   try {
     outcome = start_attempt().run();
   } catch (const TransientError& error) {
-    outcome.failure = {error.what(), true};
+    outcome.failure = {.error = error.what(), .transient = true};
   }
   if (leader_) leader_->halt();
   attempt_.reset();
   return outcome;
+}
+
+/// Throws the job's error unless another attempt should follow.
+void Supervisor::require_restartable(const message::Failed& failure, std::uint32_t failures_in_a_row) const {
+  if (deposed_)
+    throw Error{"this coordinator's lease in etcd ran out, so a standby takes over. Start it again to stand by."};
+  if (failure.transient && leader_ && !folder_)
+    throw Error{failure.error + "\nWith --checkpoint-dir, a job on several nodes resumes after this."};
+  const bool can_resume = folder_ && replayable_;
+  // A start that never worked is more likely a mistake than an outage.
+  const bool worth_retrying = failure.transient && has_started_ && failures_in_a_row <= options_.max_restarts;
+  const bool stopping = board_.stop_requested() != JobBoard::Stop::no;
+  if (!can_resume || !worth_retrying || stopping) throw Error{failure.error};
 }
 
 void Supervisor::back_off(std::uint32_t failures) {
@@ -162,15 +180,8 @@ JobState Supervisor::supervise() {
     }
     if (outcome.kind != Outcome::Kind::failed)
       return outcome.kind == Outcome::Kind::finished ? JobState::finished : JobState::stopped;
-    if (deposed_)
-      throw Error{"this coordinator's lease in etcd ran out, so a standby takes over. Start it again to stand by."};
     failures = outcome.progressed ? 1 : failures + 1;
-    // A start that never worked is more likely a mistake than an outage.
-    const bool restartable = outcome.failure.transient && folder_ && replayable_ && !first_attempt_;
-    if (outcome.failure.transient && leader_ && !folder_)
-      throw Error{outcome.failure.error + "\nWith --checkpoint-dir, a job on several nodes resumes after this."};
-    if (!restartable || failures > options_.max_restarts || board_.stop_requested() != JobBoard::Stop::no)
-      throw Error{outcome.failure.error};
+    require_restartable(outcome.failure, failures);
     log(LogLevel::warning, "restarting from the last checkpoint: " + outcome.failure.error);
     board_.set_state(JobState::restarting, outcome.failure.error);
     back_off(failures);
@@ -184,13 +195,14 @@ void Supervisor::run() {
     // The workers of an elected coordinator that fails go on with its successor, as they do after a crash.
     const bool succeeded_by_another = election_ && state == JobState::failed;
     if (leader_ && !succeeded_by_another)
-      leader_->dismiss({error.empty() ? "" : "the job failed: " + error, state == JobState::finished});
+      leader_->dismiss(
+          {.error = error.empty() ? "" : "the job failed: " + error, .finished = state == JobState::finished});
     leader_.reset();
     election_.reset();
     board_.set_state(state, error);
   };
   try {
-    end(options_.join.empty() ? supervise() : run_worker(graph_, options_, environment_, board_), {});
+    end(options_.join.empty() ? supervise() : run_worker(graph_, options_, environment_, networking_, board_), {});
   } catch (const StoppedWhileWaiting&) {
     end(JobState::stopped, {});
   } catch (...) {

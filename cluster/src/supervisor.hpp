@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/src/attempt.hpp"
+#include "networking.hpp"
 
 namespace weir::detail {
 
@@ -11,7 +12,7 @@ class Election;
 class Supervisor {
 public:
   /// Throws UsageError for a wrong graph or option.
-  Supervisor(Graph graph, Options options, Environment environment = {});
+  Supervisor(Graph graph, Options options, Environment environment = {}, Networking networking = {});
 
   ~Supervisor();
 
@@ -31,12 +32,14 @@ private:
   std::uint32_t gather_nodes();
   StoredCheckpoint choose_start();
   Outcome run_attempt();
+  void require_restartable(const message::Failed& failure, std::uint32_t failures_in_a_row) const;
   void back_off(std::uint32_t failures);
 
   bool parallelism_given_;
   Graph graph_;
   Options options_;
   Environment environment_;
+  Networking networking_;
   JobBoard board_;
   std::atomic<bool> deposed_{false};
   std::unique_ptr<Election> election_;
@@ -45,7 +48,8 @@ private:
   std::optional<StoredCheckpoint> start_;
   std::optional<Plan> plan_;
   std::optional<Attempt> attempt_;
-  bool first_attempt_ = true;
+  /// Whether an attempt has got as far as starting its actors.
+  bool has_started_ = false;
   bool replayable_ = true;
 };
 

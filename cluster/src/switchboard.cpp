@@ -1,9 +1,11 @@
 #include "switchboard.hpp"
 
+#include "core/src/invariant.hpp"
 #include "weir/error.hpp"
 
 namespace weir::detail {
 
+/// The executor of an attempt that is spread over nodes.
 class Switchboard::Spread final : public Executor {
 public:
   Spread(Switchboard& board, std::unique_ptr<Executor> local, Routing routing)
@@ -16,6 +18,13 @@ public:
 
   void start(const std::vector<Actor*>& actors) override {
     const std::lock_guard lock{board_.mutex_};
+    invariant(board_.running_ == nullptr, "a node runs one attempt at a time");
+    invariant(routing_.epoch > board_.epoch_, "each attempt on a node has a newer epoch than the last");
+    for (ActorId id = 0; id < actors.size(); ++id) {
+      const auto node = routing_.plan->node_of(id);
+      const bool reachable = node == routing_.node ? actors[id] != nullptr : routing_.peers.at(node) != no_peer;
+      invariant(reachable, "each actor runs on this node or on one that it is connected to");
+    }
     local_->start(actors);
     board_.epoch_ = routing_.epoch;
     board_.running_ = this;
@@ -48,7 +57,8 @@ public:
   }
 
   void fail(const std::string& cause) {
-    send(coordinator_id, coordinator_id, message::Failed{"a message from another node cannot be read: " + cause, true});
+    send(coordinator_id, coordinator_id,
+         message::Failed{.error = "a message from another node cannot be read: " + cause, .transient = true});
   }
 
   bool takes_part(PeerId peer) const { return std::ranges::count(routing_.peers, peer) > 0; }
@@ -60,10 +70,10 @@ private:
   std::unique_ptr<Executor> local_;
 };
 
-Switchboard::Switchboard(const Options& options, Handlers handlers)
+Switchboard::Switchboard(const Options& options, const Networking& networking, Handlers handlers)
     : handlers_{std::move(handlers)},
-      network_{caf_network(
-          options, {[this](PeerId peer, std::string_view bytes) { on_frame(peer, bytes); }, handlers_.on_lost})} {}
+      network_{networking.open(
+          options, {.on_frame = std::bind_front(&Switchboard::on_frame, this), .on_lost = handlers_.on_lost})} {}
 
 std::unique_ptr<Executor> Switchboard::spread(std::unique_ptr<Executor> local, Routing routing) {
   return std::make_unique<Spread>(*this, std::move(local), std::move(routing));

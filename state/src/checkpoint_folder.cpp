@@ -88,9 +88,17 @@ StoredCheckpoint read_checkpoint(const std::shared_ptr<FileSystem>& files, const
 }
 
 bool holds_checkpoint(FileSystem& files, const std::string& folder, const Manifest& manifest) {
-  // A slow worker may look after the next epoch has begun, and removed this one's manifest.
-  const auto found = read_manifest(files, folder + '/' + name_of(manifest_kind, manifest.id));
-  return found ? found->run == manifest.run : newest_epoch(files.list(folder)) > manifest.id.epoch;
+  // A slow worker may look after this manifest was removed: by the next epoch or, if the worker has no task and so
+  // holds up no checkpoint, by a later checkpoint of this one.
+  for (CheckpointId id = manifest.id;;) {
+    if (const auto found = read_manifest(files, folder + '/' + name_of(manifest_kind, id)))
+      return found->run == manifest.run;
+    const auto names = files.list(folder);
+    if (newest_epoch(names) > manifest.id.epoch) return true;
+    const auto ids = ids_of(manifest_kind, names);
+    if (ids.empty() || *ids.rbegin() <= id) return false;
+    id = *ids.rbegin();
+  }
 }
 
 void publish_savepoint(FileSystem& files, const std::string& folder, const Manifest& manifest) {

@@ -1,5 +1,7 @@
 
 #include "simulation.hpp"
+#include "state/src/checkpoint_folder.hpp"
+#include "testing/src/memory_file_system.hpp"
 #include "window_model.hpp"
 
 namespace {
@@ -79,4 +81,19 @@ TEST_CASE("simulation: a diamond with a join and two windows gives the same rows
                          {{"/sums", undisturbed.committed("/sums")}, {"/sessions", undisturbed.committed("/sessions")}},
                          diamond_events);
   });
+}
+
+TEST_CASE("a worker that looks late takes the checkpoint folder for shared, if it holds the same run") {
+  using namespace weir::detail;
+  const auto disk = std::make_shared<MemoryFileSystem>();
+  CheckpointFolder folder{disk, "/checkpoints", 1};
+  folder.claim_epoch();
+  const Manifest start{.run = "ours", .id = {1, 0}};
+  CHECK_FALSE(holds_checkpoint(*disk, "/checkpoints", start));
+  folder.publish(start);
+  folder.publish({.run = "ours", .id = {1, 1}});
+  folder.collect_garbage({});
+  REQUIRE_FALSE(disk->open("/checkpoints/checkpoint-1-0"));
+  CHECK(holds_checkpoint(*disk, "/checkpoints", start));
+  CHECK_FALSE(holds_checkpoint(*disk, "/checkpoints", {.run = "another", .id = {1, 0}}));
 }

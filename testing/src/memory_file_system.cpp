@@ -48,9 +48,24 @@ void MemoryFileSystem::lose_unsynced(const std::function<bool()>& survives) {
   unsynced_.clear();
   names_ = durable_;
   for (auto& [name, file] : names_) {
-    if (!survives()) file->bytes.resize(file->synced + (file->bytes.size() - file->synced) / 2);
+    // Names hold random parts. To ask about synced files too would let their order change what a seed does.
+    if (file->synced < file->bytes.size() && !survives())
+      file->bytes.resize(file->synced + (file->bytes.size() - file->synced) / 2);
     file->synced = file->bytes.size();
   }
+}
+
+std::set<std::string> MemoryFileSystem::paths() const {
+  std::set<std::string> paths;
+  for (const auto& [path, file] : names_) paths.insert(path);
+  return paths;
+}
+
+void MemoryFileSystem::keep_only(const std::set<std::string>& paths) {
+  std::erase_if(names_, [&](const auto& entry) { return !paths.contains(entry.first); });
+  for (const auto& [path, file] : names_) file->synced = file->bytes.size();
+  durable_ = names_;
+  unsynced_.clear();
 }
 
 void MemoryFileSystem::sync_folder(const std::string& path) {

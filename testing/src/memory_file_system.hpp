@@ -16,6 +16,10 @@ public:
 
   /// A power cut: each unsynced name and each unsynced tail of a file is kept only if `survives()` says so.
   void lose_unsynced(const std::function<bool()>& survives);
+  /// Every file's path.
+  std::set<std::string> paths() const;
+  /// Removes all other files, and syncs what is left.
+  void keep_only(const std::set<std::string>& paths);
 
   void make_folder(const std::string&) override {}
   void sync_folder(const std::string& path) override;

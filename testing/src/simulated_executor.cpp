@@ -3,6 +3,7 @@
 namespace weir::detail {
 namespace {
 
+// The sources of steps that are not another actor.
 constexpr std::int64_t turns = -1;
 constexpr std::int64_t background = -2;
 
@@ -11,8 +12,10 @@ constexpr std::int64_t background = -2;
 void SimulatedExecutor::start(const std::vector<Actor*>& actors) {
   actors_ = actors;
   alarms_.assign(actors.size(), never);
-  turn_pending_.assign(actors.size(), 0);
-  for (ActorId id = 0; id < actors.size(); ++id) ask_for_turn(id);
+  turn_pending_.assign(actors.size(), false);
+  for (ActorId id = 0; id < actors.size(); ++id) {
+    if (actors[id] != nullptr) ask_for_turn(id);
+  }
 }
 
 void SimulatedExecutor::push(ActorId owner, std::int64_t source, Step step) {
@@ -28,23 +31,28 @@ void SimulatedExecutor::offload(ActorId owner, std::function<void()> work) { pus
 
 void SimulatedExecutor::ask_for_turn(ActorId id) {
   alarms_[id] = never;
-  if (std::exchange(turn_pending_[id], 1) == 0) push(id, turns, {});
+  if (turn_pending_[id]) return;
+  turn_pending_[id] = true;
+  push(id, turns, {});
 }
 
-bool SimulatedExecutor::step() {
-  for (ActorId id = 0; id < actors_.size(); ++id) {
-    if (alarms_[id] <= clock_.steady()) ask_for_turn(id);
+std::size_t SimulatedExecutor::choices() {
+  const Nanos now = clock_.steady();
+  ActorId id = 0;
+  for (const Nanos alarm : alarms_) {
+    if (alarm <= now) ask_for_turn(id);
+    ++id;
   }
+  const std::lock_guard lock{mutex_};
+  return halted_ ? 0 : ready_.size();
+}
+
+void SimulatedExecutor::step(std::size_t chosen) {
   std::unique_lock lock{mutex_};
-  const std::size_t choices = ready_.size();
-  if (halted_ || choices == 0) return false;
-  lock.unlock();
-  const auto chosen = static_cast<std::ptrdiff_t>(choose_(choices));
-  lock.lock();
-  Queue& queue = *ready_.begin()[chosen];
+  Queue& queue = *ready_[chosen];
   Step next = std::move(queue.steps.front());
   queue.steps.pop_front();
-  if (queue.steps.empty()) ready_.erase(ready_.begin() + chosen);
+  if (queue.steps.empty()) ready_.erase(ready_.begin() + static_cast<std::ptrdiff_t>(chosen));
   lock.unlock();
 
   const ActorId id = queue.owner;
@@ -54,17 +62,15 @@ bool SimulatedExecutor::step() {
   } else if (auto* work = std::get_if<std::function<void()>>(&next)) {
     (*work)();
   } else {
-    turn_pending_[id] = 0;
+    turn_pending_[id] = false;
     const auto wanted = actors_[id]->turn();
     if (wanted.again) ask_for_turn(id);
     else alarms_[id] = wanted.wake_at;
   }
-  return true;
 }
 
 void SimulatedExecutor::settle() {
-  while (step()) {
-  }
+  for (auto count = choices(); count > 0; count = choices()) step(choose_(count));
 }
 
 Nanos SimulatedExecutor::next_alarm() const { return std::ranges::min(alarms_); }

@@ -9,7 +9,7 @@
 namespace weir::detail {
 
 /// Runs actors and their background work on the calling thread, against a manual clock.
-class SimulatedExecutor final : public Executor {
+class SimulatedExecutor : public Executor {
 public:
   /// Called before each step with the number of steps that could come next, and returns which does.
   /// It may move the clock, or throw to cut the run short.
@@ -28,6 +28,11 @@ public:
   void settle();
   /// The earliest time that an actor waits for.
   Nanos next_alarm() const;
+  /// How many steps could come next, at the clock's present time.
+  std::size_t choices();
+  /// Takes one of them. The last is the one that became possible most recently.
+  void step(std::size_t chosen);
+  bool halted() const { return halted_; }
 
 private:
   using Step = std::variant<std::monostate, Message, std::function<void()>>;
@@ -39,13 +44,13 @@ private:
 
   void push(ActorId owner, std::int64_t source, Step step);
   void ask_for_turn(ActorId id);
-  bool step();
 
   ManualClock& clock_;
   Choose choose_;
   std::vector<Actor*> actors_;
   std::vector<Nanos> alarms_;
-  std::vector<char> turn_pending_;
+  std::vector<bool> turn_pending_;
+  /// Replies to async calls may come from other threads.
   std::mutex mutex_;
   std::map<std::pair<ActorId, std::int64_t>, Queue> queues_;
   std::vector<Queue*> ready_;

@@ -3,9 +3,10 @@
 #include <doctest/doctest.h>
 
 #include <cstdlib>
-#include <random>
 #include <thread>
 #include <weir/harness.hpp>
+
+#include "testing/src/random.hpp"
 
 using namespace std::chrono_literals;
 using Int = std::int64_t;
@@ -26,6 +27,7 @@ struct doctest::StringMaker<Lines> {
 
 inline weir::Timestamp at(weir::Duration since_1970) { return weir::Timestamp{since_1970}; }
 using weir::detail::millis;
+using weir::detail::Random;
 
 inline auto keyed(const weir::Stream<Event>& events) { return events.key_by(&Event::key); }
 
@@ -55,27 +57,16 @@ Lines take_text(const weir::TestOutput<weir::WindowResult<std::string, V>>& outp
   return lines;
 }
 
-/// The same numbers on every standard library, so that a seed replays anywhere.
-class Random {
-public:
-  explicit Random(std::uint64_t seed) : engine_{seed} {}
-  Int between(Int least, Int most) {
-    return least + static_cast<Int>(engine_() % static_cast<std::uint64_t>(most - least + 1));
-  }
-  std::uint32_t up_to(Int most) { return static_cast<std::uint32_t>(between(1, most)); }
-  bool one_in(Int count) { return between(1, count) == 1; }
-
-private:
-  std::mt19937_64 engine_;
-};
-
-/// Runs `test` for the seeds 1 to `count`. WEIR_SEEDS=N changes the count, and WEIR_SEED=N replays one.
+/// Runs `test` for `count` seeds from 1 on. WEIR_SEEDS=N changes the count, WEIR_FIRST_SEED=N the start, and
+/// WEIR_SEED=N replays one.
 inline void for_each_seed(std::uint64_t count, const std::function<void(Random&)>& test) {
   const auto setting = [](const char* name, std::uint64_t otherwise) {
     const char* text = std::getenv(name);
     return text != nullptr ? std::stoull(text) : otherwise;
   };
-  for (auto seed = setting("WEIR_SEED", 1); seed <= setting("WEIR_SEED", setting("WEIR_SEEDS", count)); ++seed) {
+  const auto first = setting("WEIR_SEED", setting("WEIR_FIRST_SEED", 1));
+  const auto last = setting("WEIR_SEED", first + setting("WEIR_SEEDS", count) - 1);
+  for (auto seed = first; seed <= last; ++seed) {
     INFO("replay with WEIR_SEED=", seed);
     Random random{seed};
     test(random);

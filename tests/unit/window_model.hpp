@@ -28,17 +28,36 @@ struct WindowModel {
   };
 
   Answer run(const std::vector<Event>& events) const {
+    Answer answer;
+    const auto trace = follow(events);
+    for (const auto& [key, start, end, count, sum, firing] : trace.fired)
+      answer.results.push_back(
+          weir::to_json(firing_text(key, start, end, weir::to_json(std::pair{count, sum}), firing)));
+    for (const auto& event : trace.late) answer.late.push_back(weir::to_json(event));
+    return {sorted(answer.results), sorted(answer.late)};
+  }
+
+  struct Fired {
+    std::string key;
+    Int start, end, count, sum;
+    weir::Firing firing;
+  };
+  struct Trace {
+    std::vector<Fired> fired;
+    std::vector<Event> late;
+  };
+
+  Trace follow(const std::vector<Event>& events) const {
     struct Open {
       std::string key;
       Int start, end, count = 0, sum = 0;
       bool fired = false;
     };
-    Answer answer;
+    Trace trace;
     std::vector<Open> open;
     Int watermark = INT64_MIN;
     const auto fire = [&](Open& window, weir::Firing firing) {
-      answer.results.push_back(weir::to_json(firing_text(window.key, window.start, window.end,
-                                                         weir::to_json(std::pair{window.count, window.sum}), firing)));
+      trace.fired.push_back({window.key, window.start, window.end, window.count, window.sum, firing});
       window.fired = true;
     };
     const auto advance = [&](Int to) {
@@ -67,11 +86,11 @@ struct WindowModel {
         std::erase_if(open, joins);
         if (open.emplace_back(merged).end - 1 <= watermark) fire(open.back(), weir::Firing::update);
       }
-      if (!taken && event.time + lateness <= watermark) answer.late.push_back(weir::to_json(event));
+      if (!taken && event.time + lateness <= watermark) trace.late.push_back(event);
       advance(event.time - disorder - 1);
     }
     advance(INT64_MAX);
-    return {sorted(answer.results), sorted(answer.late)};
+    return trace;
   }
 };
 

@@ -1,9 +1,10 @@
 import itertools
+import os
 import re
 import subprocess
 
 import pytest
-from support import BIN, PATIENCE_SECONDS, wait_until
+from support import BIN, BUILD, PATIENCE_SECONDS, call, wait_until
 
 
 class Process:
@@ -53,3 +54,37 @@ def start(tmp_path_factory):
     yield start_one
     for process in started:
         process.kill()
+
+
+@pytest.fixture(scope="session")
+def prefix(tmp_path_factory):
+    """Where Weir is installed."""
+    folder = tmp_path_factory.mktemp("prefix")
+    call("cmake", "--install", BUILD, "--prefix", folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def sanitizer_logs(tmp_path_factory):
+    """Where programs that were built with sanitizers write their reports."""
+    folder = tmp_path_factory.mktemp("sanitizers")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in "ASAN_OPTIONS", "UBSAN_OPTIONS":
+            patch.setenv(name, f"{os.environ.get(name, '')}:log_path={folder}/report")
+        patch.setenv("UBSAN_OPTIONS", "print_stacktrace=1", prepend=":")
+        yield folder
+
+
+@pytest.fixture(autouse=True)
+def no_sanitizer_reports(sanitizer_logs):
+    """A report fails the test even if its process was then killed, or was expected to fail."""
+    yield
+    reports = []
+    for log in list(sanitizer_logs.iterdir()):
+        text = log.read_text("utf-8", "replace")
+        log.unlink()
+        # A kill during the search for leaks leaves a complaint that is no finding.
+        if re.search(r"ERROR: \w+Sanitizer|runtime error:", text):
+            reports.append(text)
+    if reports:
+        pytest.fail("\n".join(reports), pytrace=False)

@@ -8,6 +8,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 BIN = Path(os.environ.get("WEIR_BIN", ROOT / "build/release/bin"))
+BUILD = BIN.resolve().parent
+INCLUDE_FOLDERS = [*ROOT.glob("*/include"), *ROOT.glob("connectors/*/include")]
 # Only ever reached by a test that is failing.
 PATIENCE_SECONDS = 120
 
@@ -18,6 +20,20 @@ def run(program, *args, **options):
         options.setdefault("stdin", subprocess.DEVNULL)
     command = [BIN / program, *map(str, args)]
     return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=PATIENCE_SECONDS, **options)
+
+
+def call(*command, **options):
+    """Runs any program, which must succeed, and returns what it printed."""
+    result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def build_project(source, build, *settings):
+    """Builds a CMake project without optimising, which would double the time."""
+    flags = ["-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_CXX_FLAGS_RELEASE=-O0", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
+    call("cmake", "-S", source, "-B", build, "-G", "Ninja", *flags, *settings)
+    call("cmake", "--build", build, "--parallel", os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", str(os.cpu_count())))
 
 
 def wait_until(condition, what):

@@ -40,7 +40,8 @@ public:
         secure_{!options.tls_cert.empty()},
         config_{options},
         system_{config_},
-        port_{system_.spawn([this](caf::event_based_actor* self) { return serve(self); })} {}
+        // Not a capture: CAF dereferences a null pointer when it spawns a function that has no arguments.
+        port_{system_.spawn([](caf::event_based_actor* self, CafNetwork* own) { return own->serve(self); }, this)} {}
 
   ~CafNetwork() override {
     caf::anon_send_exit(port_, caf::exit_reason::user_shutdown);

@@ -24,6 +24,7 @@ from cluster import (
     generated_query,
     node_counts,
     wait_for_nodes,
+    worker_killed,
 )
 from observing import HTTP, actors, get, wait_for_finding, wait_for_records
 from support import BIN, PATIENCE_SECONDS, ROOT, rows, run, wait_until
@@ -31,6 +32,10 @@ from support import BIN, PATIENCE_SECONDS, ROOT, rows, run, wait_until
 MIB = 1 << 20
 # So that a loaded machine does not pass for a lost node, where a test counts restarts.
 PATIENT = "--failure-timeout=2m"
+SCENARIOS = [
+    pytest.param(scenario, marks=[pytest.mark.sanitized] if scenario is worker_killed else [])
+    for scenario in LOOPBACK_SCENARIOS
+]
 
 
 def make_cluster(start, folder, window="tumbling:5s"):
@@ -49,7 +54,7 @@ def assert_same_as_one_process(cluster):
 
 
 @pytest.mark.parametrize("window", ["sliding:10s/2s", "session:400ms"])
-@pytest.mark.parametrize("scenario", LOOPBACK_SCENARIOS)
+@pytest.mark.parametrize("scenario", SCENARIOS)
 def test_three_nodes_commit_what_one_process_does(start, tmp_path, scenario, window):
     cluster = make_cluster(start, tmp_path, window)
     scenario(cluster)

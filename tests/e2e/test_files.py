@@ -75,6 +75,7 @@ SAVED = {
 }
 
 
+@pytest.mark.sanitized
 @pytest.mark.parametrize("how", SAVED)
 def test_gives_the_clean_result(how):
     result = read(SAVED[how], name="export")
@@ -322,6 +323,7 @@ def test_sums_do_not_wrap():
     assert "too large for a double" in refusal(HEADER + "1,a,1e308\n2,a,1e308\n")
 
 
+@pytest.mark.sanitized
 @pytest.mark.parametrize("pack", [bytes, lambda data: gzip.compress(data, 1)], ids=["plain", "gzip"])
 def test_a_file_of_many_chunks_keeps_its_rows_and_line_numbers(pack):
     lines, line, sums, bad_lines = ["time,note,city,amount\r\n"], 2, Counter(), []

@@ -65,6 +65,7 @@ def test_a_folder_that_starts_empty_gains_files(start, tmp_path, parallelism):
     wait_for_counts(job, [2, 3])
 
 
+@pytest.mark.sanitized
 def test_a_kill_loses_and_repeats_nothing_that_grew_meanwhile(start, tmp_path):
     folder, out = tmp_path / "in", tmp_path / "out"
     folder.mkdir()

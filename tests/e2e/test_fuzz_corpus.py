@@ -4,6 +4,7 @@ import pytest
 from support import ROOT, run
 
 
+@pytest.mark.sanitized
 @pytest.mark.parametrize("corpus", sorted((ROOT / "tests/fuzz/corpus").iterdir()), ids=lambda corpus: corpus.name)
 def test_the_parser_holds_on_its_corpus(corpus):
     inputs = sorted(corpus.iterdir())

@@ -4,7 +4,7 @@ import re
 import subprocess
 
 import pytest
-from support import ROOT, run
+from support import INCLUDE_FOLDERS, run
 
 JOB = """\
 #include <weir/weir.hpp>
@@ -27,7 +27,7 @@ MISTAKES = {
 
 
 def compile_errors(compiler, lines):
-    includes = [f"-I{folder}" for folder in (*ROOT.glob("*/include"), *ROOT.glob("connectors/*/include"))]
+    includes = [f"-I{folder}" for folder in INCLUDE_FOLDERS]
     command = [compiler, "-std=c++20", "-fsyntax-only", "-Wno-unused-result", *includes, "-x", "c++", "-"]
     return subprocess.run(command, input=JOB + "\n".join(lines) + "\n}\n", capture_output=True, text=True).stderr
 

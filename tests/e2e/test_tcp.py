@@ -63,6 +63,7 @@ def wait_for_why(job, words):
     wait_until(lambda: words in run("weir", "why", job.address).stdout, f"weir why says {words}")
 
 
+@pytest.mark.sanitized
 def test_the_source_reads_to_the_close_and_sets_bad_lines_aside(server, start, tmp_path):
     job = start("connector_job", "--from", server.address, "--bad", tmp_path)
     text = events(range(20_000)) + "\r\nnot json\r\n" + events([20_000]).strip()
@@ -122,6 +123,7 @@ def test_a_server_that_does_not_read_holds_the_sink_back(server, start, tmp_path
     assert job.wait() == 0, job.stderr
 
 
+@pytest.mark.sanitized
 def test_the_sink_sends_again_what_it_wrote_to_a_closed_connection(server, start):
     job = start("connector_job", "--from=-", "--to", server.address, "--parallelism=1", HTTP)
     job.feed(events([1]))

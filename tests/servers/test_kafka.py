@@ -267,6 +267,7 @@ def java_partition(key, partitions):
     return ((value ^ value >> 15) & 0x7FFFFFFF) % partitions
 
 
+@pytest.mark.sanitized
 def test_results_are_keyed_and_partitioned_as_java_does(kafka):
     # Values of org.apache.kafka.common.utils.Utils.murmur2.
     assert [java_partition(key, 2**31) for key in (b"21", b"foobar")] == [-973932308 + 2**31, -790332482 + 2**31]
@@ -278,6 +279,7 @@ def test_results_are_keyed_and_partitioned_as_java_does(kafka):
     assert placed == {key.encode(): java_partition(key.encode(), 7) for key in keys}
 
 
+@pytest.mark.sanitized
 def test_files_and_topics_mix_and_missing_outputs_are_created(kafka, tmp_path):
     first, second = kafka.topic(), kafka.topic()
     kafka.send(first, events(1))
@@ -385,6 +387,7 @@ def test_start_positions_group_offsets_and_kafkas_timestamps(kafka):
     assert read("--kafka-start=committed", f"--kafka-group={source}") == 1
 
 
+@pytest.mark.sanitized
 def test_a_job_that_was_stopped_before_the_end_can_be_resumed_to_follow(kafka, start, tmp_path):
     source = kafka.topic(2)
     kafka.send(source, events(*range(1000)), 1)

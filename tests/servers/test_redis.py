@@ -48,6 +48,7 @@ def redis(servers):
     return Redis(6379 + servers.port_offset)
 
 
+@pytest.mark.sanitized
 def test_kills_leave_the_hashes_of_an_undisturbed_changelog(redis, start, tmp_path):
     stores.check_kills(redis, start, tmp_path)
 
@@ -56,6 +57,7 @@ def test_the_sink_waits_for_a_stopped_server(redis, servers, start):
     stores.check_outage(redis, stores.stopped(servers, "redis"), start, "outage")
 
 
+@pytest.mark.sanitized
 def test_awkward_text_stays_text_and_keys_stay_apart(redis):
     names = [*AWKWARD, "a\0b"]
     redis.load("awkward", [{"id": i, "name": name, "time": T0} for i, name in enumerate(names)], "--key=name")

@@ -115,6 +115,7 @@ def test_output_is_exact_through_kills(bucket, query, start):
     assert re.findall(r"/checkpoint-(\d+)-", bucket.listing()) == ["4"]
 
 
+@pytest.mark.sanitized
 @pytest.mark.parametrize("folder", ["plain", "Zürich 東京/a+b &c=%20?#<d>"])
 def test_a_savepoint_is_inspected_and_restored(bucket, query, start, folder):
     path = f"{bucket.path}/{folder}"

@@ -68,6 +68,7 @@ def test_kills_leave_the_rows_of_an_undisturbed_changelog(db, start, tmp_path):
     stores.check_kills(db, start, tmp_path)
 
 
+@pytest.mark.sanitized
 def test_awkward_text_and_names_stay_text(db):
     table, column = 'a "b" `c`; --', 'x"`) ?' + ("" if db.server == "mariadb" else " ':v")
     names = AWKWARD + ([] if db.server == "postgres" else ["a\0b"])
@@ -78,6 +79,7 @@ def test_awkward_text_and_names_stay_text(db):
     assert [json.loads(line)["name"] for line in read.stdout.split("\n")[:-1]] == sorted(names, key=str.encode)
 
 
+@pytest.mark.sanitized
 def test_values_come_back_as_they_were_and_the_last_write_wins(db):
     events = [
         {"id": -(2**63), "name": "", "time": "1969-12-31T23:59:59.999Z", "amount": 0.1, "flag": True},

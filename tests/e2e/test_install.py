@@ -1,31 +1,24 @@
-"""Weir as others get it: installed, fetched with git, and packaged. All but the second come from build/release."""
+"""Weir as others get it: installed, fetched with git, and packaged. All but the second come from the finished build."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
-from support import ROOT, rows
+from links import broken_links
+from support import BUILD, ROOT, build_project, call, rows
 
-RELEASE = ROOT / "build/release"
+LIBRARY_FOLDERS = {
+    "core", "io", "formats", "state", "operators", "connectors", "actors", "cluster", "libruntime", "testing",
+}  # fmt: skip
 HOTTEST = [("boiler", 88), ("boiler", 73), ("pump", 40), ("pump", 42.5)]
 
 
-def call(*command, **options):
-    result = subprocess.run(command, capture_output=True, encoding="utf-8", **options)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
-
-
 def build_and_run(starter, *settings):
-    """Without optimising, which would double the time."""
     build = starter / "build"
-    flags = ["-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_CXX_FLAGS_RELEASE=-O0", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
-    call("cmake", "-S", starter, "-B", build, "-G", "Ninja", "-DWEIR_WERROR=ON", *flags, *settings)
-    call("cmake", "--build", build, "--parallel", str(os.cpu_count()))
+    build_project(starter, build, "-DWEIR_WERROR=ON", *settings)
     return [(row["key"], row["value"]) for row in rows(call(build / "hottest", cwd=starter))]
 
 
@@ -35,17 +28,10 @@ def starter(tmp_path):
 
 
 @pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("prefix")
-    call("cmake", "--install", RELEASE, "--prefix", folder)
-    return folder
-
-
-@pytest.fixture(scope="module")
 def packages(tmp_path_factory):
     """The two .deb files by name. They are not compressed, which would take longer than all else here."""
     folder = tmp_path_factory.mktemp("packages")
-    call("cpack", "-B", folder, "-D", "CPACK_DEBIAN_COMPRESSION_TYPE=none", cwd=RELEASE)
+    call("cpack", "-B", folder, "-D", "CPACK_DEBIAN_COMPRESSION_TYPE=none", cwd=BUILD)
     return {deb.name.split("_")[0]: deb for deb in folder.glob("*.deb")}
 
 
@@ -76,8 +62,24 @@ def test_the_starter_builds_from_a_git_url_without_our_tests(starter, tmp_path):
     fetched = build / "_deps"
     sources = [Path(entry["file"]) for entry in json.loads((build / "compile_commands.json").read_text())]
     folders = {source.relative_to(fetched).parts[1] for source in sources if source.is_relative_to(fetched)}
-    assert folders == set("core io formats state operators connectors actors cluster libruntime testing".split())
+    assert folders == LIBRARY_FOLDERS
     assert list(build.rglob("libweir_core.a")) and not list(build.rglob("libweir_kafka.a"))
+
+
+def assert_the_manual_is_whole(folder):
+    manual = folder / "share/doc/weir"
+    assert {page.name for page in (manual / "docs").iterdir()} == {page.name for page in (ROOT / "docs").iterdir()}
+    assert [(str(page), link) for page in folder.rglob("*.md") for link in broken_links(page)] == []
+    assert "](samples/starter)" in (manual / "README.md").read_text("utf-8")
+
+
+def test_the_links_of_the_installed_manual_lead_somewhere(prefix):
+    assert_the_manual_is_whole(prefix)
+
+
+def test_the_links_of_the_packaged_manual_need_no_other_package(packages, tmp_path):
+    call("dpkg-deb", "--extract", packages["weir"], tmp_path)
+    assert_the_manual_is_whole(tmp_path / "usr")
 
 
 def dependencies(deb):

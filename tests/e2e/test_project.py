@@ -3,7 +3,9 @@
 import re
 
 import pytest
-from support import ROOT, rows, run
+from declarations import declarations
+from links import broken_links, prose
+from support import INCLUDE_FOLDERS, ROOT, rows, run
 
 DOCS = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -45,7 +47,9 @@ def test_every_cpp_example_in_the_docs_is_code_that_the_tests_run():
     def words(text):
         return " ".join(text.split())
 
-    sources = [words(path.read_text("utf-8")) for top in ("samples", "tests") for path in (ROOT / top).rglob("*.?pp")]
+    paths = [path for top in ("samples", "tests") for path in (ROOT / top).rglob("*.?pp")]
+    # The docs show today's samples, and not the frozen ones.
+    sources = [words(path.read_text("utf-8")) for path in paths if "release-1.0" not in path.parts]
     examples = [(doc, code) for doc in DOCS for code in re.findall(r"```cpp\n(.*?)```", doc.read_text("utf-8"), re.S)]
     assert examples
     for doc, code in examples:
@@ -54,9 +58,18 @@ def test_every_cpp_example_in_the_docs_is_code_that_the_tests_run():
 
 @pytest.mark.parametrize("doc", DOCS, ids=lambda doc: doc.name)
 def test_links_lead_somewhere(doc):
-    prose = re.sub(r"```.*?```", "", doc.read_text("utf-8"), flags=re.S)
-    links = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
-    assert [link for link in links if not (doc.parent / link).exists()] == []
+    assert broken_links(doc) == []
+
+
+def test_every_public_name_is_in_the_api_reference():
+    headers = [f"weir/{path.name}" for folder in INCLUDE_FOLDERS for path in folder.glob("weir/*.hpp")]
+    public = declarations(headers, [f"-I{folder}" for folder in INCLUDE_FOLDERS])
+    assert "rejected" in public["SourceStream"].members
+    code = re.findall(r"`([^`\n]+)`", prose(ROOT / "docs/api.md"))
+    documented = set(re.findall(r"\w+", " ".join(code)))
+    missing = [name for name in public if name not in documented]
+    missing += [f"{name}::{member}" for name in public for member in sorted(public[name].members - documented)]
+    assert not missing, " ".join(missing)
 
 
 def test_every_job_flag_is_in_the_reference():

@@ -51,8 +51,9 @@ public:
   }
 
   NodeAddress listen(const NodeAddress& address) override {
-    const auto port = secure_ ? caf::openssl::publish(port_, address.port, address.host.c_str(), true)
-                              : system_.middleman().publish(port_, address.port, address.host.c_str(), true);
+    constexpr bool reuse_address = true;
+    const auto port = secure_ ? caf::openssl::publish(port_, address.port, address.host.c_str(), reuse_address)
+                              : system_.middleman().publish(port_, address.port, address.host.c_str(), reuse_address);
     if (!port)
       throw Error{"cannot listen on " + printable(address.text()) +
                   ". Check that the address is this machine's, and that the port is free."};

@@ -131,7 +131,9 @@ private:
     if (on_lost_ && !stop.stop_requested()) on_lost_();
   }
 
-  const std::string url_, key_, value_;
+  const std::string url_;
+  const std::string key_;
+  const std::string value_;
   const std::function<void()> on_lost_;
   HttpClient http_;
   // While `keeper_` runs, only it touches these three.

@@ -48,7 +48,8 @@ public:
 
   void on_idle(bool idle) override {
     auto& changes = recording_.idle_changes;
-    if (idle != (!changes.empty() && changes.back())) changes.push_back(idle);
+    const bool was_idle = !changes.empty() && changes.back();
+    if (idle != was_idle) changes.push_back(idle);
   }
 
 private:
@@ -63,14 +64,19 @@ void AnyTestInput::give(std::function<void(OperatorContext&)> step) const {
   harness_->after_input();
 }
 
-void AnyTestInput::watermark(TestTime time) const {
-  give([script = script_.get(), mark = millis(time.value)](OperatorContext& context) {
-    if (!context.idle && mark > script->watermark) context.emit_watermark(script->watermark = mark);
+void AnyTestInput::watermark(Timestamp time) const {
+  give([script = script_.get(), mark = millis(time)](OperatorContext& context) {
+    if (context.idle || mark <= script->watermark) return;
+    script->watermark = mark;
+    context.emit_watermark(mark);
   });
 }
 
 void AnyTestInput::set_idle(bool idle) const {
-  give([script = script_.get(), idle](OperatorContext& context) { context.idle = script->idle = idle; });
+  give([script = script_.get(), idle](OperatorContext& context) {
+    script->idle = idle;
+    context.idle = idle;
+  });
 }
 
 void AnyTestInput::end() const {
@@ -96,7 +102,8 @@ struct Harness::Parts {
       return std::make_unique<detail::SimulatedExecutor>(clock, [](std::size_t) { return 0; });
     };
     if (mode.cramped) {
-      options.batch_size = options.credits = 1;
+      options.batch_size = 1;
+      options.credits = 1;
       environment.table_memory = 0;
     }
     supervisor.emplace(*detail::Access::graph(job), options, environment);

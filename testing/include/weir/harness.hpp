@@ -1,12 +1,10 @@
+// For testing a job's operators: feed records and watermarks by hand, set the clock, and read what comes out.
 #pragma once
 
-#include <deque>
-
+#include "weir/detail/harness_ends.hpp"
 #include "weir/weir.hpp"
 
 namespace weir {
-
-class Harness;
 
 /// A time in a test: a Timestamp, or a duration since 1970 such as `3s`.
 struct TestTime {
@@ -25,64 +23,35 @@ struct HarnessMode {
   bool cramped = false;
 
   /// Plain, each hardship alone, and both.
-  static std::vector<HarnessMode> all() { return {{}, {1, true, false}, {1, false, true}, {1, true, true}}; }
+  static std::vector<HarnessMode> all() {
+    return {
+        {}, {.restore_after_each_input = true}, {.cramped = true}, {.restore_after_each_input = true, .cramped = true}};
+  }
 };
-
-namespace detail {
-
-/// What a test has given one input, and the operator has not yet taken.
-struct Script {
-  std::deque<std::function<void(OperatorContext&)>> steps;
-  std::function<void()> wake;
-  Millis watermark = min_time;
-  bool idle = false;
-  bool ended = false;
-};
-
-/// What has reached one output.
-struct Recording {
-  virtual ~Recording() = default;
-  virtual void add(Batch& batch, std::size_t index, Millis watermark) = 0;
-
-  std::vector<Timestamp> watermarks;
-  std::vector<bool> idle_changes;
-};
-
-/// The part of a test's input that does not depend on the record type.
-class AnyTestInput {
-public:
-  AnyTestInput(Harness& harness, std::shared_ptr<Script> script) : harness_{&harness}, script_{std::move(script)} {}
-
-  /// Ignored unless it is above the last one, and while the input is idle.
-  void watermark(TestTime time) const;
-  /// An idle input does not hold the watermark back.
-  void set_idle(bool idle) const;
-  /// Ends this input alone.
-  void end() const;
-
-protected:
-  void give(std::function<void(OperatorContext&)> step) const;
-
-private:
-  Harness* harness_;
-  std::shared_ptr<Script> script_;
-};
-
-}  // namespace detail
 
 /// A stream that a test feeds by hand. Each call returns when all that follows from it has happened.
 template <class T>
-class TestInput : public Stream<T>, public detail::AnyTestInput {
+class TestInput : public Stream<T> {
 public:
   TestInput(detail::Cursor cursor, detail::AnyTestInput input)
-      : Stream<T>{std::move(cursor)}, AnyTestInput{std::move(input)} {}
+      : Stream<T>{std::move(cursor)}, input_{std::move(input)} {}
 
   /// Gives the operators one record with this timestamp.
   void push(T record, TestTime time = Timestamp{}) const {
-    give([record = std::move(record), time](detail::OperatorContext& context) {
+    input_.give([record = std::move(record), time](detail::OperatorContext& context) {
       detail::Output<T>{context.ports[0]}.push(record, detail::millis(time.value));
     });
   }
+
+  /// Ignored unless it is above the last one, and while the input is idle.
+  void watermark(TestTime time) const { input_.watermark(time.value); }
+  /// An idle input does not hold the watermark back.
+  void set_idle(bool idle) const { input_.set_idle(idle); }
+  /// Ends this input alone.
+  void end() const { input_.end(); }
+
+private:
+  detail::AnyTestInput input_;
 };
 
 /// A record as it reached a test's output.
@@ -113,16 +82,8 @@ public:
 private:
   friend Harness;
 
-  struct Typed final : detail::Recording {
-    void add(detail::Batch& batch, std::size_t index, detail::Millis watermark) override {
-      records.push_back({std::move(detail::values_of<T>(batch)[index]), detail::timestamp(batch.times()[index]),
-                         detail::timestamp(watermark)});
-    }
-    std::vector<Observed<T>> records;
-    std::size_t taken = 0;
-  };
-
-  std::shared_ptr<Typed> recording_ = std::make_shared<Typed>();
+  using Recording = detail::RecordingOf<T, Observed<T>>;
+  std::shared_ptr<Recording> recording_ = std::make_shared<Recording>();
 };
 
 /// Runs the production operators, channels and checkpoints on the calling thread, with a clock that the test sets.

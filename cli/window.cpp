@@ -27,14 +27,15 @@ WindowChoice window_of(const Flags& flags) {
   const auto lengths = text.substr(std::min(kind.size() + 1, text.size()));
   const auto slash = lengths.find('/');
   const bool sliding = kind == "sliding";
-  if ((!sliding && kind != "tumbling" && kind != "session") || lengths.empty() ||
-      sliding != (slash != std::string_view::npos)) {
+  const bool known_kind = sliding || kind == "tumbling" || kind == "session";
+  const bool has_slide = slash != std::string_view::npos;
+  if (!known_kind || lengths.empty() || has_slide != sliding) {
     throw weir::UsageError{"--window: \"" + weir::printable(text) +
                            "\" is not a window. Write tumbling:1h, sliding:1h/10m or session:30m."};
   }
-  WindowChoice choice{sliding             ? WindowChoice::Kind::sliding
-                      : kind == "session" ? WindowChoice::Kind::session
-                                          : WindowChoice::Kind::tumbling};
+  WindowChoice choice;
+  if (sliding) choice.kind = WindowChoice::Kind::sliding;
+  if (kind == "session") choice.kind = WindowChoice::Kind::session;
   try {
     choice.size = weir::parse_duration(lengths.substr(0, slash));
     choice.slide = sliding ? weir::parse_duration(lengths.substr(slash + 1)) : choice.size;
@@ -59,11 +60,12 @@ weir::TextFormat format_of(const Flags& flags) {
   if (flags.decimal_comma && flags.decimal_point)
     throw weir::UsageError{"--decimal-comma and --decimal-point exclude each other. Give one."};
   if (flags.time.empty()) throw weir::UsageError{"--time: give the name of a column."};
-  weir::TextFormat format{static_cast<weir::TimeUnit>(unit - units.begin()), flags.time_zone, flags.time_format,
-                          delimiter[0]};
-  format.decimal_mark = flags.decimal_comma   ? weir::DecimalMark::comma
-                        : flags.decimal_point ? weir::DecimalMark::point
-                                              : weir::DecimalMark::unstated;
+  weir::TextFormat format{.time_unit = static_cast<weir::TimeUnit>(unit - units.begin()),
+                          .time_zone = flags.time_zone,
+                          .time_format = flags.time_format,
+                          .delimiter = delimiter[0]};
+  if (flags.decimal_comma) format.decimal_mark = weir::DecimalMark::comma;
+  if (flags.decimal_point) format.decimal_mark = weir::DecimalMark::point;
   format.columns = {{"time", flags.time}, {"key", flags.key}, {"value", flags.value}, {"whole", ""}};
   // Late records, and those from the future, are set aside after parsing.
   if (!flags.late_output.empty() || (flags.max_future && !flags.bad_output.empty())) format.whole_row = "whole";
@@ -147,9 +149,9 @@ weir::Job job_of(const Flags& flags, const weir::Options& options) {
   const auto sources = read_inputs(job, flags, time);
   weir::Stream<Row> rows = sources.front();
   for (const auto& source : std::span{sources}.subspan(1)) rows = rows.union_with(source);
-  const FormatResult format{!flags.key.empty(), !flags.value.empty(), flags.changelog};
-  const auto results =
-      (flags.changelog || !choice.zone.empty() ? general_windows : fast_windows)(rows, choice, format).name("window");
+  const FormatResult format{.keyed = !flags.key.empty(), .valued = !flags.value.empty(), .changelog = flags.changelog};
+  const auto windows = flags.changelog || !choice.zone.empty() ? general_windows : fast_windows;
+  const auto results = windows(rows, choice, format).name("window");
   results.describe("time " + flags.time + ", key " + (flags.key.empty() ? "none" : flags.key) + ", value " +
                    (flags.value.empty() ? "none" : flags.value));
   if (const auto instances = window_parallelism(flags, options)) results.parallelism(*instances);
@@ -187,7 +189,8 @@ void FormatResult::operator()(const Statistics::Accumulator& total,
     field("max", if_any(total.max));
   }
   if (changelog) field("diff", context.firing() == weir::Firing::retraction ? -1 : 1);
-  context.emit({std::move(line += '}')});
+  line += '}';
+  context.emit({std::move(line)});
 }
 
 int window(int argc, const char* const* argv) {

@@ -27,15 +27,21 @@ struct Statistics {
   };
 
   static void add(Accumulator& total, const Row& row) {
-    if (!row.value) return void(++total.count);
+    if (!row.value) {
+      ++total.count;
+      return;
+    }
     const weir::Number value = *row.value;
-    merge(total, {1, 1, value.integer, value.whole ? 0 : value.real, !value.whole, value, value});
+    merge(total, {.count = 1,
+                  .values = 1,
+                  .whole_sum = value.integer,
+                  .fraction_sum = value.whole ? 0 : value.real,
+                  .fractions = !value.whole,
+                  .min = value,
+                  .max = value});
   }
 
-  [[gnu::always_inline]]
-
-  static void
-  merge(Accumulator& total, const Accumulator& other) {
+  [[gnu::always_inline]] static void merge(Accumulator& total, const Accumulator& other) {
     total.count += other.count;
     if (other.values == 0) return;
     if (total.values == 0 || other.min < total.min) total.min = other.min;

@@ -9,7 +9,7 @@ message::Failed current_failure() {
   try {
     throw;
   } catch (const TransientError& error) {
-    return {error.what(), true};
+    return {.error = error.what(), .transient = true};
   } catch (const std::exception& error) {
     return {error.what()};
   } catch (...) {
@@ -20,7 +20,7 @@ message::Failed current_failure() {
 namespace {
 
 /// Each node gets the share of the rate that it has of the source instances.
-std::unique_ptr<Pacer> pacer_for(const Plan& plan, double rate, std::uint32_t node) {
+std::unique_ptr<RateLimiter> rate_limiter_for(const Plan& plan, double rate, std::uint32_t node) {
   double all = 0;
   double here = 0;
   for (ActorId id = coordinator_id + 1; id < plan.actors(); ++id) {
@@ -28,7 +28,7 @@ std::unique_ptr<Pacer> pacer_for(const Plan& plan, double rate, std::uint32_t no
     ++all;
     if (plan.node_of(id) == node) ++here;
   }
-  return rate > 0 && here > 0 ? std::make_unique<Pacer>(rate * here / all) : nullptr;
+  return rate > 0 && here > 0 ? std::make_unique<RateLimiter>(rate * here / all) : nullptr;
 }
 
 }  // namespace
@@ -47,7 +47,7 @@ struct Attempt::Parts {
                  *executor,
                  environment.make_stores(options.state_dir, options.state_memory / 4),
                  MemoryBudget{environment.table_memory.value_or(options.state_memory / 2)},
-                 pacer_for(plan, options.rate, environment.node)},
+                 rate_limiter_for(plan, options.rate, environment.node)},
         coordinator{services} {}
 
   std::unique_ptr<Executor> executor;
@@ -66,10 +66,8 @@ Attempt::Attempt(const Plan& plan, const Options& options, const Environment& en
   if (coordinates) actors[coordinator_id] = &parts_->coordinator;
   for (ActorId id = coordinator_id + 1; id < plan.actors(); ++id) {
     if (plan.node_of(id) != environment.node) continue;
-    const auto stage = plan.stage_of(id);
-    actors[id] =
-        parts_->tasks.emplace_back(std::make_unique<Task>(services, stage, id - plan.stages()[stage].first, cells[id]))
-            .get();
+    parts_->tasks.push_back(std::make_unique<Task>(services, id, cells[id]));
+    actors[id] = parts_->tasks.back().get();
   }
   services.doorbell->connect(&services.executor);
   services.executor.start(actors);

@@ -4,7 +4,7 @@
 #include "io/src/any_file_system.hpp"
 #include "job_board.hpp"
 #include "state/src/checkpoint_folder.hpp"
-#include "weir/detail/store.hpp"
+#include "state/src/store.hpp"
 
 namespace weir::detail {
 
@@ -29,6 +29,7 @@ struct Environment {
 };
 
 struct Outcome {
+  /// After `rescaling` the job goes on at once, in an attempt with another parallelism or other nodes.
   enum class Kind : std::uint8_t { finished, stopped, failed, rescaling };
   Kind kind = Kind::failed;
   message::Failed failure;

@@ -58,7 +58,9 @@ public:
 
 private:
   void ask_for_turn() {
-    if (!std::exchange(turn_pending_, true)) send(this, TurnAtom::value);
+    if (turn_pending_) return;
+    turn_pending_ = true;
+    send(this, TurnAtom::value);
   }
 
   void turn() {
@@ -110,10 +112,14 @@ public:
     std::size_t dealt = 0;
     for (Actor* actor : actors) {
       strands_.push_back(boost::asio::make_strand(background_));
-      handles_.push_back(actor == nullptr ? Handle{}
-                         : actor->blocking()
-                             ? system_.spawn<HostActor, caf::detached>(actor, &halted_)
-                             : system_.spawn<HostActor>(actor, &halted_, dealt++ % system_.scheduler().num_workers()));
+      if (actor == nullptr) {
+        handles_.emplace_back();
+      } else if (actor->blocking()) {
+        handles_.push_back(system_.spawn<HostActor, caf::detached>(actor, &halted_));
+      } else {
+        handles_.push_back(system_.spawn<HostActor>(actor, &halted_, dealt % system_.scheduler().num_workers()));
+        ++dealt;
+      }
     }
     for (ActorId id = 0; id < handles_.size(); ++id) {
       if (handles_[id]) send(id, id, message::Wake{});

@@ -20,7 +20,9 @@ void HomeQueues::push(caf::resumable* job, std::size_t thread, bool between_jobs
   const std::lock_guard lock{mutex_};
   Home& home = home_of(resident != nullptr ? resident->home : thread);
   home.jobs.push_back(job);
-  if (std::exchange(home.state, Home::State::working) != Home::State::working) home.wake.notify_one();
+  const bool was_working = home.state == Home::State::working;
+  home.state = Home::State::working;
+  if (!was_working) home.wake.notify_one();
   else if (!between_jobs || home.jobs.size() > 1) call_a_watcher();
 }
 

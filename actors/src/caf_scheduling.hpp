@@ -52,7 +52,7 @@ struct HomeScheduling : caf::policy::unprofiled {
   static void external_enqueue(auto* worker, caf::resumable* job) { worker->parent()->data().push(job, worker->id()); }
   static void internal_enqueue(auto* worker, caf::resumable* job) { external_enqueue(worker, job); }
   static void resume_job_later(auto* worker, caf::resumable* job) {
-    worker->parent()->data().push(job, worker->id(), true);
+    worker->parent()->data().push(job, worker->id(), /*between_jobs=*/true);
   }
   static caf::resumable* dequeue(auto* worker) { return worker->parent()->data().pop(worker->id()); }
   static void foreach_resumable(auto*, auto) {}

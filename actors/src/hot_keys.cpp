@@ -25,15 +25,18 @@ void HotKeys::draw(Batch& batch, std::size_t index, const Partitioner& partition
     counter = std::ranges::min_element(counters_, {}, &Counter::count);
     *counter = {tag, counter->count, counter->count, {}};
   }
-  if (++counter->count - counter->inherited >= 3 && !counter->key)
+  ++counter->count;
+  if (counter->count - counter->inherited >= 3 && !counter->key)
     counter->key = partitioner.key_text(batch, index).substr(0, longest_key);
-  if (++samples_ == samples_remembered) {
+  ++samples_;
+  if (samples_ == samples_remembered) {
     samples_ /= 2;
     for (auto& aged : counters_) aged = {aged.tag, aged.count / 2, aged.inherited / 2, std::move(aged.key)};
   }
   // Dense at first, so that a slow stream shows something; uneven, so that a cycle of keys does not fool it.
   const std::uint64_t spread = std::min<std::uint64_t>(drawn_ / 16 + 1, 4096);
-  skip_ += 1 + (mix(drawn_++) >> 32) % spread;
+  skip_ += 1 + (mix(drawn_) >> 32) % spread;
+  ++drawn_;
 }
 
 std::vector<HotKey> HotKeys::top() const {

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "weir/detail/combiner.hpp"
+#include "operators/src/combiner.hpp"
 #include "weir/metrics.hpp"
 
 namespace weir::detail {

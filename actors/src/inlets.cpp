@@ -1,6 +1,6 @@
 #include "inlets.hpp"
 
-#include "outlets.hpp"
+#include "core/src/invariant.hpp"
 
 namespace weir::detail {
 namespace {
@@ -9,49 +9,63 @@ bool is_barrier(const message::OnChannel& queued) { return std::holds_alternativ
 
 }  // namespace
 
-Inlets::Inlets(Services& services, std::size_t vertex, std::uint32_t instance, ActorMetrics& metrics)
-    : services_{services},
-      combining_{services.plan.graph().vertices[vertex].combining.get()},
-      self_{services.plan.stages()[vertex].first + instance},
+Inlets::Inlets(const Plan& plan, std::uint32_t credits, ActorId task, Executor& executor, ActorMetrics& metrics)
+    : graph_{plan.graph()},
+      vertex_{plan.stage_of(task)},
+      combining_{graph_.vertices[vertex_].combining.get()},
+      self_{task},
+      executor_{executor},
       metrics_{metrics} {
-  const Plan& plan = services.plan;
-  const auto& vertices = plan.graph().vertices;
-  std::size_t count = 0;
-  for (const auto& edge : vertices[vertex].inputs) count += plan.senders(vertex, edge);
-  channels_ = std::vector<Channel>(count);
-  valve_ = Valve{count};
-  std::size_t index = 0;
-  for (const auto& edge : vertices[vertex].inputs) {
-    const auto& upstream = plan.stages()[edge.from.vertex];
-    for (std::uint32_t i = 0; i < plan.senders(vertex, edge); ++i, ++index) {
-      const std::uint32_t sender = plan.one_to_one(vertex, edge) ? instance : i;
-      channels_[index] = {&edge, vertices[edge.from.vertex].ports[edge.from.port].type, upstream.first + sender,
-                          outlet_number(plan, vertex, edge, instance)};
-      metrics.inputs.push_back({.peer = upstream.name, .instance = sender, .credits = services.options.credits});
-      if (!vertices[edge.from.vertex].timed) valve_.retire(index);
-    }
+  const auto incoming = channels_into(plan, task);
+  channels_ = std::vector<Channel>(incoming.size());
+  valve_ = Valve{incoming.size()};
+  for (std::size_t index = 0; index < incoming.size(); ++index) {
+    channels_[index] = {incoming[index]};
+    const std::size_t upstream = incoming[index].edge->from.vertex;
+    metrics.inputs.push_back({.peer = plan.stages()[upstream].name,
+                              .instance = plan.instance_of(incoming[index].sender),
+                              .credits = credits});
+    if (!graph_.vertices[upstream].timed) valve_.retire(index);
   }
-  metrics.mailbox_bound = static_cast<std::uint32_t>(count) * services.options.credits;
+  metrics.mailbox_bound = static_cast<std::uint32_t>(incoming.size()) * credits;
+}
+
+BatchContents Inlets::contents(const Channel& channel, bool combined) const {
+  return contents_of(graph_, vertex_, *channel.edge, combined);
 }
 
 void Inlets::receive(message::OnChannel item) {
   Channel& channel = channels_[item.channel];
-  if (is_barrier(item) && channel.barriers++ == 0) ++channels_with_barrier_;
-  if (item.credited) metrics_.mailbox_peak = std::max(metrics_.mailbox_peak, ++metrics_.mailbox_depth);
-  if (const auto* data = std::get_if<message::Data>(&item.item)) count(channel, *data);
+  if (is_barrier(item)) {
+    if (channel.barriers == 0) ++channels_with_barrier_;
+    ++channel.barriers;
+  }
+  if (item.credited) {
+    ++metrics_.mailbox_depth;
+    metrics_.mailbox_peak = std::max(metrics_.mailbox_peak, metrics_.mailbox_depth);
+  }
+  if (const auto* data = std::get_if<message::Data>(&item.item)) {
+    invariant(!channel.ended, "no record follows the end of its channel");
+    count(channel, *data);
+  }
   channel.queue.push_back(std::move(item));
   ++queued_;
+}
+
+std::uint64_t Inlets::records_in(const message::Data& data, std::size_t from, std::size_t to) const {
+  return data.combined ? combining_->records_in(*data.batch, from, to) : to - from;
 }
 
 void Inlets::count(Channel& channel, const message::Data& data) {
   Batch& batch = *data.batch;
   ++metrics_.batches_in;
-  channel.records += data.combined ? combining_->records_in(batch, 0, batch.size()) : batch.size();
-  if (!channel.edge->partitioner) return;
-  if (!data.combined) hot_keys_.sample(batch, *channel.edge->partitioner);
-  // Two stages are the remedy for a hot key, so with them it no longer counts as one.
-  else if (combining_->requested) hot_keys_.sample(batch, combining_->partitioner);
-  else hot_keys_.sample(batch, *combining_);
+  channel.records += records_in(data, 0, batch.size());
+  const Partitioner* partitioner = contents(channel, data.combined).partitioner;
+  if (partitioner == nullptr) return;
+  // Asking for two stages is the remedy for a hot key, so then a partial counts as one record and the key cools.
+  const bool weigh_by_records = data.combined && !combining_->requested;
+  if (weigh_by_records) hot_keys_.sample(batch, *combining_);
+  else hot_keys_.sample(batch, *partitioner);
 }
 
 Inlets::Channel* Inlets::next_ready() {
@@ -66,88 +80,120 @@ Inlets::Channel* Inlets::next_ready() {
 void Inlets::pop(Channel& channel) {
   auto& head = channel.queue.front();
   if (head.credited) {
-    message::Credit credit{channel.number, nullptr};
-    if (auto* data = std::get_if<message::Data>(&head.item); data != nullptr && !data->combined)
-      (credit.spare = std::move(data->batch))->clear();
-    if (const auto& input = valve_.inputs()[index_of(channel)]; input.counted)
-      credit.floor = std::max(input.mark, valve_.watermark());
+    message::Credit credit{.channel = channel.number_at_sender, .floor = floor_for(channel)};
+    auto* const data = std::get_if<message::Data>(&head.item);
+    if (data != nullptr && !data->combined) {
+      credit.spare = std::move(data->batch);
+      credit.spare->clear();
+    }
     --metrics_.mailbox_depth;
-    services_.executor.send(self_, channel.sender, std::move(credit));
+    executor_.send(self_, channel.sender, std::move(credit));
   }
   channel.queue.pop_front();
-  channel.next_record = channel.next_mark = 0;
+  channel.next_record = 0;
+  channel.next_mark = 0;
   --queued_;
-  // Mostly serving the sender that holds the watermark back keeps the senders level, and so the state small.
-  current_ = ++pops_ % 4 == 0 ? pops_ / 4 % channels_.size() : furthest_behind();
+  choose_next_channel();
+}
+
+/// The promise that pre_aggregation.hpp relies on: how high our watermark can get until this sender's rises.
+std::optional<Millis> Inlets::floor_for(const Channel& channel) const {
+  const ValveInput& input = valve_.inputs()[index_of(channel)];
+  if (!input.counted) return std::nullopt;
+  return std::max(input.mark, valve_.watermark());
+}
+
+/// Mostly serving the sender that holds the watermark back keeps the senders level, and so the state small. Every
+/// fourth turn goes round in order, so that none starves.
+void Inlets::choose_next_channel() {
+  constexpr std::size_t turns_per_fair_turn = 4;
+  ++pops_;
+  if (pops_ % turns_per_fair_turn == 0) current_ = pops_ / turns_per_fair_turn % channels_.size();
+  else current_ = furthest_behind();
 }
 
 std::size_t Inlets::furthest_behind() const {
   std::size_t chosen = (current_ + 1) % channels_.size();
   const auto& inputs = valve_.inputs();
   for (std::size_t i = 0; i < channels_.size(); ++i) {
-    if (!channels_[i].queue.empty() && (channels_[chosen].queue.empty() || inputs[i].mark < inputs[chosen].mark))
-      chosen = i;
+    if (channels_[i].queue.empty()) continue;
+    if (channels_[chosen].queue.empty() || inputs[i].mark < inputs[chosen].mark) chosen = i;
   }
   return chosen;
 }
 
 void Inlets::end(Channel& channel) {
+  invariant(!channel.ended, "a channel ends once");
   channel.ended = true;
   ++ended_;
   valve_.retire(index_of(channel));
 }
 
-const Barrier* Inlets::arrived_barrier() const {
+const Barrier* Inlets::barrier_on_all_channels() const {
   if (channels_.empty() || channels_with_barrier_ < channels_.size()) return nullptr;
   return &std::get<Barrier>(std::ranges::find_if(channels_.front().queue, is_barrier)->item);
 }
 
-bool Inlets::aligned() const {
+bool Inlets::barrier_at_every_head() const {
   return std::ranges::all_of(channels_, [](const Channel& channel) { return is_barrier(channel.queue.front()); });
 }
 
-bool Inlets::can_overtake() const {
-  return std::ranges::all_of(channels_, [](const Channel& channel) { return channel.type.encodable(); });
+bool Inlets::can_save_queues() const {
+  return std::ranges::all_of(
+      channels_, [&](const Channel& channel) { return contents(channel, /*combined=*/false).type.encodable(); });
 }
 
 std::vector<InFlight> Inlets::take_barrier() {
-  using Kind = InFlight::Kind;
+  const CheckpointId id = barrier_on_all_channels()->id;
   std::vector<InFlight> overtaken;
   for (auto& channel : channels_) {
-    const auto number = static_cast<std::uint32_t>(index_of(channel));
-    auto at = channel.queue.begin();
-    // An End is not saved: its sender says it again after a restore.
-    for (; !is_barrier(*at); ++at) {
-      if (const auto* data = std::get_if<message::Data>(&at->item)) {
-        const bool head = at == channel.queue.begin();
-        data->batch->encode(
-            overtaken.emplace_back(InFlight{number, data->combined ? Kind::partials : Kind::batch}).bytes,
-            channel.edge->partitioner ? Tags::keep : Tags::omit, head ? channel.next_record : 0,
-            head ? channel.next_mark : 0);
-      } else if (const auto* watermark = std::get_if<message::Watermark>(&at->item)) {
-        overtaken.push_back({number, Kind::watermark, to_bytes(watermark->time)});
-      } else if (const auto* status = std::get_if<message::Status>(&at->item)) {
-        overtaken.push_back({number, status->idle ? Kind::idle : Kind::active});
-      }
-    }
-    channel.queue.erase(at);
+    copy_ahead_of_barrier(channel, overtaken);
+    const auto barrier = std::ranges::find_if(channel.queue, is_barrier);
+    invariant(std::get<Barrier>(barrier->item).id == id, "barriers come in the same order on every channel");
+    channel.queue.erase(barrier);
     --queued_;
-    if (--channel.barriers == 0) --channels_with_barrier_;
+    --channel.barriers;
+    if (channel.barriers == 0) --channels_with_barrier_;
   }
   return overtaken;
 }
 
-void Inlets::restore(const std::vector<InFlight>& in_flight) {
-  for (const auto& saved : in_flight) {
-    message::OnChannel item{saved.channel, false, message::Status{saved.kind == InFlight::Kind::idle}};
-    if (saved.kind == InFlight::Kind::watermark) item.item = message::Watermark{from_bytes<Millis>(saved.bytes)};
-    if (const bool combined = saved.kind == InFlight::Kind::partials; combined || saved.kind == InFlight::Kind::batch) {
-      if (combined && combining_ == nullptr) throw_damaged_bytes();
-      auto batch = (combined ? combining_->type : channels_.at(saved.channel).type).make_batch();
-      batch->decode(saved.bytes);
-      item.item = message::Data{std::move(batch), combined};
+// An End is not copied: its sender says it again after a restore.
+void Inlets::copy_ahead_of_barrier(const Channel& channel, std::vector<InFlight>& copies) const {
+  using Kind = InFlight::Kind;
+  const auto number = static_cast<std::uint32_t>(index_of(channel));
+  for (auto at = channel.queue.begin(); !is_barrier(*at); ++at) {
+    if (const auto* data = std::get_if<message::Data>(&at->item)) {
+      // What has been processed of the batch at the head is in the state already.
+      const bool head = at == channel.queue.begin();
+      const Tags tags = channel.edge->partitioner ? Tags::keep : Tags::omit;
+      copies.push_back({number, data->combined ? Kind::partials : Kind::batch});
+      data->batch->encode(copies.back().bytes, tags, head ? channel.next_record : 0, head ? channel.next_mark : 0);
+    } else if (const auto* watermark = std::get_if<message::Watermark>(&at->item)) {
+      copies.push_back({number, Kind::watermark, to_bytes(watermark->time)});
+    } else if (const auto* status = std::get_if<message::Status>(&at->item)) {
+      copies.push_back({number, status->idle ? Kind::idle : Kind::active});
     }
-    channels_.at(saved.channel).queue.push_back(std::move(item));
+  }
+}
+
+void Inlets::restore(const std::vector<InFlight>& in_flight) {
+  using Kind = InFlight::Kind;
+  for (const auto& saved : in_flight) {
+    Channel& channel = channels_.at(saved.channel);
+    // The new sender starts with all its credits, and has spent none on these.
+    message::OnChannel item{.channel = saved.channel, .credited = false};
+    if (saved.kind == Kind::batch || saved.kind == Kind::partials) {
+      const bool combined = saved.kind == Kind::partials;
+      auto batch = contents(channel, combined).type.make_batch();
+      batch->decode(saved.bytes);
+      item.item = message::Data{.batch = std::move(batch), .combined = combined};
+    } else if (saved.kind == Kind::watermark) {
+      item.item = message::Watermark{from_bytes<Millis>(saved.bytes)};
+    } else {
+      item.item = message::Status{.idle = saved.kind == Kind::idle};
+    }
+    channel.queue.push_back(std::move(item));
     ++queued_;
   }
 }
@@ -158,7 +204,7 @@ void Inlets::report() {
     auto& shown = metrics_.inputs[i];
     shown.records = channel.records;
     shown.credits_used =
-        static_cast<std::uint32_t>(std::ranges::count(channel.queue, true, &message::OnChannel::credited));
+        static_cast<std::uint32_t>(std::ranges::count_if(channel.queue, &message::OnChannel::credited));
     shown.watermark = known_time(valve_.inputs()[i].mark);
     shown.idle = !valve_.inputs()[i].active;
     shown.ended = channel.ended;

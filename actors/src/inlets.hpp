@@ -2,64 +2,75 @@
 
 #include <deque>
 
+#include "channels.hpp"
+#include "executor.hpp"
 #include "hot_keys.hpp"
 #include "operators/src/valve.hpp"
-#include "services.hpp"
 
 namespace weir::detail {
 
 /// The receiving ends of a task's channels: what has arrived on each, in order, and the watermark that they make.
+///
+/// A channel with a barrier at its head is held back until the barrier is taken from all channels at once.
+/// BarrierAligner decides when that is.
 class Inlets {
 public:
-  struct Channel {
-    const Edge* edge;
-    RecordType type;
-    ActorId sender;
-    /// The sender's number for it.
-    std::uint32_t number;
+  struct Channel : IncomingChannel {
     std::deque<message::OnChannel> queue{};
-    /// How far the batch at the head has been taken.
+    /// How far the batch at the head has been processed.
     std::size_t next_record = 0;
     std::size_t next_mark = 0;
+    /// In the queue.
     std::size_t barriers = 0;
     bool ended = false;
     std::uint64_t records = 0;
   };
 
-  Inlets(Services& services, std::size_t vertex, std::uint32_t instance, ActorMetrics& metrics);
+  /// All references outlive this object.
+  Inlets(const Plan& plan, std::uint32_t credits, ActorId task, Executor& executor, ActorMetrics& metrics);
 
   void receive(message::OnChannel item);
 
-  /// A channel whose head is not a barrier. Channels take turns, item by item.
+  /// The channel to take from next. Null if each is empty or held back by a barrier.
   Channel* next_ready();
-  /// Removes the head of a channel, and returns its credit.
+  /// Removes the head of a channel, and returns its credit to the sender.
   void pop(Channel& channel);
   void end(Channel& channel);
   bool all_ended() const { return ended_ == channels_.size(); }
+
+  /// How many of the senders' records the items [from, to) of a batch stand for. A partial stands for many.
+  std::uint64_t records_in(const message::Data& data, std::size_t from, std::size_t to) const;
 
   Valve& valve() { return valve_; }
   std::size_t index_of(const Channel& channel) const { return static_cast<std::size_t>(&channel - channels_.data()); }
 
   bool any_barrier() const { return channels_with_barrier_ > 0; }
-  /// The next barrier, once it has arrived on every channel.
-  const Barrier* arrived_barrier() const;
-  /// Whether it is at the head of each.
-  bool aligned() const;
-  /// Whether what stands ahead of it could be saved.
-  bool can_overtake() const;
-  /// Removes it from each channel, and returns what it overtook.
+  /// The oldest barrier, once it is in every channel's queue. Else null.
+  const Barrier* barrier_on_all_channels() const;
+  /// Whether all that came ahead of that barrier has been processed.
+  bool barrier_at_every_head() const;
+  /// Whether the records of every channel can be written into a checkpoint.
+  bool can_save_queues() const;
+  /// Removes that barrier from each channel, and returns a copy of what is queued ahead of it, which stays queued.
   std::vector<InFlight> take_barrier();
 
+  /// Queues what `take_barrier` returned before a restore.
   void restore(const std::vector<InFlight>& in_flight);
   void report();
 
 private:
-  std::size_t furthest_behind() const;
+  BatchContents contents(const Channel& channel, bool combined) const;
   void count(Channel& channel, const message::Data& data);
+  std::optional<Millis> floor_for(const Channel& channel) const;
+  void choose_next_channel();
+  std::size_t furthest_behind() const;
+  void copy_ahead_of_barrier(const Channel& channel, std::vector<InFlight>& copies) const;
 
-  Services& services_;
+  const Graph& graph_;
+  std::size_t vertex_;
   const Combining* combining_;
   ActorId self_;
+  Executor& executor_;
   ActorMetrics& metrics_;
   std::vector<Channel> channels_;
   Valve valve_{0};

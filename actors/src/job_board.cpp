@@ -31,7 +31,9 @@ void MetricsCell::publish(const ActorMetrics& metrics) {
 
 void MetricsCell::enter(Activity activity, Nanos now) {
   const std::lock_guard lock{mutex_};
-  spent_[static_cast<std::size_t>(std::exchange(activity_, activity))] += now - std::exchange(since_, now);
+  spent_[static_cast<std::size_t>(activity_)] += now - since_;
+  activity_ = activity;
+  since_ = now;
 }
 
 ActorMetrics MetricsCell::read(Nanos now) const {
@@ -113,12 +115,14 @@ std::vector<std::shared_ptr<MetricsCell>> JobBoard::lay_out(const Plan& plan) {
   const auto& vertices = plan.graph().vertices;
   for (std::size_t index = 0; index < vertices.size(); ++index) {
     const Vertex& vertex = vertices[index];
-    auto& op = job_.operators.emplace_back(OperatorMetrics{plan.stages()[index].name, vertex.kind, vertex.signature,
-                                                           vertex.timed, vertex.uses_watermarks});
-    op.window_overlap = vertex.window_overlap;
+    auto& op = job_.operators.emplace_back(OperatorMetrics{.name = plan.stages()[index].name,
+                                                           .kind = vertex.kind,
+                                                           .description = vertex.signature,
+                                                           .timed = vertex.timed,
+                                                           .uses_watermarks = vertex.uses_watermarks,
+                                                           .window_overlap = vertex.window_overlap});
     const auto& time = vertex.time;
-    if (time.origin != TimeRules::Origin::none && time.watermarks && !time.custom && !time.adaptive)
-      op.disorder = time.disorder;
+    if (time.makes_watermarks() && !time.custom && !time.adaptive) op.disorder = time.disorder;
     for (const auto& edge : vertex.inputs)
       op.inputs.push_back({plan.stages()[edge.from.vertex].name, vertices[edge.from.vertex].ports[edge.from.port].name,
                            route_name(edge.from.route)});

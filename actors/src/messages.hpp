@@ -11,14 +11,14 @@ struct Barrier {
   CheckpointId id;
   /// False for a round that only commits output.
   bool saves = false;
-  /// It may never overtake data.
-  bool aligned = false;
-  /// The job ends after it.
+  /// It may never overtake data, even in a hurry.
+  bool must_align = false;
+  /// The attempt ends after it.
   bool last = false;
   /// A folder for a full copy of the state, if this is a savepoint.
   std::string savepoint;
 };
-WEIR_RECORD(Barrier, id, saves, aligned, last, savepoint);
+WEIR_RECORD(Barrier, id, saves, must_align, last, savepoint);
 
 namespace message {
 
@@ -50,12 +50,13 @@ struct Credit {
   std::uint32_t channel = 0;
   /// An emptied batch, to be filled again.
   BatchPtr spare;
-  /// Set if the receiver's watermark will pass this only with the sender's, for as long as that does not go idle.
+  /// Set if the receiver's watermark will pass this only with the sender's, until that goes idle. See PreAggregation.
   std::optional<Millis> floor;
 };
 
 // From the coordinator. A Barrier goes to the sources, and a GroupProgress to those in a group.
 
+/// The barriers up to this checkpoint may overtake data.
 struct Hurry {
   std::uint64_t checkpoint = 0;
 };
@@ -65,6 +66,7 @@ struct Commit {
 struct Pause {
   bool paused = true;
 };
+/// The source ends now, so that all windows fire.
 struct Drain {};
 
 // To the coordinator.

@@ -6,8 +6,8 @@
 #include <numeric>
 #include <set>
 
+#include "operators/src/combiner.hpp"
 #include "operators/src/source_operator.hpp"
-#include "weir/detail/combiner.hpp"
 #include "weir/detail/migration.hpp"
 #include "weir/error.hpp"
 
@@ -97,39 +97,60 @@ Plan::Plan(const Graph& graph, const Options& options, const Manifest& start, st
     : graph_{graph}, nodes_{nodes}, names_{check_and_name(graph)} {
   for (const auto& name : names_) stages_.push_back({name});
   match(start, options.allow_dropped_state);
-  bool rescaled = false;
-  bool rewired = stages_.size() != start.operators.size();
   for (std::size_t vertex = 0; vertex < stages_.size(); ++vertex) {
     auto& stage = stages_[vertex];
-    stage.parallelism =
-        layout != nullptr ? layout->at(vertex).parallelism : choose_parallelism(vertex, options, start.finished);
-    if (layout != nullptr) stage.splits = layout->at(vertex).splits;
+    if (layout != nullptr) {
+      stage.parallelism = layout->at(vertex).parallelism;
+      stage.splits = layout->at(vertex).splits;
+    } else {
+      stage.parallelism = choose_parallelism(vertex, options, start.finished);
+    }
     layout_.push_back({stage.parallelism, stage.splits});
-    rewired = rewired || stage.saved == nullptr || stage.saved->wiring != wiring(vertex);
-    rescaled = rescaled || (stage.saved != nullptr && stage.saved->instances.size() != stage.parallelism);
   }
-  if (start.unaligned()) {
-    if (rewired)
-      throw Error{
-          "the job's operators or record types changed, and its last checkpoint holds records in flight between the "
-          "old ones. Run the old job, take a savepoint, and restore from that."};
-    rescale_pending_ = std::exchange(rescaled, false);
-    for (auto& stage : stages_) stage.parallelism = static_cast<std::uint32_t>(stage.saved->instances.size());
-  }
-  same_layout_ = !rescaled && !rewired;
-
-  ActorId next = coordinator_id + 1;
-  for (auto& stage : stages_) stage.first = std::exchange(next, next + stage.parallelism);
-  for (std::size_t vertex = stages_.size(); vertex-- > 0;) {
-    stages_[vertex].wants_watermarks = stages_[vertex].wants_watermarks || graph.vertices[vertex].uses_watermarks;
-    for (const auto& edge : graph.vertices[vertex].inputs)
-      stages_[edge.from.vertex].wants_watermarks |= stages_[vertex].wants_watermarks;
-  }
+  fit_to_checkpoint(start);
+  number_actors();
+  spread_demand_for_watermarks();
   group_sources();
   for (std::size_t vertex = 0; nodes > 1 && vertex < stages_.size(); ++vertex) {
     for (const auto& edge : graph.vertices[vertex].inputs) {
       if (!one_to_one(vertex, edge)) require_encodable(graph, edge);
     }
+  }
+}
+
+void Plan::fit_to_checkpoint(const Manifest& start) {
+  bool rescaled = false;
+  bool rewired = stages_.size() != start.operators.size();
+  for (std::size_t vertex = 0; vertex < stages_.size(); ++vertex) {
+    const auto& stage = stages_[vertex];
+    if (stage.saved == nullptr || stage.saved->wiring != wiring(vertex)) rewired = true;
+    if (stage.saved != nullptr && stage.saved->instances.size() != stage.parallelism) rescaled = true;
+  }
+  if (!start.unaligned()) {
+    same_layout_ = !rescaled && !rewired;
+    return;
+  }
+  if (rewired)
+    throw Error{
+        "the job's operators or record types changed, and its last checkpoint holds records in flight between the "
+        "old ones. Run the old job, take a savepoint, and restore from that."};
+  rescale_pending_ = rescaled;
+  for (auto& stage : stages_) stage.parallelism = static_cast<std::uint32_t>(stage.saved->instances.size());
+}
+
+void Plan::number_actors() {
+  ActorId next = coordinator_id + 1;
+  for (auto& stage : stages_) {
+    stage.first = next;
+    next += stage.parallelism;
+  }
+}
+
+void Plan::spread_demand_for_watermarks() {
+  for (std::size_t vertex = stages_.size(); vertex-- > 0;) {
+    if (graph_.vertices[vertex].uses_watermarks) stages_[vertex].wants_watermarks = true;
+    if (!stages_[vertex].wants_watermarks) continue;
+    for (const auto& edge : graph_.vertices[vertex].inputs) stages_[edge.from.vertex].wants_watermarks = true;
   }
 }
 
@@ -174,8 +195,9 @@ std::uint32_t Plan::choose_parallelism(std::size_t index, const Options& options
     const auto source = vertex.source();
     replayable_ = replayable_ && source->traits().replayable;
     std::set<std::string> known{stage.splits.begin(), stage.splits.end()};
-    for (auto& name :
-         finished&& stage.saved != nullptr ? std::vector<std::string>{} : source->splits({wanted, stage.splits})) {
+    const bool has_read_all = finished && stage.saved != nullptr;
+    auto listed = has_read_all ? std::vector<std::string>{} : source->splits({wanted, stage.splits});
+    for (auto& name : listed) {
       if (known.insert(name).second) stage.splits.push_back(std::move(name));
     }
     // An instance with no split would hold the watermark back for a moment, and make results depend on speed.

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "weir/detail/graph.hpp"
-#include "weir/detail/snapshot.hpp"
+#include "graph.hpp"
+#include "state/src/snapshot.hpp"
 #include "weir/options.hpp"
 
 namespace weir::detail {
@@ -24,7 +24,7 @@ void require_encodable(const Graph& graph, const Edge& edge);
 
 /// What the coordinator decides for a stage, and workers take over.
 struct StageLayout {
-  /// What is wanted, which a checkpoint that must first be drained overrules.
+  /// What is wanted, which applies only once no rescale is pending.
   std::uint32_t parallelism = 1;
   std::vector<std::string> splits;
 };
@@ -33,6 +33,7 @@ WEIR_RECORD(StageLayout, parallelism, splits);
 /// A graph laid out as actors, for one attempt.
 class Plan {
 public:
+  /// A vertex with its instances.
   struct Stage {
     std::string name;
     std::uint32_t parallelism = 1;
@@ -51,11 +52,11 @@ public:
        const std::vector<StageLayout>* layout = nullptr);
 
   const std::vector<StageLayout>& layout() const { return layout_; }
+  /// A stage has the same index as its vertex.
   std::size_t stage_of(ActorId task) const;
+  std::uint32_t instance_of(ActorId task) const { return task - stages_[stage_of(task)].first; }
   /// Which process runs an actor. Instances of one number are together, so that one-to-one edges stay local.
-  std::uint32_t node_of(ActorId id) const {
-    return id == coordinator_id ? 0 : (id - stages_[stage_of(id)].first) % nodes_;
-  }
+  std::uint32_t node_of(ActorId id) const { return id == coordinator_id ? 0 : instance_of(id) % nodes_; }
 
   const Graph& graph() const { return graph_; }
   const std::vector<Stage>& stages() const { return stages_; }
@@ -66,17 +67,25 @@ public:
   std::uint32_t senders(std::size_t vertex, const Edge& edge) const {
     return one_to_one(vertex, edge) ? 1 : stages_[edge.from.vertex].parallelism;
   }
+  /// How many channels each sender has on `edge`, which leads to `vertex`.
+  std::uint32_t receivers(std::size_t vertex, const Edge& edge) const {
+    return one_to_one(vertex, edge) ? 1 : stages_[vertex].parallelism;
+  }
   std::string wiring(std::size_t vertex) const { return wiring_of(graph_, names_, vertex); }
 
   /// Every saved operator is back with the same inputs and parallelism.
   bool same_layout() const { return same_layout_; }
-  /// The checkpoint holds data in flight that must be drained at its own parallelism before the wanted one applies.
+  /// The checkpoint is unaligned, and another parallelism is wanted. So this attempt keeps the saved one, and only
+  /// processes what was in flight and takes an aligned checkpoint, from which the next attempt rescales.
   bool rescale_pending() const { return rescale_pending_; }
   bool replayable() const { return replayable_; }
 
 private:
   void match(const Manifest& start, bool allow_dropped_state);
   std::uint32_t choose_parallelism(std::size_t vertex, const Options& options, bool finished);
+  void fit_to_checkpoint(const Manifest& start);
+  void number_actors();
+  void spread_demand_for_watermarks();
   void group_sources();
 
   const Graph& graph_;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "attempt.hpp"
-#include "operators/src/source_operator.hpp"
+#include "operators/src/rate_limiter.hpp"
 #include "state/src/memory_budget.hpp"
 
 namespace weir::detail {
@@ -35,7 +35,7 @@ struct Services {
   Executor& executor;
   std::unique_ptr<StoreProvider> stores;
   MemoryBudget budget;
-  std::unique_ptr<Pacer> pacer;
+  std::unique_ptr<RateLimiter> rate_limiter;
   std::shared_ptr<Doorbell> doorbell = std::make_shared<Doorbell>();
   std::atomic<bool> cancelled{false};
 

@@ -1,15 +1,29 @@
 #pragma once
 
-#include "inlets.hpp"
+#include "barrier_aligner.hpp"
+#include "input_loop.hpp"
 #include "outlets.hpp"
+#include "source_loop.hpp"
 #include "task_state.hpp"
 
 namespace weir::detail {
 
-/// Hosts one instance of any operator: feeds it step by step, and between steps sees to credits, barriers and memory.
+/// Hosts one instance of any operator. It runs the operator step by step, through a SourceLoop or an InputLoop, and
+/// between steps sends its output, takes snapshots and keeps its state within the budget.
+///
+///     created ──▶ restoring ──▶ running ──▶ finished        any ──an exception──▶ failed
+///
+/// - *Created.* The operator is made in the first turn, on the task's own thread, and declares its state.
+/// - *Restoring.* Keyed state is loaded in the background. Messages are queued, and nothing is processed.
+/// - *Running.* A turn is a few steps. None is taken while output waits for a credit, or while state is on its way to
+///   the store. Snapshots are taken even then, so that backpressure does not stop checkpoints.
+/// - *Finished.* Its output has ended. It stays to pass barriers on and to commit, so the end of a job is only one more
+///   checkpoint.
+/// - *Failed.* It has told the coordinator, which ends the attempt. It takes no more snapshots, as its state may be
+///   half changed.
 class Task final : public Actor {
 public:
-  Task(Services& services, std::size_t vertex, std::uint32_t instance, std::shared_ptr<MetricsCell> cell);
+  Task(Services& services, ActorId self, std::shared_ptr<MetricsCell> cell);
 
   void receive(Message message) override;
   Next turn() override;
@@ -21,29 +35,25 @@ public:
 private:
   enum class Phase : std::uint8_t { created, restoring, running, finished, failed };
 
-  void take_note(Message& message);
-  void open();
   void restore_progress(const OperatorSnapshot& saved);
+  void take_note(Message& message);
+  SourceLoop& source_loop();
+  void open();
   void start();
   void fail();
 
   Next work();
-  Next rest();
-  Next wait_as(Activity activity, Nanos wake_at);
-  /// Returns how much work it was, or nothing if there was none to do.
-  std::optional<std::size_t> step();
-  std::optional<std::size_t> produce();
-  std::size_t take(Inlets::Channel& channel);
-  std::size_t take_batch(Inlets::Channel& channel, const message::Data& data);
-  void follow_valve();
-  void fire();
-  bool finish();
+  Step step();
+  void send_output(std::size_t work);
   void end_output();
-  void sync_status();
-  void adapt_quantum(Nanos elapsed);
+  void follow_idleness();
+  void announce_status(bool idle);
+  Next rest();
+  void enter(Activity activity);
 
-  void take_checkpoints();
-  void snapshot(const Barrier& barrier, std::vector<InFlight> in_flight);
+  void take_snapshots();
+  void snapshot(BarrierAligner::Cut cut);
+  void commit(CheckpointId id);
   void publish_metrics();
   void tell_coordinator(Message message) { services_.executor.send(self_, coordinator_id, std::move(message)); }
 
@@ -57,29 +67,20 @@ private:
   Outlets outlets_;
   TaskState state_;
   OperatorContext context_;
+  BarrierAligner aligner_;
+  /// Never stepped for a source, which has no channels.
+  InputLoop input_loop_;
+  std::optional<SourceLoop> source_loop_;
   std::unique_ptr<Operator> operator_;
-  Producer* producer_ = nullptr;
+  /// The operator again, if it is a source.
+  Producer* source_ = nullptr;
 
   Phase phase_ = Phase::created;
-  /// The watermark has risen, and not all that it makes due has fired.
-  bool firing_ = false;
-  bool woken_ = false;
-  bool input_idle_ = false;
-  bool told_idle_ = false;
-  bool paused_ = false;
-  bool draining_ = false;
-  /// The last checkpoint holds the work in hand, so doing it now would do it twice.
-  bool held_ = false;
-
-  /// How much work a step is given. It adapts, so that a slow operator still sees a barrier soon.
-  std::size_t quantum_ = 1;
+  StepSize step_size_;
   std::size_t work_since_flush_ = 0;
-
-  std::deque<Barrier> requested_;
-  std::optional<GroupProgress> group_;
+  /// As downstream was last told.
+  bool announced_idle_ = false;
   std::optional<CheckpointId> to_commit_;
-  std::uint64_t hurried_ = 0;
-  std::optional<Nanos> aligning_since_;
 
   bool metrics_stale_ = true;
   Nanos next_publish_ = 0;

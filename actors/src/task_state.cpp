@@ -2,14 +2,13 @@
 
 namespace weir::detail {
 
-TaskState::TaskState(Services& services, std::size_t vertex, std::uint32_t instance, ActorMetrics& metrics)
+TaskState::TaskState(Services& services, const Plan::Stage& stage, ActorId task, ActorMetrics& metrics)
     : services_{services},
-      name_{services.plan.stages()[vertex].name},
-      self_{services.plan.stages()[vertex].first + instance},
+      name_{stage.name},
+      self_{task},
       metrics_{metrics},
       store_{services.stores->make_store()},
-      state_{name_, instance, services.plan.stages()[vertex].parallelism, services.plan.stages()[vertex].saved,
-             *store_},
+      state_{name_, task - stage.first, stage.parallelism, stage.saved, *store_},
       writer_{*store_, *services.environment.files, services.options.checkpoint_dir, services.start.manifest.id.epoch,
               self_} {}
 
@@ -35,7 +34,7 @@ void TaskState::restore() {
   offload([this] {
     writer_.restore(state_, *services_.start.files, services_.start.folder);
     state_.adopt_store(account_->share() / 2);
-    services_.executor.send(self_, self_, message::Stored{0, store_->disk_bytes(), true});
+    services_.executor.send(self_, self_, message::Stored{.disk_bytes = store_->disk_bytes(), .awaited = true});
   });
 }
 
@@ -43,19 +42,31 @@ void TaskState::after_step() {
   if (!account_) return;
   metrics_.state_memory_bytes = state_.memory_bytes(account_->tight()) + bytes_in_transit_;
   if (!account_->report(metrics_.state_memory_bytes)) return;
-  write(true);
-  account_->report(metrics_.state_memory_bytes = 0);
+  evict();
+  metrics_.state_memory_bytes = 0;
+  account_->report(0);
 }
 
-void TaskState::write(bool evict) {
-  const bool awaited = evict || state_.spilled();
-  auto changes = std::make_shared<Changes>(state_.take_changes());
-  if (evict) state_.evict();
+/// While all state is in memory no lookup reads the store, so the task need not wait for it.
+void TaskState::write_back() {
+  const bool awaited = state_.spilled();
+  store(state_.take_changes(), awaited);
+}
+
+void TaskState::evict() {
+  Changes changes = state_.take_changes();
+  state_.evict();
+  store(std::move(changes), /*awaited=*/true);
+}
+
+void TaskState::store(Changes changes, bool awaited) {
   if (awaited) ++stalls_;
-  bytes_in_transit_ += changes->bytes();
-  offload([this, changes, awaited] {
-    writer_.write(*changes, [&] {
-      services_.executor.send(self_, self_, message::Stored{changes->bytes(), store_->disk_bytes(), awaited});
+  bytes_in_transit_ += changes.bytes();
+  offload([this, shared = std::make_shared<Changes>(std::move(changes)), awaited] {
+    writer_.write(*shared, [&] {
+      const message::Stored stored{
+          .changed_bytes = shared->bytes(), .disk_bytes = store_->disk_bytes(), .awaited = awaited};
+      services_.executor.send(self_, self_, stored);
     });
   });
 }
@@ -70,7 +81,7 @@ void TaskState::save(const Barrier& barrier, InstanceSnapshot snapshot) {
   message::Saved saved{self_, barrier.id.number, std::move(snapshot)};
   if (barrier.saves) state_.describe(saved.snapshot);
   if (!barrier.saves || !state_.keyed()) return services_.executor.send(self_, coordinator_id, std::move(saved));
-  write(false);
+  write_back();
   offload([this, savepoint = barrier.savepoint, saved = std::move(saved)]() mutable {
     try {
       if (!services_.options.checkpoint_dir.empty()) saved.snapshot.files = writer_.checkpoint();

@@ -8,7 +8,7 @@ namespace weir::detail {
 /// Moves a task's state between its actor, the store and checkpoints. The actor only ever hands over what changed.
 class TaskState {
 public:
-  TaskState(Services& services, std::size_t vertex, std::uint32_t instance, ActorMetrics& metrics);
+  TaskState(Services& services, const Plan::Stage& stage, ActorId task, ActorMetrics& metrics);
 
   InstanceState& state() { return state_; }
 
@@ -24,7 +24,9 @@ public:
   bool stalled() const { return stalls_ > 0; }
 
 private:
-  void write(bool evict);
+  void write_back();
+  void evict();
+  void store(Changes changes, bool awaited);
   void offload(std::function<void()> work);
 
   Services& services_;

@@ -4,8 +4,8 @@
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
-#include <charconv>
 
+#include "io/src/address.hpp"
 #include "weir/error.hpp"
 
 namespace weir::detail {
@@ -36,21 +36,11 @@ void check_certificates(const Options& options) {
 }  // namespace
 
 NodeAddress NodeAddress::parse(const std::string& text) {
-  const auto colon = text.rfind(':');
-  NodeAddress address{text.substr(0, colon)};
-  const char* const end = text.data() + text.size();
-  if (colon == 0 || colon == std::string::npos ||
-      std::from_chars(text.data() + colon + 1, end, address.port) != std::from_chars_result{end, {}}) {
-    throw UsageError{quote(text) + " is not an address. Write HOST:PORT, such as 127.0.0.1:7400."};
-  }
-  if (address.host.starts_with('[') && address.host.ends_with(']'))
-    address.host = address.host.substr(1, address.host.size() - 2);
-  return address;
+  auto [host, port] = HostAndPort::parse(text, "127.0.0.1:7400");
+  return {std::move(host), port};
 }
 
-std::string NodeAddress::text() const {
-  return (host.find(':') == std::string::npos ? host : '[' + host + ']') + ':' + std::to_string(port);
-}
+std::string NodeAddress::text() const { return HostAndPort{host, port}.text(); }
 
 bool NodeAddress::loopback() const {
   boost::asio::io_context io;

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "weir/detail/combiner.hpp"
+#include "actors/src/channels.hpp"
 
 namespace weir::detail::wire {
 namespace {
@@ -104,13 +104,10 @@ Message read_message(const Routed& routed, const Plan& plan) {
     const Edge& edge = edge_of(plan, routed.to, item.channel);
     item.item = take_variant<decltype(item.item)>(in, [&](message::Data& data) {
       decode(in, data.combined);
-      const auto& vertices = plan.graph().vertices;
-      const Combining* combining = vertices[plan.stage_of(routed.to)].combining.get();
-      if (data.combined && combining == nullptr) throw_damaged_bytes();
-      data.batch =
-          (data.combined ? combining->type : vertices[edge.from.vertex].ports[edge.from.port].type).make_batch();
+      const auto contents = contents_of(plan.graph(), plan.stage_of(routed.to), edge, data.combined);
+      data.batch = contents.type.make_batch();
       data.batch->decode(in);
-      if (edge.partitioner) (data.combined ? combining->partitioner : *edge.partitioner).tag(*data.batch);
+      if (contents.partitioner != nullptr) contents.partitioner->tag(*data.batch);
     });
   };
   const auto take_credit = [&](message::Credit& credit) {

@@ -1,1 +1,1 @@
-weir_library(files PUBLIC weir::connectors_common PRIVATE weir::io fmt::fmt simdjson::simdjson ZLIB::ZLIB)
+weir_library(files PUBLIC weir::connectors_common PRIVATE weir::io fmt::fmt)

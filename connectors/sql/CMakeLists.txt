@@ -13,5 +13,5 @@ if("${libraries};${includes}" MATCHES "NOTFOUND")
   return()
 endif()
 
-weir_library(sql PUBLIC weir::tcp PRIVATE fmt::fmt ${libraries})
+weir_library(sql PUBLIC weir::tcp PRIVATE weir::io fmt::fmt ${libraries})
 target_include_directories(weir_sql SYSTEM PRIVATE ${includes})

@@ -1,1 +1,1 @@
-weir_library(tcp PUBLIC weir::files PRIVATE fmt::fmt)
+weir_library(tcp PUBLIC weir::files PRIVATE weir::io fmt::fmt)

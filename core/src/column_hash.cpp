@@ -67,7 +67,7 @@ void hash_lists(const Column& column, std::size_t first_row, Hashes hashes) {
   const bool ordered = column.type().id() == TypeId::array;
   for (std::size_t i = 0; i < hashes.size(); ++i) {
     const Column::Items list = column.items(first_row + i);
-    std::uint64_t hash = 0;
+    std::uint64_t hash = list.size();
     for (const std::uint64_t item : std::span{of_items}.subspan(list.from - all.from, list.size()))
       hash = ordered ? mix(hash + 1) ^ item : hash + mix(item);
     hashes[i] = hash;

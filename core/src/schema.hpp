@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <limits>
 #include <memory>
@@ -51,12 +52,14 @@ enum class Layout : std::uint8_t {
 __extension__ using Int128 = __int128;
 __extension__ using UInt128 = unsigned __int128;
 
+inline constexpr std::array<Int128, 39> powers_of_ten = [] {
+  std::array<Int128, 39> powers{1};
+  for (std::size_t i = 1; i < powers.size(); ++i) powers[i] = powers[i - 1] * 10;
+  return powers;
+}();
+
 /// For exponents from 0 to 38.
-constexpr Int128 power_of_ten(int exponent) {
-  Int128 power = 1;
-  for (int i = 0; i < exponent; ++i) power *= 10;
-  return power;
-}
+constexpr Int128 power_of_ten(int exponent) { return powers_of_ten[exponent]; }
 
 struct Field;
 
@@ -108,6 +111,10 @@ public:
   int length() const { return length_; }
   /// A ROW's fields; an ARRAY's element; a MAP's key and value; a MULTISET's element and count.
   std::span<const Field> fields() const;
+
+  bool holds_characters() const { return id_ == TypeId::character || id_ == TypeId::varchar; }
+  bool is_timestamp() const { return id_ == TypeId::timestamp || id_ == TypeId::timestamp_ltz; }
+  bool is_nested() const { return fields_ != nullptr; }
 
   Layout layout() const;
   /// The bytes that each value takes in its column's own buffer, for the fixed and text layouts. Else 0.

@@ -9,6 +9,7 @@ namespace weir::detail {
 /// The CSV rows under one header. `Store` puts one row's cells into a batch:
 ///
 ///     Store(const CsvHeader& header, const RecordType& type, const TextFormat& spelling);  // The header outlives it.
+///     static constexpr bool takes_empty_rows;  // Else a row whose cells are all empty is passed over.
 ///     void append(const CsvRow& row, Batch& batch);  // Throws ValueError with a whole clause.
 ///
 /// It gets only rows that fit the header, so each has a cell for each of the header's `cells`.
@@ -52,8 +53,9 @@ private:
   bool append_row(std::string_view text, Batch& batch) {
     const CsvRow row = splitter_.split(text);
     const std::size_t used = row.used_cells();
-    if (used == 0) return false;
-    if (row.cells.size() != header_.names.size()) header_.check_width(row.cells.size(), used);
+    const bool full_width = row.cells.size() == header_.names.size();
+    if (used == 0 && !(Store::takes_empty_rows && full_width)) return false;
+    if (!full_width) header_.check_width(row.cells.size(), used);
     store_.append(row, batch);
     return true;
   }

@@ -65,6 +65,7 @@ std::string_view CsvSplitter::take_quoted(std::string_view& rest) {
   if (!trim(rest.substr(0, gap)).empty())
     throw ValueError{"the row has text after a closing quote: " + quote(rest.substr(0, gap))};
   rest.remove_prefix(gap);
+  if (cell.empty()) return {&quoted_empty_cell, 0};
   if (cell.find('"') == npos) return cell;
   auto& plain = unescaped_.emplace_back();
   for (std::size_t i = 0; i < cell.size(); i += cell[i] == '"' ? 2 : 1) plain += cell[i];

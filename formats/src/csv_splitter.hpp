@@ -23,6 +23,10 @@ struct CsvDialect {
   std::size_t whole_length(std::string_view text) const;
 };
 
+/// What a cell that was written as "" points to, so that it can be told from one with nothing in it.
+inline constexpr char quoted_empty_cell = 0;
+inline bool is_quoted_empty(std::string_view cell) { return cell.data() == &quoted_empty_cell; }
+
 struct CsvRow {
   std::span<const std::string_view> cells;
   /// If so, no cell needs a check of its UTF-8.

@@ -56,6 +56,7 @@ const char* read_number(const char* at, const char* end, Value& value) {
   double real = 0;
   const auto [after, error] = std::from_chars(start, end, real);
   value.number = Number::of(real);
+  value.text = {start, after};
   return error == std::errc{} && at + 1 < end && is_digit(at[1]) ? after : nullptr;
 }
 

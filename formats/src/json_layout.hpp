@@ -14,7 +14,7 @@ public:
   struct Value {
     enum class Kind : std::uint8_t { null, text, number };
     Kind kind = Kind::null;
-    /// A string's content, or "true" or "false".
+    /// A string's content, "true", "false", or the digits of a number that is not whole.
     std::string_view text;
     Number number;
   };

@@ -3,6 +3,8 @@
 #include <charconv>
 #include <cstdint>
 
+#include "text.hpp"
+
 namespace weir::detail {
 namespace {
 
@@ -41,6 +43,17 @@ std::string quote_long_integers(std::string_view json) {
     quoted.append(quote).append(token).append(quote);
   }
   return quoted;
+}
+
+void quote_fractions(std::string_view json, std::string& quoted) {
+  quoted.clear();
+  while (!json.empty()) {
+    const auto token = json.substr(0, token_length(json));
+    json.remove_prefix(token.size());
+    const bool number = token.front() == '-' || is_digit(token.front());
+    if (number && token.find_first_of(".eE") != npos) quoted.append(1, '"').append(token).append(1, '"');
+    else quoted.append(token);
+  }
 }
 
 }  // namespace weir::detail

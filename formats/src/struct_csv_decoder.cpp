@@ -34,6 +34,8 @@ bool is_numeric(const TypeInfo& type) {
 /// Puts a row's cells into a struct's fields. See CsvDecoder.
 class StructCsvStore {
 public:
+  static constexpr bool takes_empty_rows = false;
+
   StructCsvStore(const CsvHeader& header, const RecordType& type, const TextFormat& spelling)
       : header_{header}, append_default_{type.append_default}, values_{spelling}, decimal_mark_{spelling.decimal_mark} {
     const auto wanted = wanted_leaves(*type.info, spelling);

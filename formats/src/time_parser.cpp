@@ -20,6 +20,8 @@ constexpr Millis hour = 60 * minute;
 struct WrittenTime {
   Millis local = 0;
   std::optional<Millis> offset;
+  /// Past the millisecond.
+  Nanos nanos = 0;
 };
 
 /// Reads the usual spellings in one pass; date::parse takes a microsecond for each.
@@ -37,6 +39,7 @@ public:
     const auto of_day = read_clock();
     if (!of_day || !read_offset(time.offset) || !rest_.empty()) return std::nullopt;
     time.local += *of_day;
+    time.nanos = nanos_;
     return time;
   }
 
@@ -67,8 +70,8 @@ private:
   /// Reads up to `most` digits; -1 if there is none.
   int number(std::size_t most) {
     int value = 0;
-    for (digits_ = 0; digits_ < most && digits_ < rest_.size() && rest_[digits_] >= '0' && rest_[digits_] <= '9';
-         ++digits_)
+    const std::size_t available = std::min(most, rest_.size());
+    for (digits_ = 0; digits_ < available && is_digit(rest_[digits_]); ++digits_)
       value = value * 10 + (rest_[digits_] - '0');
     rest_.remove_prefix(digits_);
     return digits_ > 0 ? value : -1;
@@ -90,10 +93,7 @@ private:
     }
   }
 
-  void skip_separators() {
-    while (skip(' ') || skip(',') || skip('-') || skip('.') || skip('/')) {
-    }
-  }
+  void skip_separators() { rest_.remove_prefix(std::min(rest_.find_first_not_of(" ,-./"), rest_.size())); }
 
   static std::optional<std::chrono::sys_days> make_date(int year, int month, int day) {
     const std::chrono::year_month_day date{std::chrono::year{year}, std::chrono::month{static_cast<unsigned>(month)},
@@ -127,7 +127,8 @@ private:
     skip_separators();
     if (const int month = month_name(); month > 0) return with_year(month, first);
     const int second = number(2);
-    ambiguous_ = !dotted && first > 0 && second > 0 && (rest_.starts_with('/') || rest_.starts_with('-'));
+    const bool year_follows = rest_.starts_with('/') || rest_.starts_with('-');
+    ambiguous_ = !dotted && first > 0 && second > 0 && year_follows;
     return dotted ? with_year(second, first) : std::nullopt;
   }
 
@@ -141,15 +142,16 @@ private:
     if (skip('.') || skip(',')) {
       fraction = number(3);
       for (auto scale = digits_; scale < 3; ++scale) fraction *= 10;
-      while (number(1) >= 0) {
-      }
+      for (Nanos place = nanos_per_milli / 10; !rest_.empty() && is_digit(rest_.front()); place /= 10)
+        nanos_ += number(1) * place;
     }
     skip_spaces();
     if (const bool morning = skip_word("am"); morning || skip_word("pm")) {
       if (hours < 1 || hours > 12) return std::nullopt;
       hours = hours % 12 + (morning ? 0 : 12);
     }
-    if (hours < 0 || minutes > 59 || seconds < 0 || seconds > 60 || fraction < 0) return std::nullopt;
+    const bool all_read = hours >= 0 && seconds >= 0 && fraction >= 0;
+    if (!all_read || minutes > 59 || seconds > 60) return std::nullopt;
     const Millis of_day = hours * hour + minutes * minute + Millis{seconds} * 1000 + fraction;
     return hours < 24 || of_day == 24 * hour ? std::optional{of_day} : std::nullopt;
   }
@@ -158,9 +160,8 @@ private:
   void skip_zone_name() {
     const bool spaced = skip_spaces();
     const auto capital = [](char c) { return c >= 'A' && c <= 'Z'; };
-    if ((rest_.starts_with('[') && rest_.ends_with(']')) ||
-        (spaced && rest_.size() >= 3 && std::ranges::all_of(rest_, capital)))
-      rest_ = {};
+    const bool bracketed = rest_.starts_with('[') && rest_.ends_with(']');
+    if (bracketed || (spaced && rest_.size() >= 3 && std::ranges::all_of(rest_, capital))) rest_ = {};
   }
 
   bool read_offset(std::optional<Millis>& offset) {
@@ -178,6 +179,7 @@ private:
 
   std::string_view rest_;
   std::size_t digits_ = 0;
+  Nanos nanos_ = 0;
   bool ambiguous_ = false;
 };
 
@@ -188,7 +190,8 @@ std::optional<WrittenTime> read_by_pattern(std::string_view text, const std::str
   date::from_stream(in, pattern.c_str(), local, static_cast<std::string*>(nullptr), &offset);
   if (in.fail() || in.peek() != EOF) return std::nullopt;
   return WrittenTime{std::chrono::floor<Duration>(local).time_since_epoch().count(),
-                     offset == std::chrono::minutes::min() ? std::nullopt : std::optional{offset.count() * minute}};
+                     offset == std::chrono::minutes::min() ? std::nullopt : std::optional{offset.count() * minute},
+                     floor_mod(local.time_since_epoch().count(), 1000) * 1000};
 }
 
 }  // namespace
@@ -206,9 +209,9 @@ Millis ValueParser::epoch_time(Number number) const {
   return per_milli == 1 ? number.integer * factor : (number.integer - floor_mod(number.integer, per_milli)) / per_milli;
 }
 
-Millis ValueParser::parse_time(std::string_view text) const {
+ValueParser::PreciseTime ValueParser::parse_precise_time(std::string_view text) const {
   const auto resolve = [&](WrittenTime time) {
-    return time.offset ? time.local - *time.offset : zone_.from_local(time.local);
+    return PreciseTime{time.offset ? time.local - *time.offset : zone_.from_local(time.local), time.nanos};
   };
   text = trim(text);
   if (!time_format_.empty()) {
@@ -219,7 +222,7 @@ Millis ValueParser::parse_time(std::string_view text) const {
   const bool dashed_date = text.size() > 4 && text[4] == '-';
   if (std::int64_t whole = 0;
       !dashed_date && std::from_chars(text.data(), end, whole) == std::from_chars_result{end, {}})
-    return epoch_time(Number::of(whole));
+    return {epoch_time(Number::of(whole))};
   Scanner scanner{text};
   if (const auto time = scanner.read()) return resolve(*time);
   if (scanner.ambiguous()) {
@@ -239,7 +242,7 @@ Millis ValueParser::parse_time(std::string_view text) const {
     throw ValueError{"is not a time: " + quote(text) +
                      ". Weir reads ISO 8601 and epoch numbers; give --time-format for other spellings"};
   }
-  return epoch_time(*number);
+  return {epoch_time(*number)};
 }
 
 }  // namespace weir::detail

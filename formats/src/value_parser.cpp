@@ -44,10 +44,6 @@ bool ungroup(std::string& text, char separator, char decimal_mark) {
   return true;
 }
 
-bool is_null(std::string_view text) {
-  return text.empty() || text == "NA" || text == "\\N" || text == "null" || text == "NULL";
-}
-
 void store_integer(std::int64_t number, const TypeInfo& type, void* value) {
   std::memcpy(value, &number, type.width);
   if (load_integer(type, value) != number || (type.kind == Kind::unsigned_integer && number < 0))
@@ -62,6 +58,13 @@ void parse_json(std::string_view text, const TypeInfo& type, void* value) {
   }
 }
 
+}  // namespace
+
+bool spells_null(std::string_view text) {
+  const bool spelled_out = text == "NA" || text == "\\N" || text == "null" || text == "NULL";
+  return text.empty() || spelled_out;
+}
+
 bool parse_boolean(std::string_view text) {
   for (const auto* word : {"true", "t", "yes", "1"}) {
     if (same_name(text, word)) return true;
@@ -72,8 +75,6 @@ bool parse_boolean(std::string_view text) {
   throw ValueError{"is not true or false: " + quote(text)};
 }
 
-}  // namespace
-
 ValueParser::ValueParser(const TextFormat& format)
     : time_unit_{format.time_unit},
       zone_{format.time_zone},
@@ -82,10 +83,10 @@ ValueParser::ValueParser(const TextFormat& format)
 
 Number ValueParser::parse_number(std::string_view text) const {
   const auto number = plain_number(text);
-  return number && (number->whole || decimal_mark_ != DecimalMark::comma) ? *number : parse_spelled_number(text);
+  return number && (number->whole || decimal_mark_ != DecimalMark::comma) ? *number : parse_spelled_number(text).number;
 }
 
-Number ValueParser::parse_spelled_number(std::string_view original) const {
+ValueParser::SpelledNumber ValueParser::parse_spelled_number(std::string_view original) const {
   std::string text{trim(original)};
   replace_all(text, "\u2212", "-");
   for (const auto* space : {"\u00a0", "\u202f", "\u2009", "'", "\u2019"}) replace_all(text, space, " ");
@@ -101,7 +102,7 @@ Number ValueParser::parse_spelled_number(std::string_view original) const {
   const bool other_mark = text.find(comma ? '.' : ',') != std::string::npos || std::ranges::count(text, mark) > 1;
   if (ungroup(text, ' ', mark) && ungroup(text, comma ? '.' : ',', mark)) {
     std::ranges::replace(text, ',', '.');
-    if (const auto number = plain_number(text)) return *number;
+    if (const auto number = plain_number(text)) return {*number, std::move(text)};
   }
   if (numeric && other_mark) {
     throw ValueError{fmt::format("is not a number with a decimal {}: {}. Check --decimal-comma and --decimal-point",
@@ -139,7 +140,7 @@ void ValueParser::parse(std::string_view text, const TypeInfo& type, void* value
     case Kind::time: *static_cast<Timestamp*>(value) = timestamp(parse_time(text)); break;
     case Kind::boolean: *static_cast<bool*>(value) = parse_boolean(text); break;
     case Kind::optional:
-      if (type.element->kind == Kind::text ? !text.empty() : !is_null(text))
+      if (type.element->kind == Kind::text ? !text.empty() : !spells_null(text))
         type.add(value, [&](void* inner) { parse(text, *type.element, inner); });
       break;
     case Kind::json: write_json_string(static_cast<Json*>(value)->text, text); break;

@@ -8,9 +8,20 @@
 
 namespace weir::detail {
 
+/// Whether a cell is empty, or is one of the usual spellings of null.
+bool spells_null(std::string_view text);
+/// Throws ValueError.
+bool parse_boolean(std::string_view text);
+
 /// Reads single values from text. Throws ValueError.
 class ValueParser {
 public:
+  struct PreciseTime {
+    Millis millis = 0;
+    /// What a written time has past the millisecond. That of an epoch number is not kept.
+    Nanos nanos = 0;
+  };
+
   explicit ValueParser(const TextFormat& format);
 
   void parse(std::string_view text, const TypeInfo& type, void* value) const;
@@ -32,10 +43,18 @@ public:
   }
 
   Number parse_number(std::string_view text) const;
-  Millis parse_time(std::string_view text) const;
+  /// A number's digits as they are, with a point for its decimal mark and no separators of thousands.
+  std::string plain_spelling(std::string_view text) const { return parse_spelled_number(text).plain; }
+  Millis parse_time(std::string_view text) const { return parse_precise_time(text).millis; }
+  PreciseTime parse_precise_time(std::string_view text) const;
 
 private:
-  Number parse_spelled_number(std::string_view text) const;
+  struct SpelledNumber {
+    Number number;
+    std::string plain;
+  };
+
+  SpelledNumber parse_spelled_number(std::string_view text) const;
   Millis epoch_time(Number number) const;
 
   TimeUnit time_unit_;

@@ -13,6 +13,8 @@ public:
   void make_folder(const std::string& path) override { holder_of(path).make_folder(path); }
   void sync_folder(const std::string& path) override { holder_of(path).sync_folder(path); }
   std::vector<std::string> list(const std::string& folder) override { return holder_of(folder).list(folder); }
+  FileStatus status(const std::string& path) override { return holder_of(path).status(path); }
+  std::string canonical(const std::string& path) override { return holder_of(path).canonical(path); }
   std::unique_ptr<FileWriter> create(const std::string& path) override { return holder_of(path).create(path); }
   std::unique_ptr<FileReader> open(const std::string& path) override { return holder_of(path).open(path); }
   bool publish(const std::string& path, std::string_view bytes) override {

@@ -1,8 +1,12 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <system_error>
 #include <vector>
 
 namespace weir::detail {
@@ -15,11 +19,40 @@ public:
   virtual void finish() = 0;
 };
 
+/// An open file, for one thread at a time.
 class FileReader {
 public:
   virtual ~FileReader() = default;
-  /// The next `count` bytes; fewer only at the end.
-  virtual std::string read(std::size_t count) = 0;
+
+  /// Fills `target` from `offset` on, and returns how many bytes that is: fewer only at the end of the file.
+  virtual std::size_t read_at(std::uint64_t offset, std::span<char> target) = 0;
+  /// As it is now, with what was appended since it was opened.
+  virtual std::uint64_t size() = 0;
+  /// Whether another file has taken its name since it was opened. The reader stays with the one that it opened.
+  virtual bool replaced() { return false; }
+
+  /// The `count` bytes after those of the last such call; fewer only at the end.
+  std::string read(std::size_t count);
+
+private:
+  std::uint64_t next_ = 0;
+};
+
+struct FileStatus {
+  enum class Kind : std::uint8_t {
+    missing,
+    file,
+    folder,
+    pipe,  ///< Or a device. Only the local file system has these.
+  };
+
+  Kind kind = Kind::missing;
+  /// Of a file.
+  std::uint64_t size = 0;
+  /// For a path that is missing, or that cannot be reached.
+  std::error_code why_missing;
+
+  static FileStatus missing() { return {.why_missing = std::make_error_code(std::errc::no_such_file_or_directory)}; }
 };
 
 /// Held for as long as it lives, or until the process ends.
@@ -28,7 +61,7 @@ public:
   virtual ~FileLock() = default;
 };
 
-/// Where checkpoints and committed output go. Safe from any thread; failures throw.
+/// Where input files are, and where checkpoints and committed output go. Safe from any thread; failures throw.
 class FileSystem {
 public:
   virtual ~FileSystem() = default;
@@ -37,6 +70,10 @@ public:
   virtual void sync_folder(const std::string& path) = 0;
   /// The names in a folder, sorted; none if it does not exist.
   virtual std::vector<std::string> list(const std::string& folder) = 0;
+  /// Follows links.
+  virtual FileStatus status(const std::string& path) = 0;
+  /// The same text for all spellings of one path.
+  virtual std::string canonical(const std::string& path) { return path; }
 
   virtual std::unique_ptr<FileWriter> create(const std::string& path) = 0;
   /// Null if there is no such file.
@@ -60,22 +97,5 @@ std::string folder_of(const std::string& path);
 
 /// Sixteen random hexadecimal digits.
 std::string unique_name();
-
-/// Writes all of `bytes` to a descriptor; `name` is for the error.
-void write_fully(int descriptor, std::string_view bytes, std::string_view name);
-
-/// Owns a file descriptor.
-class Descriptor {
-public:
-  explicit Descriptor(int descriptor) : descriptor_{descriptor} {}
-  Descriptor(Descriptor&& other) noexcept : descriptor_{other.descriptor_} { other.descriptor_ = -1; }
-  Descriptor& operator=(Descriptor&&) = delete;
-  ~Descriptor();
-  int get() const { return descriptor_; }
-  explicit operator bool() const { return descriptor_ >= 0; }
-
-private:
-  int descriptor_;
-};
 
 }  // namespace weir::detail

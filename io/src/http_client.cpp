@@ -23,7 +23,8 @@ std::size_t take_http_body(char* bytes, std::size_t /*one*/, std::size_t count, 
 }
 
 void read_http_headers(CURL* curl, HttpAnswer& answer) {
-  for (curl_header* header = nullptr; (header = curl_easy_nextheader(curl, CURLH_HEADER, -1, header)) != nullptr;) {
+  const auto after = [curl](curl_header* previous) { return curl_easy_nextheader(curl, CURLH_HEADER, -1, previous); };
+  for (curl_header* header = after(nullptr); header != nullptr; header = after(header)) {
     std::string name = header->name;
     std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
     answer.headers[name] = header->value;

@@ -58,14 +58,17 @@ std::string s3_refusal(const S3Call& call, const S3Answer& answer) {
   return status == 412 ? "PreconditionFailed" : fmt::format("status {}", status);
 }
 
-bool may_pass_in_s3(const S3Answer& answer) {
+bool is_transient_in_s3(const S3Answer& answer) {
   const auto status = answer.http.status;
   const auto& code = answer.refusal;
   if (status == 0) return !answer.http.lasting;
   // MinIO answers 499 to the calls under way when it shuts down.
-  return (status >= 499 && status != 501) || status == 408 || status == 429 || code == "InternalError" ||
-         code == "SlowDown" || code == "RequestTimeout" || code == "IncompleteBody" || code == "OperationAborted" ||
-         code == "ConditionalRequestConflict";
+  const bool server_fault = status >= 499 && status != 501;
+  const bool slow_or_busy = status == 408 || status == 429;
+  constexpr std::array<std::string_view, 6> transient_codes{"InternalError",    "SlowDown",
+                                                            "RequestTimeout",   "IncompleteBody",
+                                                            "OperationAborted", "ConditionalRequestConflict"};
+  return server_fault || slow_or_busy || std::ranges::count(transient_codes, code) > 0;
 }
 
 // S3's own message is left out, since some servers repeat the credentials in it.
@@ -141,8 +144,10 @@ HttpCall S3Client::signed_call(const S3Path& path, const S3Call& call) const {
                 .signing = {fmt::format("aws:amz:{}:s3", region_), key_, secret_}};
   if (!call.on_bucket) http.url += boost::replace_all_copy(url_escaped(path.key), "%2F", "/");
   char separator = '?';
-  for (const auto& [name, value] : call.query)
-    http.url += fmt::format("{}{}={}", std::exchange(separator, '&'), name, url_escaped(value));
+  for (const auto& [name, value] : call.query) {
+    http.url += fmt::format("{}{}={}", separator, name, url_escaped(value));
+    separator = '&';
+  }
   // S3 demands this header, and libcurl 7.88 does not add it.
   http.headers.push_back("x-amz-content-sha256: " + sha256_in_hex(call.body));
   if (call.method == "PUT" || call.method == "POST")
@@ -163,7 +168,7 @@ S3Answer S3Client::send(const S3Path& path, const S3Call& call) {
     const auto fault = fmt::format(
         "{}: S3 at {} {}", path.text(), printable(bucket_url(path.bucket)),
         answer.http.status == 0 ? "does not answer: " + answer.http.failure : "refuses: " + quote(answer.refusal));
-    if (!may_pass_in_s3(answer)) throw Error{fmt::format("{}.{}", fault, s3_remedy(answer))};
+    if (!is_transient_in_s3(answer)) throw Error{fmt::format("{}.{}", fault, s3_remedy(answer))};
     if (call.once || tries == most_s3_tries || std::chrono::steady_clock::now() > deadline)
       throw TransientError{fmt::format("{} (tried {} times).", fault, tries)};
     // Random, so that the nodes of a job do not all come back at once.

@@ -44,7 +44,7 @@ class S3Client {
 public:
   S3Client();
 
-  /// Tries again after faults that may pass, and then throws a TransientError. Other refusals throw an Error.
+  /// Retries after transient faults, and then throws a TransientError. Other refusals throw an Error.
   S3Answer send(const S3Path& path, const S3Call& call);
 
 private:

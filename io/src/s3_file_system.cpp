@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <boost/property_tree/xml_parser.hpp>
+#include <charconv>
 #include <set>
 #include <sstream>
 
@@ -28,51 +29,70 @@ private:
   std::string mark_ = unique_name();
 };
 
-/// Holds one range of the object at a time.
+/// Reads the length in a header's value, which may have other text before a slash, as in "bytes 0-9/10".
+std::uint64_t object_size_in(std::string_view header, const S3Path& path) {
+  const auto digits = header.substr(header.rfind('/') + 1);
+  const char* const end = digits.data() + digits.size();
+  std::uint64_t size = 0;
+  if (std::from_chars(digits.data(), end, size) != std::from_chars_result{end, {}})
+    throw Error{path.text() + ": the server does not say how long the object is."};
+  return size;
+}
+
+/// Holds one range of the object at a time, so that many small reads in a row make one call.
 class S3Reader final : public FileReader {
 public:
   S3Reader(std::shared_ptr<S3Client> client, S3Path path) : client_{std::move(client)}, path_{std::move(path)} {}
 
-  /// Gets the next range. False if the object is not there, or no longer the same.
-  bool fetch() {
-    S3Call call{.headers = {fmt::format("Range: bytes={}-{}", fetched_, fetched_ + s3_range_bytes - 1)},
-                .expected = {"NoSuchKey", "PreconditionFailed", "InvalidRange"}};
-    if (!version_.empty()) call.headers.push_back("If-Match: " + version_);
-    auto answer = client_->send(path_, call);
-    if (!answer.refusal.empty()) {
-      // The object is empty, or ends just where the last range did.
-      ended_ = answer.refusal == "InvalidRange";
-      return ended_;
-    }
-    if (answer.http.status != 206 && fetched_ > 0) throw Error{path_.text() + ": the server ignores ranges."};
+  /// Gets the first range, which also tells the object's size and version. False if there is no such object.
+  bool open() {
+    auto answer = ask_for_range(0);
+    // An empty object has no range at all.
+    if (!answer.refusal.empty()) return answer.refusal == "InvalidRange";
     version_ = answer.http.headers["etag"];
     range_ = std::move(answer.http.body);
-    taken_ = 0;
-    fetched_ += range_.size();
-    ended_ = answer.http.status != 206 || range_.size() < s3_range_bytes;
+    const bool whole = answer.http.status != partial_content || range_.size() < s3_range_bytes;
+    size_ = whole ? range_.size() : object_size_in(answer.http.headers["content-range"], path_);
     return true;
   }
 
-  std::string read(std::size_t count) override {
-    std::string bytes;
-    while (bytes.size() < count && !(ended_ && taken_ == range_.size())) {
-      if (taken_ == range_.size() && !fetch())
-        throw Error{path_.text() + ": was removed or replaced while it was read."};
-      const auto piece = std::string_view{range_}.substr(taken_, count - bytes.size());
-      bytes += piece;
-      taken_ += piece.size();
+  std::size_t read_at(std::uint64_t offset, std::span<char> target) override {
+    std::size_t filled = 0;
+    while (filled < target.size() && offset + filled < size_) {
+      const auto from = offset + filled;
+      if (from < range_start_ || from >= range_start_ + range_.size()) fetch(from);
+      filled += range_.copy(target.data() + filled, target.size() - filled, from - range_start_);
     }
-    return bytes;
+    return filled;
   }
 
+  std::uint64_t size() override { return size_; }
+
 private:
+  static constexpr long partial_content = 206;
+
+  S3Answer ask_for_range(std::uint64_t from) const {
+    S3Call call{.headers = {fmt::format("Range: bytes={}-{}", from, from + s3_range_bytes - 1)},
+                .expected = {"NoSuchKey", "PreconditionFailed", "InvalidRange"}};
+    if (!version_.empty()) call.headers.push_back("If-Match: " + version_);
+    return client_->send(path_, call);
+  }
+
+  void fetch(std::uint64_t from) {
+    auto answer = ask_for_range(from);
+    if (!answer.refusal.empty()) throw Error{path_.text() + ": was removed or replaced while it was read."};
+    if (answer.http.status != partial_content || answer.http.body.empty())
+      throw Error{path_.text() + ": the server ignores ranges."};
+    range_ = std::move(answer.http.body);
+    range_start_ = from;
+  }
+
   std::shared_ptr<S3Client> client_;
   S3Path path_;
   std::string version_;
+  std::uint64_t size_ = 0;
   std::string range_;
-  std::size_t taken_ = 0;
-  std::uint64_t fetched_ = 0;
-  bool ended_ = false;
+  std::uint64_t range_start_ = 0;
 };
 
 /// Holds one part of the object at a time. The object appears, whole, at `finish`.
@@ -169,9 +189,21 @@ public:
       }
       if (!page->get("IsTruncated", false)) return {names.begin(), names.end()};
       const auto next = page->get("NextContinuationToken", "");
-      if (next.empty() || next == std::exchange(call.query["continuation-token"], next))
+      auto& token = call.query["continuation-token"];
+      if (next.empty() || next == token)
         throw Error{path.text() + ": the server cut the listing short, and gave no way to go on."};
+      token = next;
     }
+  }
+
+  FileStatus status(const std::string& path) override {
+    const S3Path object{path};
+    if (!object.key.empty()) {
+      auto answer = client_->send(object, {.method = "HEAD", .expected = {"NoSuchKey"}});
+      if (answer.refusal.empty())
+        return {.kind = FileStatus::Kind::file, .size = object_size_in(answer.http.headers["content-length"], object)};
+    }
+    return list(path).empty() ? FileStatus::missing() : FileStatus{.kind = FileStatus::Kind::folder};
   }
 
   std::unique_ptr<FileWriter> create(const std::string& path) override {
@@ -180,7 +212,7 @@ public:
 
   std::unique_ptr<FileReader> open(const std::string& path) override {
     auto reader = std::make_unique<S3Reader>(client_, S3Path{path});
-    if (!reader->fetch()) return nullptr;
+    if (!reader->open()) return nullptr;
     return reader;
   }
 

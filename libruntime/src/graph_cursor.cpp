@@ -2,7 +2,15 @@
 
 #include <fmt/format.h>
 
+#include "actors/src/graph.hpp"
+
 namespace weir::detail {
+
+Cursor::Cursor(std::shared_ptr<Graph> graph, std::vector<Origin> origins)
+    : graph_{std::move(graph)}, origins_{std::move(origins)} {}
+Cursor::Cursor(const Cursor& other) = default;
+Cursor& Cursor::operator=(const Cursor& other) = default;
+Cursor::~Cursor() = default;
 
 Cursor Cursor::add(const std::shared_ptr<Graph>& graph, Vertex vertex) {
   graph->vertices.push_back(std::move(vertex));
@@ -41,14 +49,14 @@ Cursor Cursor::routed(Route route) const {
 
 Cursor Cursor::port(std::size_t index) const { return {graph_, {{origins_.front().vertex, index}}}; }
 
-Cursor Cursor::side_port(PortSpec spec) const {
+Cursor Cursor::side_port(std::string_view name, const RecordType& type) const {
   if (producer().kind != "process")
     throw UsageError{"side() must follow process(): only a process function has side outputs."};
   auto& ports = producer().ports;
-  const auto index = static_cast<std::size_t>(std::ranges::find(ports, spec.name, &PortSpec::name) - ports.begin());
-  if (index == ports.size()) ports.push_back(std::move(spec));
-  else if (index == 0 || !ports[index].type.same_as(spec.type))
-    throw UsageError{"another output is already named " + quote(spec.name) + '.'};
+  const auto index = static_cast<std::size_t>(std::ranges::find(ports, name, &PortSpec::name) - ports.begin());
+  if (index == ports.size()) ports.push_back({std::string{name}, type});
+  else if (index == 0 || !ports[index].type.same_as(type))
+    throw UsageError{"another output is already named " + quote(name) + '.'};
   return port(index);
 }
 
@@ -78,6 +86,8 @@ void Cursor::set_name(std::string name) const {
   if (name.empty()) throw UsageError{"an operator's name must not be empty."};
   producer().name = std::move(name);
 }
+
+void Cursor::describe(const std::string& meaning) const { producer().signature += "; " + meaning; }
 
 void Cursor::set_parallelism(std::uint32_t parallelism) const {
   if (parallelism < 1 || parallelism > key_groups)

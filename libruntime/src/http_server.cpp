@@ -11,6 +11,7 @@
 #include <list>
 #include <thread>
 
+#include "io/src/address.hpp"
 #include "weir/error.hpp"
 #include "weir/run.hpp"
 
@@ -28,20 +29,10 @@ constexpr std::size_t most_connections = 64;
 constexpr std::chrono::seconds transfer_timeout{5};
 
 tcp::resolver::results_type resolve(asio::io_context& io, std::string_view address) {
-  const std::string given{address};
-  if (address.starts_with("http://")) address.remove_prefix(7);
-  if (address.ends_with('/')) address.remove_suffix(1);
-  const auto colon = address.rfind(':');
-  const std::string port{address.substr(colon + 1)};
-  if (colon == 0 || colon == std::string_view::npos || port.empty() || port.size() > 5 ||
-      port.find_first_not_of("0123456789") != std::string::npos || std::stoi(port) > 65535) {
-    throw UsageError{quote(given) + " is not an address. Write HOST:PORT, such as 127.0.0.1:8080."};
-  }
-  auto host = address.substr(0, colon);
-  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  const auto [host, port] = HostAndPort::parse_http(address, "127.0.0.1:8080");
   error_code error;
-  auto endpoints = tcp::resolver{io}.resolve(host, port, error);
-  if (error) throw Error{"cannot find " + quote(given) + ": " + error.message()};
+  auto endpoints = tcp::resolver{io}.resolve(host, std::to_string(port), error);
+  if (error) throw Error{"cannot find " + quote(address) + ": " + error.message()};
   return endpoints;
 }
 

@@ -6,6 +6,7 @@
 #include "operators/src/source_operator.hpp"
 #include "state/src/checkpoint_folder.hpp"
 #include "state/src/state_file.hpp"
+#include "weir/detail/migration.hpp"
 #include "weir/error.hpp"
 
 namespace weir {

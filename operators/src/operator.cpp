@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "weir/detail/collector.hpp"
 #include "weir/error.hpp"
 
 namespace weir::detail {

@@ -7,6 +7,7 @@ namespace weir::detail {
 /// What a source tells the sources that it is combined with.
 struct SourceProgress {
   Millis watermark = min_time;
+  /// It has lately had more to read than it could take at once.
   bool backlogged = true;
   /// Neither idle nor ended.
   bool active = true;
@@ -22,15 +23,15 @@ struct GroupProgress {
 };
 WEIR_RECORD(GroupProgress, backlogged, active);
 
+enum class StepResult : std::uint8_t { worked, nothing, ended };
+
 /// An operator with no input.
 class Producer : public Operator {
 public:
-  enum class Outcome : std::uint8_t { worked, nothing, ended };
-
   explicit Producer(OperatorContext& context) : Operator{context} { forwards_watermarks_ = false; }
 
   /// One step. After `nothing` it is called again at `next_tick`, or after any message.
-  virtual Outcome produce(std::size_t limit) = 0;
+  virtual StepResult produce(std::size_t limit) = 0;
   /// After `nothing` and a flush, on a thread that may block: waits briefly for data. False if it cannot.
   virtual bool wait() { return false; }
 

@@ -9,14 +9,16 @@ SliceCache::SliceCache(const WindowSpec& spec)
 
 void SliceCache::remember(Millis period_start, Millis time, void* slice) {
   // The index is exact only some way above the origin. Elsewhere it may be off, which is a miss and no error.
-  if (std::exchange(empty_, false)) origin_ = static_cast<std::uint64_t>(period_start) - slide_ * periods_.size();
+  if (empty_) origin_ = static_cast<std::uint64_t>(period_start) - slide_ * periods_.size();
+  empty_ = false;
   Period& period = periods_[index_of(time)];
   if (period.start != period_start) period = {period_start, {}};
   period.slices[static_cast<std::uint64_t>(time - period_start) >= cut_ ? 1 : 0] = slice;
 }
 
 void SliceCache::clear() {
-  if (!std::exchange(empty_, true)) periods_.fill({});
+  if (!empty_) periods_.fill({});
+  empty_ = true;
 }
 
 }  // namespace weir::detail

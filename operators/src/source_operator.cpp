@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "weir/detail/json.hpp"
+#include "formats/src/format.hpp"
 
 namespace weir::detail {
 namespace {
@@ -12,11 +12,11 @@ constexpr std::size_t most_open_readers = 64;
 constexpr Nanos shortest_poll = 200'000;
 constexpr Nanos longest_poll = 50 * nanos_per_milli;
 
-Nanos after(Nanos now, std::optional<Duration> period) {
-  return period ? now + period->count() * nanos_per_milli : never;
-}
+Nanos after(Nanos now, std::optional<Duration> period) { return period ? now + nanos(*period) : never; }
 
 }  // namespace
+
+SourceTraits AnySource::traits() const { return {}; }
 
 std::vector<SourceOperator::SavedSplit> SourceOperator::saved_splits(const OperatorSnapshot& snapshot) {
   // Taken in turn from each instance, so that dealing them out again leaves each where it was.
@@ -35,15 +35,15 @@ std::vector<SourceOperator::SavedSplit> SourceOperator::saved_splits(const Opera
 }
 
 SourceOperator::SourceOperator(OperatorContext& context, std::unique_ptr<AnySource> source, TimeRules rules,
-                               const RecordType& type, std::vector<std::string> all_splits, Pacer* pacer)
+                               const RecordType& type, std::vector<std::string> all_splits, RateLimiter* rate_limiter)
     : Producer{context},
       source_{std::move(source)},
       traits_{source_->traits()},
       rules_{std::move(rules)},
       type_{type},
       known_{std::move(all_splits)},
-      pacer_{pacer},
-      alignment_{rules_.max_drift},
+      rate_limiter_{rate_limiter},
+      pacing_{rules_.max_drift},
       saved_{context.state.list<SavedSplit>(list_name, Redistribution::all)} {
   std::map<std::string, SavedSplit> restored;
   for (auto& split : saved_) restored.emplace(split.name, split);
@@ -118,54 +118,55 @@ void SourceOperator::open(Split& split) {
   split.reader = source_->open_reader(split.saved.name, split.saved.position);
 }
 
-Producer::Outcome SourceOperator::produce(std::size_t limit) {
+StepResult SourceOperator::produce(std::size_t limit) {
   const Nanos now = context_.clock.steady();
   next_look_ = never;
   awaited_ = nullptr;
+  may_wait_ = false;
   if (now >= next_discovery_) discover();
   if (now >= next_period_) on_period();
   if (!traits_.discovery && std::ranges::all_of(splits_, [](const Split& split) { return split.saved.ended; })) {
     ended_ = true;
-    return Outcome::ended;
+    return StepResult::ended;
   }
-  if (alignment_.ahead(watermark_)) return rest(never, false);
-  if (pacer_ != nullptr) {
+  if (pacing_.must_pause(watermark_)) return rest(never);
+  if (rate_limiter_ != nullptr) {
     Nanos ready_at = 0;
-    limit = pacer_->allowance(now, limit, ready_at);
-    if (limit == 0) return rest(ready_at, false);
+    limit = rate_limiter_->allowance(now, limit, ready_at);
+    if (limit == 0) return rest(ready_at);
   }
 
   // Splits that were caught up get another look now and then, even while another has a backlog.
-  if (++reads_in_round_ > splits_.size()) {
+  ++reads_in_round_;
+  if (reads_in_round_ > splits_.size()) {
     reads_in_round_ = 0;
     ++round_;
   }
   while (Split* split = furthest_behind()) {
-    std::size_t taken = 0;
-    const auto status = read(*split, limit, taken);
-    if (pacer_ != nullptr) pacer_->spend(taken);
+    const auto [status, taken] = read(*split, limit);
+    if (rate_limiter_ != nullptr) rate_limiter_->spend(taken);
     if (status == ReadStatus::caught_up) split->empty_in_round = round_;
-    alignment_.on_read(taken, watermark_, furthest_behind() == nullptr);
+    pacing_.on_read(taken, watermark_, furthest_behind() == nullptr);
     if (taken > 0 || status == ReadStatus::end) {
       poll_pause_ = 0;
-      return Outcome::worked;
+      return StepResult::worked;
     }
     awaited_ = split;
     if (status != ReadStatus::more) continue;
     // Only watermarks are a reason to wait for one split while another has records.
-    if (rules_.origin != TimeRules::Origin::none && rules_.watermarks) break;
+    if (rules_.makes_watermarks()) break;
     split->empty_in_round = round_;
   }
   ++round_;
   poll_pause_ = std::clamp(poll_pause_ * 2, shortest_poll, longest_poll);
   const Nanos asked = std::exchange(retry_at_, never);
-  return rest(asked != never ? asked : now + poll_pause_, asked == never);
+  may_wait_ = asked == never;
+  return rest(may_wait_ ? now + poll_pause_ : asked);
 }
 
-Producer::Outcome SourceOperator::rest(Nanos until, bool may_wait) {
+StepResult SourceOperator::rest(Nanos until) {
   next_look_ = std::min({until, next_period_, next_discovery_});
-  may_wait_ = may_wait;
-  return Outcome::nothing;
+  return StepResult::nothing;
 }
 
 bool SourceOperator::wait() {
@@ -175,7 +176,7 @@ bool SourceOperator::wait() {
   return awaited_->reader->wait(Duration{std::max<Nanos>((until - context_.clock.steady()) / nanos_per_milli, 1)});
 }
 
-ReadStatus SourceOperator::read(Split& split, std::size_t limit, std::size_t& taken) {
+SourceOperator::Read SourceOperator::read(Split& split, std::size_t limit) {
   open(split);
   Batch& batch = *context_.ports[0].batch;
   const std::size_t first = batch.size();
@@ -184,44 +185,53 @@ ReadStatus SourceOperator::read(Split& split, std::size_t limit, std::size_t& ta
   ReadCall call{batch, std::min(limit, context_.ports[0].room - first), on_reject, {}};
   const auto status = split.reader->read_records(call);
   if (call.retry_after) retry_at_ = std::min(retry_at_, context_.clock.steady() + *call.retry_after);
-  taken = batch.size() - first + (context_.metrics.records.rejected - rejected_before);
+  const Read done{status, batch.size() - first + (context_.metrics.records.rejected - rejected_before)};
 
-  stamp(rules_, batch, first, context_.clock);
-  const auto read_count = batch.size() - first;
-  if (rules_.max_future) reject_future(split, first);
-  if (rules_.origin != TimeRules::Origin::none) {
-    const std::span<const Millis> times{batch.times() + first, batch.times() + batch.size()};
-    const bool places_known = times.size() == read_count;
-    const auto place = [&](std::size_t index) { return places_known ? where(split, index) : split.saved.name; };
-    if (split.generator.largest() == min_time && !times.empty()) check_time_unit(context_, times.front(), place(0));
-    const Millis largest_before = split.generator.largest();
-    const Millis others = smallest_watermark(&split);
-    split.generator.observe(batch, first,
-                            [&](std::size_t position, Millis mark) { emit(position, std::min(mark, others)); });
-    split.jump.observe(
-        context_, times,
-        split.generator.largest() > largest_before ? std::optional{split.generator.largest()} : std::nullopt,
-        split.generator.bound(), status != ReadStatus::more, place);
-  }
-  split.saved.records += taken;
-  context_.metrics.records.in += taken;
-
-  if (taken > 0 || status != ReadStatus::caught_up) {
-    split.quiet_since.reset();
-    split.idle = false;
-  } else {
-    const Millis now = context_.clock.wall();
-    split.quiet_since = split.quiet_since.value_or(now);
-    split.generator.on_silence(*split.quiet_since, now);
-    split.idle = rules_.idle && now - *split.quiet_since >= rules_.idle->count();
-  }
+  follow_times(split, first, status);
+  split.saved.records += done.records;
+  context_.metrics.records.in += done.records;
+  follow_silence(split, done);
   if (status == ReadStatus::end) {
     split.saved.ended = true;
     split.saved.position = split.reader->position();
     if (traits_.reopenable) split.reader.reset();
   }
   update_watermark();
-  return status;
+  return done;
+}
+
+/// Gives the records from `first` on their times, and marks where among them the instance's watermark rises.
+void SourceOperator::follow_times(Split& split, std::size_t first, ReadStatus status) {
+  Batch& batch = *context_.ports[0].batch;
+  stamp(rules_, batch, first, context_.clock);
+  const auto read_count = batch.size() - first;
+  if (rules_.max_future) reject_future(split, first);
+  if (rules_.origin == TimeRules::Origin::none) return;
+
+  const std::span<const Millis> times{batch.times() + first, batch.times() + batch.size()};
+  const bool places_known = times.size() == read_count;
+  const auto place = [&](std::size_t index) { return places_known ? where(split, index) : split.saved.name; };
+  const Millis largest_before = split.generator.largest();
+  if (largest_before == min_time && !times.empty()) check_time_unit(context_, times.front(), place(0));
+  const Millis others = smallest_watermark(&split);
+  split.generator.observe(batch, first,
+                          [&](std::size_t position, Millis mark) { emit(position, std::min(mark, others)); });
+  const Millis largest = split.generator.largest();
+  const auto new_largest = largest > largest_before ? std::optional{largest} : std::nullopt;
+  split.jump.observe(context_, times, new_largest, split.generator.bound(), status != ReadStatus::more, place);
+}
+
+/// Only a split that is caught up can be idle. One with a backlog would come back with records that are late.
+void SourceOperator::follow_silence(Split& split, Read read) {
+  if (read.records > 0 || read.status != ReadStatus::caught_up) {
+    split.quiet_since.reset();
+    split.idle = false;
+    return;
+  }
+  const Millis now = context_.clock.wall();
+  split.quiet_since = split.quiet_since.value_or(now);
+  split.generator.on_silence(*split.quiet_since, now);
+  split.idle = rules_.idle && now - *split.quiet_since >= rules_.idle->count();
 }
 
 void SourceOperator::reject(BadRecord record) {
@@ -243,6 +253,7 @@ void SourceOperator::reject_future(Split& split, std::size_t first) {
   const auto read = type_.make_batch();
   read->move_from(batch, first, batch.size());
   batch.truncate(first);
+  const auto encoder = type_.encodable() ? make_encoder(Format::json, type_) : nullptr;
   for (std::size_t i = 0; i < read->size(); ++i) {
     const Millis time = read->times()[i];
     if (time <= latest) {
@@ -253,7 +264,7 @@ void SourceOperator::reject_future(Split& split, std::size_t first) {
                   fmt::format("its time, {}, is more than {} ahead of the clock", format_time(timestamp(time)),
                               format_duration(*rules_.max_future)),
                   {}};
-    if (type_.info != nullptr) write_json(bad.text, *type_.info, type_.record_at(*read, i));
+    if (encoder) encoder->encode_message(*read, i, bad.text);
     reject(std::move(bad));
   }
 }
@@ -285,11 +296,13 @@ void SourceOperator::update_watermark() {
 }
 
 void SourceOperator::emit(std::size_t position, Millis watermark) {
-  if (watermark > watermark_) context_.ports[0].batch->mark(position, watermark_ = watermark);
+  if (watermark <= watermark_) return;
+  watermark_ = watermark;
+  context_.ports[0].batch->mark(position, watermark);
 }
 
 std::optional<SourceProgress> SourceOperator::take_progress() {
-  return alignment_.take_progress(watermark_, !ended_ && !context_.idle);
+  return pacing_.take_progress(watermark_, !ended_ && !context_.idle);
 }
 
 void SourceOperator::before_snapshot(CheckpointId id) {
@@ -318,13 +331,13 @@ void SourceOperator::report() {
   metrics.splits.resize(splits_.size());
   for (std::size_t i = 0; i < splits_.size(); ++i) {
     const Split& split = splits_[i];
-    metrics.splits[i] = {split.saved.name,
-                         split.saved.records,
-                         known_time(split.generator.watermark()),
-                         split.reader ? split.reader->backlog() : std::nullopt,
-                         known_time(split.quiet_since.value_or(min_time)),
-                         split.idle,
-                         split.saved.ended};
+    metrics.splits[i] = {.name = split.saved.name,
+                         .records = split.saved.records,
+                         .watermark = known_time(split.generator.watermark()),
+                         .backlog = split.reader ? split.reader->backlog() : std::nullopt,
+                         .quiet_since = known_time(split.quiet_since.value_or(min_time)),
+                         .idle = split.idle,
+                         .ended = split.saved.ended};
   }
 }
 

@@ -1,4 +1,4 @@
-#include "weir/detail/timestamp_operator.hpp"
+#include "timestamp_operator.hpp"
 
 namespace weir::detail {
 namespace {
@@ -19,7 +19,7 @@ TimestampOperator::TimestampOperator(OperatorContext& context, TimeRules rules)
       saved_{context.state.list<WatermarkGenerator::State>("watermarks", Redistribution::all)},
       generator_{rules_, restored(context, saved_)} {
   forwards_watermarks_ = false;
-  if (rules_.period) next_tick_ = context.clock.steady() + rules_.period->count() * nanos_per_milli;
+  if (rules_.period) next_tick_ = context.clock.steady() + nanos(*rules_.period);
 }
 
 std::size_t TimestampOperator::process(std::size_t, Batch& batch, std::size_t from, std::size_t to) {
@@ -38,7 +38,7 @@ bool TimestampOperator::fire(std::size_t) {
 
 void TimestampOperator::tick(std::size_t) {
   if (context_.clock.steady() < next_tick_) return;
-  next_tick_ = context_.clock.steady() + rules_.period->count() * nanos_per_milli;
+  next_tick_ = context_.clock.steady() + nanos(*rules_.period);
   generator_.on_period(context_.clock.wall());
   context_.emit_watermark(generator_.watermark());
 }

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "weir/detail/snapshot.hpp"
+#include "state/src/snapshot.hpp"
 
 namespace weir::detail {
 

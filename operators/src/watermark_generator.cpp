@@ -1,4 +1,4 @@
-#include "weir/detail/watermark_generator.hpp"
+#include "watermark_generator.hpp"
 
 namespace weir::detail {
 
@@ -9,8 +9,10 @@ void TimeRules::check() const {
   }
   if (period && *period <= Duration::zero()) throw UsageError{"the watermark period must be longer than zero."};
   if (period && period_records > 0) throw UsageError{"watermarks can be periodic by time or by count, not both."};
-  if (adaptive && !(adaptive->quantile > 0 && adaptive->quantile <= 1 && Duration::zero() <= adaptive->floor &&
-                    adaptive->floor <= adaptive->cap)) {
+  if (!adaptive) return;
+  const bool valid_quantile = adaptive->quantile > 0 && adaptive->quantile <= 1;
+  const bool valid_bounds = Duration::zero() <= adaptive->floor && adaptive->floor <= adaptive->cap;
+  if (!valid_quantile || !valid_bounds) {
     throw UsageError{"adaptive_disorder needs a quantile above 0 and at most 1, and 0 <= floor <= cap."};
   }
 }
@@ -46,15 +48,20 @@ void WatermarkGenerator::adapt(Millis time) {
   state_.adaptive_bound = std::clamp(seen.quantile(bounds.quantile), bounds.floor.count(), bounds.cap.count());
   if (seen.count < records_remembered) return;
   seen.count = 0;
-  for (auto& bucket : seen.buckets) seen.count += bucket /= 2;
+  for (auto& bucket : seen.buckets) {
+    bucket /= 2;
+    seen.count += bucket;
+  }
 }
 
 void WatermarkGenerator::observe(Batch& batch, std::size_t from, Rise rise) {
-  if (rules_.origin == TimeRules::Origin::none || !rules_.watermarks) return;
+  if (!rules_.makes_watermarks()) return;
   const Millis* const times = batch.times();
   const std::size_t size = batch.size();
   const auto raise = [&](std::size_t position, Millis mark) {
-    if (mark > state_.watermark) rise(position, state_.watermark = mark);
+    if (mark <= state_.watermark) return;
+    state_.watermark = mark;
+    rise(position, mark);
   };
   if (custom_) {
     custom_->observe(batch, from, raise);
@@ -71,8 +78,10 @@ void WatermarkGenerator::observe(Batch& batch, std::size_t from, Rise rise) {
   } else {
     Millis largest = state_.largest;
     for (std::size_t i = from; i < size; ++i) {
-      if (times[i] > largest) [[unlikely]]
-        raise(i + 1, behind(largest = times[i]));
+      if (times[i] > largest) [[unlikely]] {
+        largest = times[i];
+        raise(i + 1, behind(largest));
+      }
     }
     state_.largest = largest;
   }

@@ -21,15 +21,13 @@ Change take_change(std::string_view& in) {
   return change;
 }
 
-void Changes::add(bool with_value) {
+void Changes::add(const Change& change) {
   // Blocks, because one growing string would need twice the memory while it moves.
   constexpr std::size_t block_bytes = 60 << 10;
   if (blocks_.empty() || blocks_.back().size() > block_bytes) blocks_.emplace_back();
-  put_change(blocks_.back(), {key_, with_value ? std::optional<std::string_view>{value_} : std::nullopt});
-  bytes_ += key_.size() + value_.size() + 2;
+  put_change(blocks_.back(), change);
+  bytes_ += change.key.size() + change.value.value_or("").size() + 2;
   ++count_;
-  key_.clear();
-  value_.clear();
 }
 
 std::vector<Change> Changes::sorted() const {
@@ -68,13 +66,6 @@ std::vector<Change> Changes::sorted() const {
     else changes.push_back(change);
   }
   return changes;
-}
-
-void sort_changes(std::vector<Change>& changes) {
-  std::ranges::stable_sort(changes, {}, &Change::key);
-  const auto kept =
-      std::unique(changes.rbegin(), changes.rend(), [](const Change& a, const Change& b) { return a.key == b.key; });
-  changes.erase(changes.begin(), kept.base());
 }
 
 }  // namespace weir::detail

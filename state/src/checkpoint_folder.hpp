@@ -4,7 +4,7 @@
 #include <map>
 
 #include "io/src/file_system.hpp"
-#include "weir/detail/snapshot.hpp"
+#include "snapshot.hpp"
 
 namespace weir::detail {
 

@@ -10,8 +10,8 @@
 #include <mutex>
 
 #include "io/src/file_system.hpp"
+#include "store.hpp"
 #include "weir/detail/entry_address.hpp"
-#include "weir/detail/store.hpp"
 #include "weir/error.hpp"
 
 namespace weir::detail {

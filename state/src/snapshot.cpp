@@ -1,4 +1,4 @@
-#include "weir/detail/snapshot.hpp"
+#include "snapshot.hpp"
 
 #include <fmt/format.h>
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "io/src/file_system.hpp"
-#include "weir/detail/snapshot.hpp"
-#include "weir/detail/store.hpp"
+#include "snapshot.hpp"
+#include "store.hpp"
 
 namespace weir::detail {
 

@@ -4,8 +4,8 @@
 
 #include <cinttypes>
 #include <cstdio>
-#include <deque>
 
+#include "weir/detail/migration.hpp"
 #include "weir/error.hpp"
 
 namespace weir::detail {
@@ -42,25 +42,28 @@ void StateWriter::restore(const InstanceState& state, FileSystem& files, const s
     if (!KeyRange::of(former, count).overlaps(state.key_range())) continue;
     chain_ = formers[former].files;
     for (const auto& file : chain_) {
-      read_state_file(files, folder, file, [&](std::vector<Change>& changes) {
-        std::erase_if(changes, [&](const Change& change) {
-          return !state.key_range().contains(Address::parse(change.key).key_group);
-        });
-        std::deque<std::string> migrated;
-        for (auto& change : changes) {
-          (&file == chain_.data() ? base_bytes_ : change_bytes_) += bytes_of(change);
-          const auto migration = state.migrations().find(Address::parse(change.key).table);
-          if (!change.value || migration == state.migrations().end()) continue;
-          migration->second.apply(*change.value, migrated.emplace_back());
-          change.value = migrated.back();
+      auto& bytes_of_its_kind = &file == chain_.data() ? base_bytes_ : change_bytes_;
+      read_state_file(files, folder, file, [&](std::vector<Change>& block) {
+        Changes own;
+        std::string migrated;
+        for (Change change : block) {
+          const auto address = Address::parse(change.key);
+          if (!state.key_range().contains(address.key_group)) continue;
+          bytes_of_its_kind += bytes_of(change);
+          const Migration* migration = state.migration_of(address.table);
+          if (change.value && migration != nullptr) {
+            migrated.clear();
+            migration->apply(*change.value, migrated);
+            change.value = migrated;
+          }
+          own.add(change);
         }
-        sort_changes(changes);
-        store_.write(changes);
+        store_.write(own.sorted());
       });
     }
   }
   checkpoints_with_changes_ = chain_.size();
-  chain_whole_ = !state.rescaled() && state.migrations().empty();
+  chain_whole_ = !state.rescaled() && !state.migrates();
 }
 
 // Entry by entry: range deletions slow every later read, and would not split by key group on a rescale.
@@ -112,7 +115,10 @@ void StateWriter::write(const Changes& changes, FunctionRef<void()> stored) {
 }
 
 std::vector<StateFile> StateWriter::checkpoint() {
-  if (chain_.size() > 1 && ++checkpoints_with_changes_ > oldest_change_in_checkpoints) chain_whole_ = false;
+  if (chain_.size() > 1) {
+    ++checkpoints_with_changes_;
+    if (checkpoints_with_changes_ > oldest_change_in_checkpoints) chain_whole_ = false;
+  }
   if (!chain_whole_) {
     chain_ = write_full(files_, folder_);
     chain_whole_ = true;

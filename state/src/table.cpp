@@ -2,9 +2,13 @@
 
 #include <algorithm>
 
+#include "store.hpp"
+
 namespace weir::detail {
 
 SpaceBase::SpaceBase(TableBase& table, std::int64_t name) : index_{table.layout_}, table_{table}, name_{name} {}
+
+SpaceBase::~SpaceBase() = default;
 
 const std::vector<void*>& SpaceBase::next_slots(ScanCursor& cursor, std::size_t limit) {
   std::uint64_t end = index_.scan_end(cursor.tag, limit);
@@ -55,6 +59,8 @@ TableBase::TableBase(PartContext context, SlotLayout layout) : context_{context}
   layout_.salt = context.salt;
 }
 
+TableBase::~TableBase() = default;
+
 std::optional<std::int64_t> TableBase::first_space(std::int64_t from) const {
   const auto found = spaces_.lower_bound(from);
   return found == spaces_.end() ? std::nullopt : std::optional{found->first};
@@ -65,12 +71,7 @@ std::optional<std::int64_t> TableBase::last_space(std::int64_t to) const {
   return above == spaces_.begin() ? std::nullopt : std::optional{std::prev(above)->first};
 }
 
-SpaceBase* TableBase::find_base(std::int64_t space) const {
-  const auto found = spaces_.find(space);
-  return found == spaces_.end() ? nullptr : found->second.get();
-}
-
-SpaceBase& TableBase::open_base(std::int64_t space) {
+SpaceBase& TableBase::open(std::int64_t space) {
   auto& entry = spaces_[space];
   if (!entry) entry = make_space(space);
   return *entry;
@@ -95,12 +96,14 @@ void TableBase::write_back() {
       tag = (tag & ~slot_flag::dirty) | slot_flag::stored;
       space.stored_ = true;
     });
-    if (std::exchange(space.erased_, 0) > 0) space.index_.remove_erased();
+    if (space.erased_ > 0) space.index_.remove_erased();
+    space.erased_ = 0;
   }
 }
 
 void TableBase::mark_spilled(SpaceBase& space) {
-  if (!std::exchange(space.spilled_, true)) ++spilled_spaces_;
+  if (!space.spilled_) ++spilled_spaces_;
+  space.spilled_ = true;
 }
 
 void TableBase::evict() {
@@ -113,7 +116,7 @@ void TableBase::evict() {
 }
 
 void TableBase::adopt(const Address& address, std::string_view value, bool fits) {
-  auto& space = open_base(address.space);
+  auto& space = open(address.space);
   space.stored_ = true;
   if (fits) space.load(address, value);
   else mark_spilled(space);

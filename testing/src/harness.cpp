@@ -18,13 +18,13 @@ public:
 
   void start() override { context_.emit_watermark(script_.watermark); }
 
-  Outcome produce(std::size_t) override {
-    if (script_.steps.empty()) return script_.ended ? Outcome::ended : Outcome::nothing;
+  StepResult produce(std::size_t) override {
+    if (script_.steps.empty()) return script_.ended ? StepResult::ended : StepResult::nothing;
     const auto before = context_.ports[0].batch->size();
     script_.steps.front()(context_);
     script_.steps.pop_front();
     context_.metrics.records.in += context_.ports[0].batch->size() - before;
-    return Outcome::worked;
+    return StepResult::worked;
   }
 
 private:

@@ -4,7 +4,8 @@ namespace weir::detail {
 
 class MemoryFileSystem::Handle final : public FileWriter, public FileReader, public FileLock {
 public:
-  Handle(MemoryFileSystem& disk, std::shared_ptr<File> file) : disk_{disk}, file_{std::move(file)} {}
+  Handle(MemoryFileSystem& disk, std::shared_ptr<File> file, std::string path)
+      : disk_{disk}, file_{std::move(file)}, path_{std::move(path)} {}
 
   void append(std::string_view bytes) override {
     disk_.before_write();
@@ -16,16 +17,21 @@ public:
     file_->synced = file_->bytes.size();
   }
 
-  std::string read(std::size_t count) override {
-    auto bytes = file_->bytes.substr(offset_, count);
-    offset_ += bytes.size();
-    return bytes;
+  std::size_t read_at(std::uint64_t offset, std::span<char> target) override {
+    return offset < size() ? file_->bytes.copy(target.data(), target.size(), offset) : 0;
+  }
+
+  std::uint64_t size() override { return file_->bytes.size(); }
+
+  bool replaced() override {
+    const auto named = disk_.names_.find(path_);
+    return named != disk_.names_.end() && named->second != file_;
   }
 
 private:
   MemoryFileSystem& disk_;
   std::shared_ptr<File> file_;
-  std::size_t offset_ = 0;
+  std::string path_;
 };
 
 void MemoryFileSystem::apply(const NameChange& change, Names& names) {
@@ -84,15 +90,21 @@ std::vector<std::string> MemoryFileSystem::list(const std::string& folder) {
   return {names.begin(), names.end()};
 }
 
+FileStatus MemoryFileSystem::status(const std::string& path) {
+  if (const auto found = names_.find(path); found != names_.end())
+    return {.kind = FileStatus::Kind::file, .size = found->second->bytes.size()};
+  return list(path).empty() ? FileStatus::missing() : FileStatus{.kind = FileStatus::Kind::folder};
+}
+
 std::unique_ptr<FileWriter> MemoryFileSystem::create(const std::string& path) {
   auto file = std::make_shared<File>();
   change({"", path, file});
-  return std::make_unique<Handle>(*this, file);
+  return std::make_unique<Handle>(*this, file, path);
 }
 
 std::unique_ptr<FileReader> MemoryFileSystem::open(const std::string& path) {
   const auto found = names_.find(path);
-  return found == names_.end() ? nullptr : std::make_unique<Handle>(*this, found->second);
+  return found == names_.end() ? nullptr : std::make_unique<Handle>(*this, found->second, path);
 }
 
 bool MemoryFileSystem::publish(const std::string& path, std::string_view bytes) {
@@ -116,7 +128,7 @@ std::unique_ptr<FileLock> MemoryFileSystem::try_lock(const std::string& path) {
   if (!locks_[path].expired()) return nullptr;
   auto token = std::make_shared<File>();
   locks_[path] = token;
-  return std::make_unique<Handle>(*this, token);
+  return std::make_unique<Handle>(*this, token, path);
 }
 
 }  // namespace weir::detail

@@ -24,6 +24,7 @@ public:
   void make_folder(const std::string&) override {}
   void sync_folder(const std::string& path) override;
   std::vector<std::string> list(const std::string& folder) override;
+  FileStatus status(const std::string& path) override;
   std::unique_ptr<FileWriter> create(const std::string& path) override;
   std::unique_ptr<FileReader> open(const std::string& path) override;
   bool publish(const std::string& path, std::string_view bytes) override;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "weir/detail/store.hpp"
+#include "state/src/store.hpp"
 
 namespace weir::detail {
 

@@ -112,7 +112,6 @@ void SimulatedRun::count_what_the_job_did() {
   if (metrics.restarts > 0) count("restart");
   if (metrics.nodes.size() > 2) count("run on three nodes or more");
   if (metrics.checkpoints_failed > 0) count("failed checkpoint");
-  if (std::ranges::any_of(metrics.checkpoints, &CheckpointMetrics::unaligned)) count("unaligned checkpoint");
 }
 
 void SimulatedRun::before_step() {

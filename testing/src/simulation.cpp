@@ -34,6 +34,7 @@ void Simulation::run_through_faults(const Job& job, const std::function<void()>&
     if (random_.one_in(5)) options.checkpoint_timeout = Duration{60};
     SimulatedRun{*around_, graph, options}.run(SimulatedRun::Trouble::faults);
     if (random_.one_in(2)) cut_power();
+    if (newest_checkpoint_is_unaligned()) ++around_->tally["restore from an unaligned checkpoint"];
     after_each();
     if (!around_->savepoint) continue;
     // Without going back, the job has to see that its checkpoints are newer than the savepoint.
@@ -98,6 +99,11 @@ Options Simulation::draw_options_with_checkpoints() {
   options.checkpoint_dir = checkpoint_folder;
   options.restore = restore_;
   return options;
+}
+
+bool Simulation::newest_checkpoint_is_unaligned() const {
+  if (files(checkpoint_folder, "checkpoint-").empty()) return false;
+  return read_checkpoint(around_->disk, checkpoint_folder).manifest.unaligned();
 }
 
 void Simulation::cut_power() {

@@ -64,6 +64,7 @@ private:
   Options draw_options();
   Options draw_options_with_checkpoints();
   void run_to_the_end(const Graph& graph, const Options& options, bool may_drain);
+  bool newest_checkpoint_is_unaligned() const;
   void cut_power();
   void go_back_to_savepoint();
 

@@ -6,7 +6,19 @@ import pytest
 from support import ROOT
 
 CONNECTORS = sorted(f"connectors/{path.name}" for path in (ROOT / "connectors").iterdir() if path.is_dir())
-LAYERS = ["core", "io", "formats", "state", "operators", "connectors", "actors", "cluster", "libruntime", "testing", "cli"]
+LAYERS = [
+    "core",
+    "io",
+    "formats",
+    "state",
+    "operators",
+    "connectors",
+    "actors",
+    "cluster",
+    "libruntime",
+    "testing",
+    "cli",
+]
 FOLDERS = [folder for layer in LAYERS for folder in (CONNECTORS if layer == "connectors" else [layer])]
 # These may use every layer, and no layer uses them.
 USERS = ["benchmarks", "samples", "tests"]
@@ -40,7 +52,8 @@ def allowed_for(folder):
     above = {other for other in FOLDERS if LAYERS.index(other.split("/")[0]) < LAYERS.index(layer)}
     if layer == "connectors":
         # The headers of tcp and sql offer the file connector's names too.
-        return above | {folder, "connectors/common"} | ({"connectors/files"} if folder != "connectors/common" else set())
+        shared = set() if folder == "connectors/common" else {"connectors/common", "connectors/files"}
+        return above | {folder} | shared
     if layer in ("actors", "cluster"):
         return above - set(CONNECTORS) | {folder}
     if layer != "cli":

@@ -1,7 +1,7 @@
+#include "state/src/snapshot.hpp"
 #include "target.hpp"
 #include "weir/detail/codec.hpp"
 #include "weir/detail/migration.hpp"
-#include "weir/detail/snapshot.hpp"
 #include "weir/error.hpp"
 
 using namespace weir::detail;

@@ -104,6 +104,13 @@ def stop_at_savepoint(start, query, path):
     return savepoint
 
 
+def test_s3_reads_ranges_and_sizes_as_the_other_file_systems_do(bucket, monkeypatch):
+    monkeypatch.setenv("WEIR_TEST_S3_FOLDER", bucket.path)
+    done = run("weir_tests", "--no-skip", "--test-case=S3 gives sizes and ranges")
+    assert done.returncode == 0, done.stdout
+    assert re.search(r"test cases: +1 \| +1 passed", done.stdout)
+
+
 def test_output_is_exact_through_kills(bucket, query, start):
     for life in (1, 2, 3):
         job = start("weir", *query.saved_in(bucket.path, "--follow", "--rate=10000", f"--parallelism={life}"))

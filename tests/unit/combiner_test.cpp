@@ -13,7 +13,7 @@ using Sum = weir::WindowResult<std::string, Int>;
 
 }  // namespace
 
-TEST_CASE("adding up in the senders changes no result and no late record, as senders go idle and return") {
+TEST_CASE("pre-aggregation changes no result and no late record, as senders go idle and return") {
   for_each_seed(150, [](Random& random) {
     weir::Harness harness;
     const std::array inputs{harness.input<Event>(), harness.input<Event>()};

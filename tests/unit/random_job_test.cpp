@@ -89,8 +89,8 @@ const Lines requests_to_cover{"stop",
                               "drain before the end of the input"};
 const Lines faults_to_cover{"crash",        "crash at a write", "power cut",     "full disk",      "lost link",
                             "delayed link", "lost worker",      "frozen worker", "leaving worker", "joining worker"};
-const Lines effects_to_cover{"restart",          "restart after a failed request", "failed checkpoint",
-                             "failed savepoint", "unaligned checkpoint",           "run on three nodes or more"};
+const Lines effects_to_cover{"restart",          "restart after a failed request",       "failed checkpoint",
+                             "failed savepoint", "restore from an unaligned checkpoint", "run on three nodes or more"};
 
 }  // namespace
 

@@ -5,6 +5,7 @@
 #include "temporary_folder.hpp"
 #include "testing/src/memory_file_system.hpp"
 #include "testing/src/memory_store.hpp"
+#include "weir/detail/migration.hpp"
 
 using namespace weir::detail;
 
@@ -97,10 +98,11 @@ TEST_CASE("the model store equals RocksDB") {
       for (auto left = random.up_to(8); left > 0; --left)
         written.emplace_back(some_key(),
                              std::string(random.up_to(random.one_in(9) ? 40'000 : 3) - 1, static_cast<char>(round)));
+      const std::map<std::string, std::string> by_key{written.begin(), written.end()};
       std::vector<Change> changes;
-      for (const auto& [key, value] : written)
+      changes.reserve(by_key.size());
+      for (const auto& [key, value] : by_key)
         changes.push_back({key, random.one_in(3) ? std::nullopt : std::optional<std::string_view>{value}});
-      sort_changes(changes);
       real->write(changes);
       model->write(changes);
       const auto key = some_key();

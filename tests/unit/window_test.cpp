@@ -1,3 +1,4 @@
+#include "operators/src/slice_progress.hpp"
 #include "simulation.hpp"
 #include "window_model.hpp"
 
@@ -101,8 +102,7 @@ TEST_CASE("instances that had fired different windows merge without repeating an
   auto merged = SliceProgress::restore({{KeyRange::of(0, 2), 100}, {KeyRange::of(1, 2), 120}}, KeyRange::of(0, 1));
   CHECK(merged.next_start == 100);
   CHECK(merged.stale);
-  CHECK_FALSE(merged.already_fired(0));
-  CHECK(merged.already_fired(UINT64_MAX));
+  CHECK(weir::to_json(merged.fired_before()) == weir::to_json(std::vector{KeyRange::of(1, 2)}));
   merged.next_start = 120;
-  CHECK_FALSE(merged.already_fired(UINT64_MAX));
+  CHECK(merged.fired_before().empty());
 }

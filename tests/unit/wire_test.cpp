@@ -1,5 +1,6 @@
 #include "cluster/src/wire.hpp"
 
+#include "operators/src/combiner.hpp"
 #include "support.hpp"
 
 namespace {
@@ -51,9 +52,11 @@ BatchPtr partials_of(const Combining& combining, Batch& records) {
   const auto combiner = combining.make();
   REQUIRE(combiner->admit(records.times()[0], min_time));
   REQUIRE(combiner->take(records, 0, records.size()) == records.size());
-  Combiner::Outbox outbox{std::vector<BatchPtr>(1), records.size()};
   BatchPtr partials;
-  combiner->release(max_time, outbox, [&](std::size_t, BatchPtr sent) { partials = std::move(sent); });
+  PartialBatches batches{std::vector<BatchPtr>(1), records.size(),
+                         [&](std::size_t, BatchPtr sent) { partials = std::move(sent); }};
+  combiner->release(max_time, batches);
+  batches.send_the_rest();
   return partials;
 }
 

@@ -1,3 +1,4 @@
+// How a job is run: its parallelism, checkpoints, memory, page and nodes.
 #pragma once
 
 #include <functional>

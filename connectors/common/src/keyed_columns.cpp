@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "formats/src/text.hpp"
-#include "weir/detail/window.hpp"
+#include "weir/windows.hpp"
 
 namespace weir::detail {
 

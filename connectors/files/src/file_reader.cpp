@@ -17,64 +17,57 @@ constexpr int few_readers = 8;
 
 }  // namespace
 
-TextFileReader::TextFileReader(const std::string& path, const std::string& position, const TextFormat& format,
-                               const RecordType& type, bool follow, bool only_input,
-                               std::shared_ptr<std::atomic<int>> open_readers)
-    : input_{path, follow},
-      path_{path},
-      format_{format},
-      type_{type},
-      only_input_{only_input},
-      open_readers_{std::move(open_readers)},
-      chunk_bytes_{2 * smallest_chunk} {
-  if (!position.empty()) resume_at_ = from_bytes<Position>(position);
-  ++*open_readers_;
+FileSplitReader::FileSplitReader(std::unique_ptr<ByteStream> input, FileSplit split)
+    : input_{std::move(input)}, split_{std::move(split)}, chunk_bytes_{2 * smallest_chunk} {
+  if (!split_.position.empty()) resume_at_ = from_bytes<Position>(split_.position);
+  ++*split_.open_readers;
 }
 
-TextFileReader::~TextFileReader() {
+FileSplitReader::~FileSplitReader() {
   for (const auto& pending : pending_) {
     if (pending.parsed.valid()) pending.parsed.wait();
   }
-  --*open_readers_;
+  --*split_.open_readers;
 }
 
-void TextFileReader::refuse(std::uint64_t line, std::string_view cause) const {
-  throw Error{fmt::format("{}:{}: {}.", printable(input_.name()), line, cause)};
+void FileSplitReader::refuse(std::uint64_t line, std::string_view cause) const {
+  throw Error{fmt::format("{}:{}: {}.", printable(input_->name()), line, cause)};
 }
 
-std::uint64_t TextFileReader::fingerprint(std::uint64_t offset) const {
+std::uint64_t FileSplitReader::fingerprint(std::uint64_t offset) const {
   return hash_bytes(std::string_view{first_bytes_}.substr(0, offset));
 }
 
-std::string TextFileReader::position() const {
+std::string FileSplitReader::position() const {
   return to_bytes(resume_at_.value_or(Position{position_.offset, position_.line, fingerprint(position_.offset)}));
 }
 
-std::string TextFileReader::where(std::size_t index) const {
-  return fmt::format("{}:{}", input_.name(),
+std::string FileSplitReader::where(std::size_t index) const {
+  return fmt::format("{}:{}", input_->name(),
                      chunk_start_.line + current_->index.good[first_of_last_read_ + index].first_line);
 }
 
-bool TextFileReader::read_more(std::vector<char>& text, std::size_t& length) {
+bool FileSplitReader::read_more(std::vector<char>& text, std::size_t& length) {
   // Many open files get small buffers, and a long row gets ever larger ones.
-  std::size_t wanted =
-      std::max(*open_readers_ > few_readers ? 2 * smallest_chunk : chunk_bytes_, std::min(length, longest_record / 4));
+  std::size_t wanted = std::max(*split_.open_readers > few_readers ? 2 * smallest_chunk : chunk_bytes_,
+                                std::min(length, longest_record / 4));
   if (length <= longest_record) wanted = std::min(wanted, longest_record + 1 - length);
   if (text.size() < length + wanted + text_padding) text.resize(length + wanted + text_padding);
-  const auto count = input_.read(text.data() + length, wanted);
+  const auto count = input_->read({text.data() + length, wanted});
   first_bytes_.append(text.data() + length, std::min(count, fingerprinted_bytes - first_bytes_.size()));
   length += count;
   return count > 0;
 }
 
 /// Reads until the format and any header are known. False if that must wait for more input.
-bool TextFileReader::read_head() {
+bool FileSplitReader::read_head() {
   for (bool more = true; more;) {
     std::size_t length = tail_.size();
     more = read_more(tail_, length);
     tail_.resize(length);
+    const FileStart start{.path = split_.path, .bytes = {tail_.data(), length}, .ended = input_->ended()};
     try {
-      head_ = read_file_head({.path = path_, .bytes = {tail_.data(), length}, .ended = input_.ended()}, type_, format_);
+      head_ = read_file_head(start, split_.type, split_.spelling);
     } catch (const ValueError& error) {
       refuse(1, error.cause);
     }
@@ -87,12 +80,12 @@ bool TextFileReader::read_head() {
   return false;
 }
 
-void TextFileReader::resume() {
+void FileSplitReader::resume() {
   const auto saved = std::exchange(resume_at_, std::nullopt);
   if (!saved || saved->offset <= position_.offset) return;
   const auto held = std::min<std::uint64_t>(saved->offset - position_.offset, tail_.size());
   tail_.erase(tail_.begin(), tail_.begin() + static_cast<std::ptrdiff_t>(held));
-  if (fingerprint(saved->offset) != saved->fingerprint || !input_.skip(saved->offset - position_.offset - held)) {
+  if (fingerprint(saved->offset) != saved->fingerprint || !input_->skip(saved->offset - position_.offset - held)) {
     refuse(saved->line,
            "the checkpoint had read up to here, but the file has been replaced or cut short since. Put it back, or "
            "start afresh with an empty checkpoint folder");
@@ -101,14 +94,14 @@ void TextFileReader::resume() {
   never_seen_.emplace();
 }
 
-bool TextFileReader::parses_ahead() const { return input_.is_file() && *open_readers_ <= few_readers; }
+bool FileSplitReader::parses_ahead() const { return input_->is_file() && *split_.open_readers <= few_readers; }
 
 /// Cuts the next whole records off the input, and starts to parse them.
-bool TextFileReader::start_chunk() {
+bool FileSplitReader::start_chunk() {
   if (overlong_) return false;
   if (spare_.empty()) {
     auto& made = *spare_.emplace_back(std::make_unique<Chunk>());
-    made.records = type_.make_batch();
+    made.records = split_.type.make_batch();
     made.decoder = head_->make_decoder();
   }
   Chunk& chunk = *spare_.back();
@@ -118,7 +111,7 @@ bool TextFileReader::start_chunk() {
   chunk.length = 0;
   for (bool more = true; more && chunk.length == 0 && !overlong_;) {
     more = read_more(chunk.text, length);
-    chunk.length = input_.ended() ? length : chunk.decoder->chunk_length({chunk.text.data(), length});
+    chunk.length = input_->ended() ? length : chunk.decoder->chunk_length({chunk.text.data(), length});
     overlong_ = length - chunk.length > longest_record;
   }
   tail_.assign(chunk.text.data() + chunk.length, chunk.text.data() + length);
@@ -133,18 +126,15 @@ bool TextFileReader::start_chunk() {
   return true;
 }
 
-bool TextFileReader::next_chunk(std::size_t batch_size) {
+bool FileSplitReader::next_chunk(std::size_t batch_size) {
   if (current_) spare_.push_back(std::move(current_));
   const std::size_t ahead = parses_ahead() ? 2 * parser_thread_count() + 1 : 1;
   while (pending_.size() < ahead && start_chunk()) {
   }
   if (pending_.empty()) {
-    if (overlong_)
-      refuse(position_.line,
-             fmt::format(
-                 "the record is longer than {} MiB, which is the limit. Look for a missing line break or closing quote",
-                 longest_record >> 20));
-    return false;
+    if (!overlong_) return false;
+    const auto cause = fmt::format("the record is longer than {} MiB, which is the limit", longest_record >> 20);
+    refuse(position_.line, cause + ". Look for a missing line break or closing quote");
   }
   pending_.front().parsed.get();
   current_ = std::move(pending_.front().chunk);
@@ -152,58 +142,53 @@ bool TextFileReader::next_chunk(std::size_t batch_size) {
   chunk_start_ = position_;
   const std::size_t batch_bytes = current_->length * batch_size / (current_->index.good.size() + 1);
   chunk_bytes_ = std::clamp(batch_bytes - batch_bytes / 16, smallest_chunk, largest_chunk);
-  next_record_ = next_bad_row_ = 0;
+  next_record_ = 0;
+  next_bad_row_ = 0;
   if (!current_->index.good.empty()) check_named_columns();
   return true;
 }
 
-/// JSON has no header, so a mistyped name of an optional field shows only by never turning up.
-void TextFileReader::check_named_columns() {
+/// Warns at once of a named field that has not turned up, and refuses the file if it never does.
+void FileSplitReader::check_named_columns() {
   const auto unseen = current_->decoder->never_seen();
   const bool first = !never_seen_;
   if (first) never_seen_ = unseen;
   std::erase_if(*never_seen_, [&](const std::string& name) { return std::ranges::count(unseen, name) == 0; });
   if (never_seen_->empty()) return;
   if (seen_names_.empty()) seen_names_ = current_->decoder->last_names();
-  if (pending_.empty() && input_.ended() && tail_.empty()) refuse_never_seen();
-  if (first) log(LogLevel::warning, fmt::format("{}: so far {}.", printable(input_.name()), describe_never_seen()));
+  if (pending_.empty() && input_->ended() && tail_.empty()) refuse_never_seen();
+  if (first) log(LogLevel::warning, fmt::format("{}: so far {}.", printable(input_->name()), describe_never_seen()));
 }
 
-std::string TextFileReader::describe_never_seen() const {
+std::string FileSplitReader::describe_never_seen() const {
   return fmt::format("no record has the field {}. {}", list_names(*never_seen_),
                      seen_names_.empty() ? "Check its name"
                                          : "The fields are " + list_names(seen_names_) + ".\nUse one of those names");
 }
 
 /// One file among several may well lack a field that the others have.
-void TextFileReader::refuse_never_seen() const {
-  if (only_input_ && never_seen_ && !never_seen_->empty()) refuse(1, describe_never_seen());
+void FileSplitReader::refuse_never_seen() const {
+  if (split_.only_input && never_seen_ && !never_seen_->empty()) refuse(1, describe_never_seen());
 }
 
-void TextFileReader::advance(ChunkIndex::Place place) {
+void FileSplitReader::advance(ChunkIndex::Place place) {
   position_ = {chunk_start_.offset + place.bytes, chunk_start_.line + place.lines};
 }
 
-ReadStatus TextFileReader::read_records(ReadCall& call) {
-  if (!head_ && !read_head()) return ReadStatus::caught_up;
-  largest_limit_ = std::max(largest_limit_, call.limit);
-  const auto used_up = [&] {
-    return next_record_ == current_->index.good.size() && next_bad_row_ == current_->index.bad.size();
-  };
-  while (!current_ || used_up()) {
-    if (current_) advance(current_->index.end);
-    if (next_chunk(largest_limit_)) continue;
-    if (!input_.ended()) return ReadStatus::caught_up;
-    refuse_never_seen();
-    return ReadStatus::end;
-  }
+bool FileSplitReader::chunk_used_up() const {
+  return next_record_ == current_->index.good.size() && next_bad_row_ == current_->index.bad.size();
+}
+
+/// Rejects the chunk's next record if it is bad, and else emits the good ones up to the next bad one.
+void FileSplitReader::hand_out(ReadCall& call) {
   const Chunk& chunk = *current_;
   first_of_last_read_ = next_record_;
   const std::size_t next_bad =
       next_bad_row_ < chunk.index.bad.size() ? chunk.index.bad[next_bad_row_].after : chunk.index.good.size();
   if (next_bad == next_record_) {
-    const auto& bad = chunk.index.bad[next_bad_row_++];
-    call.reject({fmt::format("{}:{}", input_.name(), chunk_start_.line + bad.entry.first_line), bad.cause, bad.text});
+    const auto& bad = chunk.index.bad[next_bad_row_];
+    ++next_bad_row_;
+    call.reject({fmt::format("{}:{}", input_->name(), chunk_start_.line + bad.entry.first_line), bad.cause, bad.text});
     advance(bad.entry.end);
   } else {
     next_record_ = std::min(next_bad, next_record_ + call.limit);
@@ -212,6 +197,19 @@ ReadStatus TextFileReader::read_records(ReadCall& call) {
     else call.batch.move_from(*chunk.records, first_of_last_read_, next_record_);
     advance(chunk.index.good[next_record_ - 1].end);
   }
+}
+
+ReadStatus FileSplitReader::read_records(ReadCall& call) {
+  if (!head_ && !read_head()) return ReadStatus::caught_up;
+  largest_limit_ = std::max(largest_limit_, call.limit);
+  while (!current_ || chunk_used_up()) {
+    if (current_) advance(current_->index.end);
+    if (next_chunk(largest_limit_)) continue;
+    if (!input_->ended()) return ReadStatus::caught_up;
+    refuse_never_seen();
+    return ReadStatus::end;
+  }
+  hand_out(call);
   return ReadStatus::more;
 }
 

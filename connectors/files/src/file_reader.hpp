@@ -1,25 +1,41 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <future>
 
-#include "byte_input.hpp"
 #include "formats/src/file_head.hpp"
+#include "io/src/byte_stream.hpp"
 #include "weir/source.hpp"
 
 namespace weir::detail {
 
-/// Reads one file or pipe of CSV or JSON lines.
-class TextFileReader final : public AnyReader {
+struct FileSplit {
+  std::string path;
+  /// From a checkpoint; empty for the file's start.
+  std::string position;
+  RecordType type;
+  /// The source's, which outlives its readers.
+  const TextFormat& spelling;
+  /// Whether the source reads no other file.
+  bool only_input = false;
+  /// How many readers the source's instances have open, this one included.
+  std::shared_ptr<std::atomic<int>> open_readers;
+};
+
+/// Reads one file or pipe, in whatever format its head shows.
+///
+/// It cuts the bytes into chunks of whole records, which the parser threads decode ahead of need. `read_records` hands
+/// out the records of the oldest chunk, and moves the position past just those.
+class FileSplitReader final : public AnyReader {
 public:
-  TextFileReader(const std::string& path, const std::string& position, const TextFormat& format, const RecordType& type,
-                 bool follow, bool only_input, std::shared_ptr<std::atomic<int>> open_readers);
-  ~TextFileReader() override;
+  FileSplitReader(std::unique_ptr<ByteStream> input, FileSplit split);
+  ~FileSplitReader() override;
 
   ReadStatus read_records(ReadCall& call) override;
   std::string position() const override;
-  bool wait(Duration longest) override { return input_.wait(longest); }
-  std::optional<std::uint64_t> backlog() const override { return input_.bytes_left(); }
+  bool wait(Duration longest) override { return input_->wait(longest); }
+  std::optional<std::uint64_t> backlog() const override { return input_->bytes_left(); }
   std::string where(std::size_t index) const override;
 
 private:
@@ -53,25 +69,26 @@ private:
   void check_named_columns();
   std::string describe_never_seen() const;
   void refuse_never_seen() const;
+  bool chunk_used_up() const;
+  void hand_out(ReadCall& call);
   void advance(ChunkIndex::Place place);
   std::uint64_t fingerprint(std::uint64_t offset) const;
   [[noreturn]] void refuse(std::uint64_t line, std::string_view cause) const;
 
-  ByteInput input_;
-  std::string path_;
-  const TextFormat& format_;
-  RecordType type_;
-  bool only_input_;
-  std::shared_ptr<std::atomic<int>> open_readers_;
+  std::unique_ptr<ByteStream> input_;
+  FileSplit split_;
+  /// The checkpoint's position, until the head has been read.
   std::optional<Position> resume_at_;
 
   std::optional<FileHead> head_;
   std::string first_bytes_;
+  /// Unset until the first records. See Decoder::never_seen.
   std::optional<std::vector<std::string>> never_seen_;
   std::vector<std::string> seen_names_;
 
   /// Read, and not yet part of a chunk.
   std::vector<char> tail_;
+  /// The tail is past the limit for one record. That is reported after the records before it.
   bool overlong_ = false;
   /// What should give nearly a batch of records, which then need no copying.
   std::size_t chunk_bytes_;

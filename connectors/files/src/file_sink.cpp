@@ -6,7 +6,7 @@
 
 #include "formats/src/file_head.hpp"
 #include "io/src/any_file_system.hpp"
-#include "io/src/file_system.hpp"
+#include "io/src/descriptor.hpp"
 #include "weir/files.hpp"
 
 namespace weir {
@@ -132,25 +132,29 @@ private:
   std::unique_ptr<FileWriter> file_;
 };
 
+Format format_of(FileFormat format) { return format == FileFormat::csv ? Format::csv : Format::json; }
+
 }  // namespace
-
-std::function<std::unique_ptr<AnySink>()> TextSinkSpec::for_type(const RecordType& type) const {
-  const Format chosen = format == FileFormat::csv ? Format::csv : Format::json;
-  const auto header_once = std::make_shared<std::once_flag>();
-  return [folder = folder, chosen, type, header_once]() -> std::unique_ptr<AnySink> {
-    if (folder.empty()) return std::make_unique<PrintSink>(make_encoder(chosen, type), header_once);
-    return std::make_unique<DirectorySink>(make_encoder(chosen, type), folder, file_extension(chosen));
-  };
-}
-
 }  // namespace detail
 
-detail::TextSinkSpec directory(std::string path, FileFormat format) {
+detail::BuiltInSink print(FileFormat format) {
+  return detail::BuiltInSink{[chosen = detail::format_of(format)](const detail::RecordType& type) {
+    return [chosen, type, header_once = std::make_shared<std::once_flag>()] {
+      return std::make_unique<detail::PrintSink>(make_encoder(chosen, type), header_once);
+    };
+  }};
+}
+
+detail::BuiltInSink directory(std::string path, FileFormat format) {
   if (path.empty()) throw UsageError{"the output folder's name is empty."};
   if (detail::is_in_s3(path))
     throw UsageError{printable(path) + ": only checkpoints and savepoints can be in S3. Write output to a folder."};
   path = (std::filesystem::absolute(path) / "").lexically_normal().parent_path();
-  return {std::move(path), format};
+  return detail::BuiltInSink{[path, chosen = detail::format_of(format)](const detail::RecordType& type) {
+    return [path, chosen, type] {
+      return std::make_unique<detail::DirectorySink>(make_encoder(chosen, type), path, file_extension(chosen));
+    };
+  }};
 }
 
 }  // namespace weir

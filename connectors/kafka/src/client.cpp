@@ -77,12 +77,12 @@ KafkaEndpoint kafka_endpoint(std::string_view address, KafkaSettings settings) {
   if (address.find_first_of("@?") != std::string_view::npos)
     throw UsageError{"a Kafka address takes no user, password or query. Give them as client settings."};
   const auto slash = address.find('/', scheme.size());
-  if (!address.starts_with(scheme) || slash == std::string_view::npos || slash == scheme.size() ||
-      slash + 1 == address.size() || address.find_first_not_of(topic_letters, slash + 1) != std::string_view::npos)
+  const bool has_brokers = address.starts_with(scheme) && slash != std::string_view::npos && slash > scheme.size();
+  const auto topic = has_brokers ? address.substr(slash + 1) : std::string_view{};
+  if (topic.empty() || topic.find_first_not_of(topic_letters) != std::string_view::npos)
     throw UsageError{quote(address) + " is not a topic's address. Write kafka://HOST:PORT/TOPIC."};
   check_settings(settings);
-  return {std::string{address.substr(scheme.size(), slash - scheme.size())}, std::string{address.substr(slash + 1)},
-          std::move(settings)};
+  return {std::string{address.substr(scheme.size(), slash - scheme.size())}, std::string{topic}, std::move(settings)};
 }
 
 KafkaSettings kafka_consumer_settings() {

@@ -8,6 +8,13 @@
 
 namespace weir::detail {
 
+/// A topic, and how to reach it.
+struct KafkaEndpoint {
+  std::string brokers;
+  std::string topic;
+  KafkaSettings settings;
+};
+
 template <auto Destroy>
 struct KafkaDeleter {
   void operator()(auto* object) const { Destroy(object); }

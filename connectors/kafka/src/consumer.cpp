@@ -68,7 +68,9 @@ void KafkaConsumer::collect_group_answers(int timeout_ms) {
     if (!answer) return;
     const auto code = rd_kafka_event_error(answer.get());
     const bool failed = code != RD_KAFKA_RESP_ERR_NO_ERROR;
-    if (!std::exchange(group_warned_, failed) && failed) {
+    const bool newly_failed = failed && !group_warned_;
+    group_warned_ = failed;
+    if (newly_failed) {
       log(LogLevel::warning, fmt::format("group {} did not take the job's offsets: {}. Lag tools will be behind.",
                                          quote(group_), rd_kafka_err2str(code)));
     }

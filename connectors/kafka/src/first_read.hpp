@@ -27,10 +27,13 @@ public:
   /// A split has ended. After the last one, returns the named fields that no record of the topic had.
   std::vector<std::string> end(bool decoded, const std::vector<std::string>& never_seen) {
     const std::scoped_lock lock{mutex_};
-    if (decoded && !std::exchange(decoded_, true)) never_seen_ = never_seen;
-    if (decoded)
+    if (decoded) {
+      if (!decoded_) never_seen_ = never_seen;
+      decoded_ = true;
       std::erase_if(never_seen_, [&](const auto& name) { return std::ranges::count(never_seen, name) == 0; });
-    return ++ended_ == splits_.size() && decoded_ ? never_seen_ : std::vector<std::string>{};
+    }
+    ++ended_;
+    return ended_ == splits_.size() && decoded_ ? never_seen_ : std::vector<std::string>{};
   }
 
 private:

@@ -162,7 +162,7 @@ bool KafkaPartitionReader::decode(const rd_kafka_message_t& message, Batch& batc
   return true;
 }
 
-/// JSON has no header, so a mistyped name of an optional field shows only by never turning up.
+/// Warns once of a named field that has not turned up, and fails if it never does in a topic that ends.
 void KafkaPartitionReader::check_named_fields(ReadStatus status) {
   constexpr std::int64_t enough = 1000;
   if (status == ReadStatus::end) {

@@ -11,6 +11,11 @@ namespace weir {
 namespace detail {
 namespace {
 
+struct KafkaSinkSpec {
+  KafkaEndpoint endpoint;
+  KafkaSinkOptions options;
+};
+
 /// Sends at once, or holds output in checkpoints and writes it in a transaction when they complete. A Kafka
 /// transaction cannot be resumed by another process, so none is open while a checkpoint is taken.
 class KafkaSink final : public AnySink {
@@ -144,22 +149,22 @@ private:
   std::size_t pending_bytes_ = 0;
 };
 
-}  // namespace
-
-std::function<std::unique_ptr<AnySink>()> KafkaSinkSpec::for_type(const RecordType& type) const {
-  const KafkaMessageBuilder checks_the_fields{type, options};
-  return [spec = *this, type, reached = std::make_shared<std::atomic<bool>>(false)] {
+BuiltInSink::Factory kafka_sink_factory(const KafkaSinkSpec& spec, const RecordType& type) {
+  const KafkaMessageBuilder checks_the_fields{type, spec.options};
+  return [spec, type, reached = std::make_shared<std::atomic<bool>>(false)] {
     return std::make_unique<KafkaSink>(spec, type, reached);
   };
 }
 
+}  // namespace
 }  // namespace detail
 
-detail::KafkaSinkSpec kafka_sink(std::string_view address, KafkaSinkOptions options) {
+detail::BuiltInSink kafka_sink(std::string_view address, KafkaSinkOptions options) {
   auto endpoint = detail::kafka_endpoint(address, options.settings);
   if (options.commit_topic.empty()) options.commit_topic = "weir-commits-" + endpoint.topic;
   if (options.commit_topic == endpoint.topic) throw UsageError{"kafka_sink: commit markers need a topic of their own."};
-  return {std::move(endpoint), std::move(options)};
+  const detail::KafkaSinkSpec spec{std::move(endpoint), std::move(options)};
+  return detail::BuiltInSink{std::bind_front(detail::kafka_sink_factory, spec)};
 }
 
 }  // namespace weir

@@ -3,8 +3,28 @@
 #include "partition_reader.hpp"
 
 namespace weir::detail {
+namespace {
 
-KafkaSourceBase::KafkaSourceBase(std::string_view address, KafkaSourceOptions options, KafkaRecordType type)
+class KafkaSource final : public AnySource {
+public:
+  KafkaSource(std::string_view address, KafkaSourceOptions options, KafkaRecordType type);
+
+  Traits traits() const override;
+  std::vector<std::string> splits(const SplitRequest& request) override;
+  void start(InstanceContext& context) override;
+  std::unique_ptr<AnyReader> open_reader(const std::string& split, const std::string& position) override;
+
+private:
+  std::int64_t first_offset(std::int32_t partition, bool from_first_start) const;
+
+  KafkaEndpoint endpoint_;
+  KafkaSourceOptions options_;
+  KafkaRecordType type_;
+  std::shared_ptr<KafkaFirstRead> first_read_;
+  std::shared_ptr<KafkaConsumer> consumer_;
+};
+
+KafkaSource::KafkaSource(std::string_view address, KafkaSourceOptions options, KafkaRecordType type)
     : endpoint_{kafka_endpoint(address, options.settings)},
       options_{std::move(options)},
       type_{std::move(type)},
@@ -15,12 +35,12 @@ KafkaSourceBase::KafkaSourceBase(std::string_view address, KafkaSourceOptions op
   if (options_.discovery <= Duration::zero()) throw UsageError{"the discovery interval must be above zero."};
 }
 
-SourceTraits KafkaSourceBase::traits() const {
+SourceTraits KafkaSource::traits() const {
   return {.timestamps = true, .discovery = options_.until_end ? std::nullopt : std::optional{options_.discovery}};
 }
 
 /// A split is named TOPIC/PARTITION, so that the brokers' addresses may change between runs.
-std::vector<std::string> KafkaSourceBase::splits(const SplitRequest& request) {
+std::vector<std::string> KafkaSource::splits(const SplitRequest& request) {
   const auto& topic = endpoint_.topic;
   const auto names = [&](std::int32_t count) {
     std::vector<std::string> all(count);
@@ -45,12 +65,12 @@ std::vector<std::string> KafkaSourceBase::splits(const SplitRequest& request) {
   return all;
 }
 
-void KafkaSourceBase::start(InstanceContext& context) {
+void KafkaSource::start(InstanceContext& context) {
   consumer_ = std::make_shared<KafkaConsumer>(context, endpoint_, options_.group);
 }
 
 /// Negative for the earliest.
-std::int64_t KafkaSourceBase::first_offset(std::int32_t partition, bool from_first_start) const {
+std::int64_t KafkaSource::first_offset(std::int32_t partition, bool from_first_start) const {
   if (const auto* time = std::get_if<Timestamp>(&options_.start)) {
     // Asked first, so that a message that arrives between the two look-ups is not passed over.
     const auto end = consumer_->offset_at(partition, RD_KAFKA_OFFSET_END);
@@ -63,7 +83,7 @@ std::int64_t KafkaSourceBase::first_offset(std::int32_t partition, bool from_fir
   return start == KafkaStart::latest && from_first_start ? consumer_->offset_at(partition, RD_KAFKA_OFFSET_END) : -1;
 }
 
-std::unique_ptr<AnyReader> KafkaSourceBase::open_reader(const std::string& split, const std::string& position) {
+std::unique_ptr<AnyReader> KafkaSource::open_reader(const std::string& split, const std::string& position) {
   const std::int32_t partition = std::stoi(split.substr(split.rfind('/') + 1));
   const auto earliest = consumer_->offset_at(partition, RD_KAFKA_OFFSET_BEGINNING);
   std::int64_t from = position.empty() ? first_offset(partition, first_read_->has(split)) : std::stoll(position);
@@ -74,6 +94,13 @@ std::unique_ptr<AnyReader> KafkaSourceBase::open_reader(const std::string& split
   consumer_->watch(partition, end);
   KafkaPartitionReader::Range range{split, partition, from, options_.until_end ? std::optional{end} : std::nullopt};
   return std::make_unique<KafkaPartitionReader>(consumer_, std::move(range), type_, options_.format, first_read_);
+}
+
+}  // namespace
+
+BuiltInSource make_kafka_source(std::string_view address, const KafkaSourceOptions& options,
+                                const KafkaRecordType& type) {
+  return BuiltInSource::of(KafkaSource{address, options, type});
 }
 
 }  // namespace weir::detail

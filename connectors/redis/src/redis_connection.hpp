@@ -1,6 +1,10 @@
 #pragma once
 
-#include "weir/detail/server_address.hpp"
+#include <memory>
+#include <vector>
+
+#include "io/src/address.hpp"
+#include "weir/error.hpp"
 
 struct redisContext;
 

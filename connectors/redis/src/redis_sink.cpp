@@ -1,11 +1,13 @@
 #include <unordered_map>
 
+#include "connectors/common/src/first_contact.hpp"
 #include "connectors/common/src/keyed_columns.hpp"
 #include "redis_connection.hpp"
 #include "weir/detail/json.hpp"
 #include "weir/redis.hpp"
 
-namespace weir::detail {
+namespace weir {
+namespace detail {
 namespace {
 
 constexpr std::size_t most_pipelined_bytes = 256 << 10;
@@ -15,6 +17,11 @@ bool is_absent(const TypeInfo& type, const void* value) {
   if (absent) type.each(value, [&](const void* inner) { absent = is_absent(*type.element, inner); });
   return absent;
 }
+
+struct RedisSinkSpec {
+  std::string address, prefix;
+  RedisSinkOptions options;
+};
 
 class RedisSink final : public AnySink {
 public:
@@ -100,17 +107,24 @@ private:
   std::size_t pending_bytes_ = 0;
 };
 
-}  // namespace
-
-std::function<std::unique_ptr<AnySink>()> RedisSinkSpec::for_type(const RecordType& type) const {
-  const auto server = ServerAddress::parse(address, "redis://USER:PASSWORD@HOST:PORT/DATABASE");
+BuiltInSink::Factory redis_sink_factory(const RedisSinkSpec& spec, const RecordType& type) {
+  const auto server = ServerAddress::parse(spec.address, "redis://USER:PASSWORD@HOST:PORT/DATABASE");
   if (server.scheme != "redis" || server.host.empty() || !server.parameters.empty())
     throw UsageError{"a Redis address starts with redis://, has a host, and takes no parameter but timeout."};
-  if (options.expiry && *options.expiry <= Duration::zero()) throw UsageError{"a hash's expiry must be positive."};
-  return [server, contact = FirstContact{}, spec = *this,
-          columns = KeyedColumns{type, flat_columns(*type.info, {}), options.key}] {
+  if (spec.options.expiry && *spec.options.expiry <= Duration::zero())
+    throw UsageError{"a hash's expiry must be positive."};
+  return [server, contact = FirstContact{}, spec,
+          columns = KeyedColumns{type, flat_columns(*type.info, {}), spec.options.key}] {
     return std::make_unique<RedisSink>(server, contact, spec, columns);
   };
 }
 
-}  // namespace weir::detail
+}  // namespace
+}  // namespace detail
+
+detail::BuiltInSink redis_sink(std::string address, std::string prefix, RedisSinkOptions options) {
+  const detail::RedisSinkSpec spec{std::move(address), std::move(prefix), std::move(options)};
+  return detail::BuiltInSink{std::bind_front(detail::redis_sink_factory, spec)};
+}
+
+}  // namespace weir

@@ -1,6 +1,11 @@
 #pragma once
 
-#include "weir/detail/server_address.hpp"
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "io/src/address.hpp"
+#include "weir/error.hpp"
 
 namespace soci {
 class session;

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "connectors/common/src/first_contact.hpp"
 #include "connectors/common/src/keyed_columns.hpp"
 #include "formats/src/text.hpp"
 #include "sql_table.hpp"
@@ -7,7 +8,8 @@
 #include "weir/error.hpp"
 #include "weir/sql.hpp"
 
-namespace weir::detail {
+namespace weir {
+namespace detail {
 namespace {
 
 constexpr std::size_t most_pending_rows = 4096;
@@ -75,6 +77,11 @@ struct RepeatedStatement {
       database.run(text + tail, values);
     }
   }
+};
+
+struct SqlSinkSpec {
+  std::string address, table;
+  SqlSinkOptions options;
 };
 
 class SqlSink final : public AnySink {
@@ -206,13 +213,19 @@ private:
   std::size_t pending_bytes_ = 0;
 };
 
-}  // namespace
-
-std::function<std::unique_ptr<AnySink>()> SqlSinkSpec::for_type(const RecordType& type) const {
-  return [server = database_address(address), contact = FirstContact{}, spec = *this,
-          columns = KeyedColumns{type, flat_columns(*type.info, options.columns), options.key}] {
+BuiltInSink::Factory sql_sink_factory(const SqlSinkSpec& spec, const RecordType& type) {
+  return [server = database_address(spec.address), contact = FirstContact{}, spec,
+          columns = KeyedColumns{type, flat_columns(*type.info, spec.options.columns), spec.options.key}] {
     return std::make_unique<SqlSink>(server, contact, spec, columns);
   };
 }
 
-}  // namespace weir::detail
+}  // namespace
+}  // namespace detail
+
+detail::BuiltInSink sql_sink(std::string address, std::string table, SqlSinkOptions options) {
+  const detail::SqlSinkSpec spec{std::move(address), std::move(table), std::move(options)};
+  return detail::BuiltInSink{std::bind_front(detail::sql_sink_factory, spec)};
+}
+
+}  // namespace weir

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "connectors/common/src/first_contact.hpp"
 #include "connectors/common/src/keyed_columns.hpp"
 #include "formats/src/text.hpp"
 #include "formats/src/value_parser.hpp"
@@ -77,7 +78,8 @@ private:
   bool sqlite() const { return database_.dialect() == Dialect::sqlite; }
 
   void plan(const SqlTable& table) {
-    auto& order = position_.order = table.primary_key();
+    position_.order = table.primary_key();
+    auto& order = position_.order;
     if (order.empty()) throw Error{table.shown() + " has no primary key, which is needed to resume in it. Add one."};
     if (!options_.order_by.empty()) {
       const auto first = table.column(options_.order_by);
@@ -189,18 +191,40 @@ private:
   Nanos next_look_ = 0;
 };
 
+class SqlSource final : public AnySource {
+public:
+  SqlSource(const std::string& address, std::string table, SqlSourceOptions options, RecordType type)
+      : server_{database_address(address)},
+        table_{std::move(table)},
+        options_{std::move(options)},
+        type_{std::move(type)} {
+    flat_columns(*type_.info, options_.columns);  // Refuses wrong names before the job starts.
+  }
+
+  std::vector<std::string> splits(const SplitRequest& /*request*/) override { return {table_}; }
+  void start(InstanceContext& context) override { context_ = &context; }
+
+  std::unique_ptr<AnyReader> open_reader(const std::string& split, const std::string& position) override {
+    if (split != table_)
+      throw Error{
+          fmt::format("the checkpoint is of the table {}, and this job reads {}.", quote(split), quote(table_))};
+    return std::make_unique<SqlReader>(*context_, server_, contact_, table_, options_, type_, position);
+  }
+
+private:
+  ServerAddress server_;
+  FirstContact contact_;
+  std::string table_;
+  SqlSourceOptions options_;
+  RecordType type_;
+  InstanceContext* context_ = nullptr;
+};
+
 }  // namespace
 
-SqlSourceBase::SqlSourceBase(const std::string& address, std::string table, SqlSourceOptions options,
-                             const RecordType& type)
-    : server_{database_address(address)}, table_{std::move(table)}, options_{std::move(options)}, type_{type} {
-  flat_columns(*type_.info, options_.columns);
-}
-
-std::unique_ptr<AnyReader> SqlSourceBase::open_reader(const std::string& split, const std::string& position) {
-  if (split != table_)
-    throw Error{fmt::format("the checkpoint is of the table {}, and this job reads {}.", quote(split), quote(table_))};
-  return std::make_unique<SqlReader>(*context_, server_, contact_, table_, options_, type_, position);
+BuiltInSource make_sql_source(const std::string& address, const std::string& table, const SqlSourceOptions& options,
+                              const RecordType& type) {
+  return BuiltInSource::of(SqlSource{address, table, options, type});
 }
 
 }  // namespace weir::detail

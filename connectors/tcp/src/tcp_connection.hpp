@@ -1,8 +1,10 @@
 #pragma once
 
+#include <memory>
 #include <span>
 
-#include "weir/detail/server_address.hpp"
+#include "io/src/address.hpp"
+#include "weir/error.hpp"
 
 namespace weir::detail {
 

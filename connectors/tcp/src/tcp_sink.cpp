@@ -2,12 +2,14 @@
 
 #include <thread>
 
+#include "connectors/common/src/first_contact.hpp"
 #include "formats/src/format.hpp"
 #include "tcp_connection.hpp"
 #include "weir/error.hpp"
 #include "weir/tcp.hpp"
 
-namespace weir::detail {
+namespace weir {
+namespace detail {
 namespace {
 
 constexpr std::size_t bytes_per_send = 256 << 10;
@@ -83,11 +85,14 @@ private:
 };
 
 }  // namespace
+}  // namespace detail
 
-std::function<std::unique_ptr<AnySink>()> TcpSinkSpec::for_type(const RecordType& type) const {
-  return [server = tcp_address(address), contact = FirstContact{}, type] {
-    return std::make_unique<TcpSink>(server, contact, type);
-  };
+detail::BuiltInSink tcp_sink(std::string address) {
+  return detail::BuiltInSink{[address = std::move(address)](const detail::RecordType& type) {
+    return [server = detail::tcp_address(address), contact = detail::FirstContact{}, type] {
+      return std::make_unique<detail::TcpSink>(server, contact, type);
+    };
+  }};
 }
 
-}  // namespace weir::detail
+}  // namespace weir

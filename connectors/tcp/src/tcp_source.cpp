@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "connectors/common/src/first_contact.hpp"
 #include "formats/src/format.hpp"
 #include "tcp_connection.hpp"
 #include "weir/error.hpp"
@@ -117,15 +118,33 @@ private:
   std::size_t start_ = 0, searched_ = 0, end_ = 0;
 };
 
+class TcpSource final : public AnySource {
+public:
+  TcpSource(const std::string& address, TcpSourceOptions options, RecordType type)
+      : server_{tcp_address(address)}, options_{std::move(options)}, type_{std::move(type)} {
+    check_format(options_.format, type_);
+  }
+
+  Traits traits() const override { return {.replayable = false}; }
+  std::vector<std::string> splits(const SplitRequest& /*request*/) override { return {"connection"}; }
+  void start(InstanceContext& context) override { context_ = &context; }
+
+  std::unique_ptr<AnyReader> open_reader(const std::string& /*split*/, const std::string& /*position*/) override {
+    return std::make_unique<TcpReader>(*context_, server_, contact_, options_, type_);
+  }
+
+private:
+  ServerAddress server_;
+  FirstContact contact_;
+  TcpSourceOptions options_;
+  RecordType type_;
+  InstanceContext* context_ = nullptr;
+};
+
 }  // namespace
 
-TcpSourceBase::TcpSourceBase(const std::string& address, TcpSourceOptions options, const RecordType& type)
-    : server_{tcp_address(address)}, options_{std::move(options)}, type_{type} {
-  check_format(options_.format, type_);
-}
-
-std::unique_ptr<AnyReader> TcpSourceBase::open_reader(const std::string& /*split*/, const std::string& /*position*/) {
-  return std::make_unique<TcpReader>(*context_, server_, contact_, options_, type_);
+BuiltInSource make_tcp_source(const std::string& address, const TcpSourceOptions& options, const RecordType& type) {
+  return BuiltInSource::of(TcpSource{address, options, type});
 }
 
 }  // namespace weir::detail

@@ -1,3 +1,4 @@
+// The exceptions that Weir throws and understands, and its log.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +14,7 @@ public:
   using std::runtime_error::runtime_error;
 };
 
-/// A fault that may pass. A job with checkpoints restarts from the last one.
+/// A transient fault, such as a server that is away. A job with checkpoints restarts from the last one.
 class TransientError : public Error {
 public:
   using Error::Error;

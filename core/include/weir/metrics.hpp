@@ -1,3 +1,4 @@
+// What a job tells about itself: counts, watermarks, checkpoints and findings. docs/metrics.md explains each figure.
 #pragma once
 
 #include <algorithm>
@@ -202,7 +203,7 @@ WEIR_RECORD(CheckpointMetrics, id, started, duration, written_bytes, total_bytes
 enum class JobState : std::uint8_t { starting, running, restarting, stopping, finished, stopped, failed };
 WEIR_ENUM(JobState, starting, running, restarting, stopping, finished, stopped, failed);
 
-/// A job at one moment. docs/metrics.md explains each figure.
+/// A job at one moment.
 struct JobMetrics {
   std::string name;
   JobState state = JobState::starting;

@@ -1,6 +1,7 @@
+// Looking into a checkpoint or savepoint without running its job.
 #pragma once
 
-#include "weir/detail/snapshot.hpp"
+#include "weir/metrics.hpp"
 
 namespace weir {
 

@@ -1,22 +1,18 @@
+// A job, which is where every stream begins, and two sources that need no file.
 #pragma once
 
+#include "weir/detail/sequence_source.hpp"
 #include "weir/keyed_stream.hpp"
 
 namespace weir {
-namespace detail {
-
-Cursor add_source(const std::shared_ptr<Graph>& graph, const RecordType& type, TimeRules time,
-                  std::function<std::unique_ptr<AnySource>()> make);
-
-}  // namespace detail
 
 /// A graph of operators. Compose it from `read`, then hand it to `weir::run` or `weir::start`, as often as you like.
 class Job {
 public:
   /// The name appears in metrics and checkpoints.
-  explicit Job(std::string name) : graph_{std::make_shared<detail::Graph>(detail::Graph{std::move(name)})} {}
+  explicit Job(std::string name);
 
-  const std::string& name() const { return graph_->name; }
+  const std::string& name() const;
 
   /// A stream without timestamps.
   template <std::derived_from<detail::AnySource> S>
@@ -34,13 +30,30 @@ private:
   friend detail::Access;
 
   template <class S>
-  SourceStream<typename S::Record> add(S source, detail::TimeRules time) {
+  SourceStream<typename S::Record> add(S source, const detail::TimeRules& time) {
     using T = typename S::Record;
-    return SourceStream<T>{detail::add_source(graph_, detail::record_type<T>(), std::move(time),
-                                              [source = std::move(source)] { return std::make_unique<S>(source); })};
+    return SourceStream<T>{detail::add_source(graph_, detail::record_type<T>(), time, [source = std::move(source)] {
+      return std::unique_ptr<detail::AnySource>{new S(source)};
+    })};
   }
 
   std::shared_ptr<detail::Graph> graph_;
 };
+
+/// A source of `make(0)` to `make(count - 1)`, dealt out in turn to one split per instance.
+/// `make` must give the same record whenever it is asked again.
+template <std::invocable<std::uint64_t> Make>
+auto generate(std::uint64_t count, Make make) {
+  return detail::SequenceSource<detail::ResultOf<Make, std::uint64_t>, Make>{count, std::move(make),
+                                                                             detail::Splits::one_per_instance};
+}
+
+/// A source of these records, in order, as one split.
+template <class T>
+auto records(std::vector<T> values) {
+  const auto shared = std::make_shared<const std::vector<T>>(std::move(values));
+  const auto at = [shared](std::uint64_t index) -> T { return (*shared)[index]; };
+  return detail::SequenceSource<T, std::remove_const_t<decltype(at)>>{shared->size(), at, detail::Splits::one};
+}
 
 }  // namespace weir

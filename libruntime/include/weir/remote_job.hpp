@@ -1,3 +1,4 @@
+// Watching and controlling a job in another process.
 #pragma once
 
 #include "weir/run.hpp"

@@ -1,3 +1,4 @@
+// Running a job: as a program with `run` or CommandLine, or inside your own with `start`.
 #pragma once
 
 #include <functional>

@@ -1,11 +1,12 @@
+// A stream of records, and what can be done with it before it has a key.
 #pragma once
 
 #include "weir/detail/async_map.hpp"
-#include "weir/detail/graph_cursor.hpp"
+#include "weir/detail/process_operator.hpp"
 #include "weir/detail/stateless.hpp"
-#include "weir/detail/timestamp_operator.hpp"
-#include "weir/process.hpp"
-#include "weir/sink.hpp"
+#include "weir/detail/stream_parts.hpp"
+#include "weir/event_time.hpp"
+#include "weir/source.hpp"
 #include "weir/windows.hpp"
 
 namespace weir {
@@ -15,34 +16,31 @@ class KeyedStream;
 
 namespace detail {
 
-/// A function of a record of type T that returns something: a lambda, or a pointer to a field.
-template <class Fn, class T>
-concept FunctionOf = std::invocable<Fn&, const T&> && !std::is_void_v<std::invoke_result_t<Fn&, const T&>>;
-
-/// A constraint would have the compiler list candidates and the standard library's concepts, in place of one sentence.
-template <class Fn, class T>
-constexpr void require_function() {
-  constexpr bool valid = FunctionOf<Fn, T>;
-  static_assert(valid, "weir: this function must take the stream's record as const T&, and return a value.");
-}
-
-struct NoKey {
-  template <class T>
-  None operator()(const T&) const {
-    return {};
-  }
-};
-
-template <class T, class Fn>
-class CallbackSink final : public Sink<T> {
+/// The settings that every operator has. Each returns the stream again, for chaining.
+template <class Self>
+class Settings {
 public:
-  explicit CallbackSink(Fn fn) : fn_{std::move(fn)} {}
-  void write(std::span<const T> records) override {
-    for (const T& record : records) fn_(record);
+  /// Names the operator that made this stream, in metrics and errors. The name also ties it to its saved state.
+  Self name(std::string name) const {
+    Access::cursor(self()).set_name(std::move(name));
+    return self();
+  }
+
+  /// Its number of instances, whatever the job's.
+  Self parallelism(std::uint32_t instances) const {
+    Access::cursor(self()).set_parallelism(instances);
+    return self();
+  }
+
+  /// Says what its state means, beyond the types that Weir can see: which column is the key, say.
+  /// State that was saved under another description is refused.
+  Self describe(const std::string& meaning) const {
+    Access::cursor(self()).describe(meaning);
+    return self();
   }
 
 private:
-  Fn fn_;
+  const Self& self() const { return static_cast<const Self&>(*this); }
 };
 
 /// The end of a stream. It can still be given a name and a parallelism.
@@ -54,8 +52,6 @@ private:
   friend Access;
   Cursor cursor_;
 };
-
-Written add_sink(const Cursor& input, bool blocking, std::function<std::unique_ptr<AnySink>()> make);
 
 }  // namespace detail
 
@@ -108,30 +104,26 @@ public:
   template <class Out, class Fn>
   [[nodiscard]] Stream<Out> process(Fn fn) const {
     using Input = detail::ProcessInput<T, None>;
-    auto vertex = detail::vertex_for<detail::ProcessOperator<Out, Fn, None, Input>, Out>("process", std::move(fn),
-                                                                                         std::tuple<Input>{});
-    vertex.uses_watermarks = requires(Context<Out>& context) { fn.on_watermark(context); };
-    return Stream<Out>{cursor_.then(std::move(vertex))};
+    using Op = detail::ProcessOperator<Out, Fn, None, Input>;
+    if constexpr (requires(Context<Out>& context) { fn.on_watermark(context); }) {
+      return Stream<Out>{
+          detail::add_function({cursor_}, "process", detail::record_type<Out>(),
+                               detail::factory<detail::Operator, Op>(std::move(fn), std::tuple<Input>{}))};
+    } else {
+      return then<Op, Out>("process", std::move(fn), std::tuple<Input>{});
+    }
   }
 
   /// What the process function that made this stream emits to `output`.
   template <class U>
   [[nodiscard]] Stream<U> side(SideOutput<U> output) const {
-    return Stream<U>{cursor_.side_port({std::string{output.name}, detail::record_type<U>()})};
+    return Stream<U>{cursor_.side_port(output.name, detail::record_type<U>())};
   }
 
   /// Gives the records new timestamps and watermarks, with one watermark per instance.
   template <class TimeOf, class Generator>
   [[nodiscard]] Stream assign_time(EventTime<TimeOf, Generator> time) const {
-    const auto rules = time.template rules_for<T>();
-    if (rules.idle || rules.advance_after || rules.max_future || rules.max_drift)
-      throw UsageError{
-          "idle_after, advance_after, max_future and max_drift work at a source only. Pass them to read()."};
-    if (rules.origin == detail::TimeRules::Origin::source) cursor_.require_timestamps("event_time() without a field");
-    auto vertex = detail::vertex_for<detail::TimestampOperator, T>("assign_time", rules);
-    vertex.timed = true;
-    vertex.time = rules;
-    return Stream{cursor_.then(std::move(vertex))};
+    return Stream{detail::add_timestamps(cursor_, detail::record_type<T>(), time.template rules_for<T>())};
   }
 
   /// Sends records with equal keys to the same instance. A key is an integer, string, time or enum, or a tuple or
@@ -180,13 +172,14 @@ public:
     if constexpr (std::derived_from<Target, Sink<T>>) {
       static_assert(std::copy_constructible<Target>,
                     "weir: a sink is copied for each instance. Acquire what cannot be copied in open().");
-      return detail::add_sink(cursor_, Target::blocking,
-                              [target = std::move(target)] { return std::make_unique<Target>(target); });
+      auto make = [target = std::move(target)] { return std::unique_ptr<detail::AnySink>{new Target(target)}; };
+      return detail::Written{detail::add_sink(cursor_, Target::blocking, std::move(make))};
     } else {
       static_assert(
           requires { target.for_type(std::declval<const detail::RecordType&>()); },
           "weir: write() needs a sink, such as weir::print(), or a subclass of weir::Sink<T> for this stream's T.");
-      return detail::add_sink(cursor_, true, target.for_type(detail::described_record_type<T>()));
+      return detail::Written{
+          detail::add_sink(cursor_, /*blocking=*/true, target.for_type(detail::described_record_type<T>()))};
     }
   }
 
@@ -203,7 +196,8 @@ protected:
 private:
   template <class Op, class Out, class... Arguments>
   Stream<Out> then(const char* kind, Arguments... arguments) const {
-    return Stream<Out>{cursor_.then(detail::vertex_for<Op, Out>(kind, std::move(arguments)...))};
+    return Stream<Out>{detail::add_transformation(cursor_, kind, detail::record_type<Out>(),
+                                                  detail::factory<detail::Operator, Op>(std::move(arguments)...))};
   }
 };
 

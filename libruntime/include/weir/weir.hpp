@@ -1,8 +1,6 @@
+// All that a job needs. Tests add <weir/harness.hpp>, and each connector but the files has a header of its own.
 #pragma once
 
-// All that a job needs. Tests add <weir/harness.hpp>, and each connector has a header of its own.
-
-#include "weir/detail/sequence_source.hpp"
 #include "weir/error.hpp"
 #include "weir/files.hpp"
 #include "weir/job.hpp"

@@ -1,46 +1,10 @@
+// A keyed stream that is cut into windows, and what becomes of each window.
 #pragma once
 
-#include "weir/detail/combiner.hpp"
-#include "weir/detail/general_window.hpp"
-#include "weir/detail/sliced_window.hpp"
+#include "weir/detail/window_choice.hpp"
 #include "weir/stream.hpp"
 
 namespace weir {
-namespace detail {
-
-template <class T, class KeyFn>
-struct KeyedInput {
-  Cursor cursor;
-  KeyFn key_of;
-  std::shared_ptr<const Partitioner> partitioner;
-
-  Cursor then(Vertex vertex) const {
-    vertex.single = std::same_as<KeyFn, NoKey>;
-    vertex.uses_watermarks = true;
-    return cursor.then(std::move(vertex), partitioner);
-  }
-};
-
-/// Stands for the default trigger, which the fast operators have built in.
-struct DefaultTrigger {};
-
-/// Folds a sliding count window's records when it fires.
-template <class T, class Aggregate, class Emitter>
-struct FoldThenEmit {
-  using Out = typename Emitter::Out;
-  Aggregate aggregate;
-  Emitter emitter;
-
-  template <class K>
-  void operator()(const KeepRecords<T>&, const std::vector<T>& records, Output<Out> out, const K& key, Window window,
-                  Firing firing, Millis watermark) {
-    typename Aggregate::Accumulator total{};
-    for (const T& record : records) aggregate.add(total, record);
-    emitter(aggregate, total, out, key, window, firing, watermark);
-  }
-};
-
-}  // namespace detail
 
 /// A keyed stream cut into windows. `aggregate`, `reduce` or `process` says what becomes of each.
 template <class T, class KeyFn, detail::WindowPath Path, class Gap, class Trigger = detail::DefaultTrigger>
@@ -49,7 +13,7 @@ class WindowedStream {
   using WindowPath = detail::WindowPath;
 
 public:
-  WindowedStream(detail::KeyedInput<T, KeyFn> input, detail::WindowKind<Path, Gap> kind, Trigger trigger = {})
+  WindowedStream(detail::KeyedInput<KeyFn> input, detail::WindowKind<Path, Gap> kind, Trigger trigger = {})
       : input_{std::move(input)}, kind_{std::move(kind)}, trigger_{std::move(trigger)} {}
 
   /// Keeps a window this long after it fires. Each record that joins it meanwhile fires it again, as an update.
@@ -59,7 +23,7 @@ public:
     return changed;
   }
 
-  /// Decides when windows fire, in place of their end. See triggers.hpp.
+  /// Decides when windows fire, in place of their end. See windows.hpp.
   template <class Custom>
   [[nodiscard]] WindowedStream<T, KeyFn, Path, Gap, Custom> trigger(Custom custom) const
     requires(Path != WindowPath::counted)
@@ -82,9 +46,9 @@ public:
     return finish(bind(std::move(aggregate)), detail::EmitResult<K, detail::Bound<Aggregate, T>>{});
   }
 
-  /// The same, with records added up before they are sent to their key's instance, which spreads a hot key's work.
-  /// Sums of fractions may differ in their last digits from run to run. Counts, and the sums and extremes of whole
-  /// numbers, get this unasked where it pays.
+  /// The same, with records pre-aggregated before they are sent to their key's instance, which spreads a hot key's
+  /// work. Sums of fractions may differ in their last digits from run to run. Counts, and the sums and extremes of
+  /// whole numbers, get this unasked where it pays.
   template <class Aggregate>
   [[nodiscard]] auto aggregate_in_two_stages(Aggregate aggregate) const
     requires((Path == WindowPath::tumbling || Path == WindowPath::sliding) &&
@@ -130,64 +94,15 @@ private:
     else return at_end(kind_.spec.processing_time ? TimeDomain::processing : TimeDomain::event);
   }
 
-  void check() const {
-    kind_.spec.check();
-    if (!kind_.spec.processing_time && kind_.spec.kind != detail::WindowSpec::Kind::global)
-      input_.cursor.require_timestamps("a window");
-  }
-
   template <bool TwoStages = false, class Aggregate, class Emitter>
   WindowStream<typename Emitter::Out, T> finish(Aggregate aggregate, Emitter emitter) const {
-    check();
-    auto vertex = choose_operator(aggregate, std::move(emitter));
-    if constexpr ((TwoStages || detail::Exact<Aggregate>)&&std::same_as<Trigger, detail::DefaultTrigger> &&
-                  (Path == WindowPath::tumbling || Path == WindowPath::sliding)) {
-      vertex.combining =
-          detail::CombinerOf<T, KeyFn, Aggregate>::describe(kind_.spec, input_.key_of, std::move(aggregate), TwoStages);
-    }
-    vertex.signature = kind_.spec.signature();
-    vertex.window_overlap = kind_.spec.overlap();
-    vertex.settings = ", lateness " + format_duration(Duration{kind_.spec.lateness});
-    vertex.ports.push_back({"late", detail::record_type<T>()});
-    return WindowStream<typename Emitter::Out, T>{input_.then(std::move(vertex))};
-  }
-
-  template <class Aggregate, class Emitter>
-  detail::Vertex choose_operator(Aggregate aggregate, Emitter emitter) const {
     using Logic = detail::WindowLogic<T, KeyFn, Aggregate, Emitter>;
-    using Out = typename Emitter::Out;
-    constexpr bool plain = std::same_as<Trigger, detail::DefaultTrigger>;
-    const auto& spec = kind_.spec;
-    const Logic logic{spec, input_.key_of, aggregate, emitter};
-    if constexpr (plain &&
-                  (Path == WindowPath::tumbling || (Path == WindowPath::sliding && detail::Commutative<Aggregate>))) {
-      return detail::vertex_for<detail::SlicedWindow<Logic, Path == WindowPath::sliding>, Out>("window", logic);
-    } else if constexpr (plain && Path == WindowPath::session) {
-      static_assert(detail::Mergeable<Aggregate>,
-                    "weir: sessions merge, so their aggregate needs merge(accumulator, other) const.");
-      return detail::vertex_for<detail::SessionWindow<Logic, Gap>, Out>("window", logic, kind_.gap);
-    } else if constexpr (Path == WindowPath::counted) {
-      if (spec.slide == spec.size)
-        return general(logic, detail::CountTrigger{spec.size, TriggerAction::fire_and_purge});
-      using Fold = detail::FoldThenEmit<T, Aggregate, Emitter>;
-      return general(
-          detail::WindowLogic<T, KeyFn, detail::KeepRecords<T>, Fold>{
-              spec, input_.key_of, {static_cast<std::size_t>(spec.size)}, Fold{aggregate, emitter}},
-          detail::CountTrigger{spec.slide});
-    } else {
-      return general(logic, effective_trigger());
-    }
+    constexpr bool default_trigger = std::same_as<Trigger, detail::DefaultTrigger>;
+    return WindowStream<typename Emitter::Out, T>{detail::add_window<default_trigger, TwoStages>(
+        input_, kind_, effective_trigger(), Logic{input_.key_of, std::move(aggregate), std::move(emitter)})};
   }
 
-  template <class Logic, class Used>
-  detail::Vertex general(Logic logic, Used trigger) const {
-    using Op = detail::GeneralWindow<Logic, Used, Gap>;
-    if (!Op::can_merge && kind_.spec.kind == detail::WindowSpec::Kind::session)
-      throw UsageError{"sessions merge, so their aggregate needs merge() and their trigger on_merge()."};
-    return detail::vertex_for<Op, typename Logic::Out>("window", std::move(logic), std::move(trigger), kind_.gap);
-  }
-
-  detail::KeyedInput<T, KeyFn> input_;
+  detail::KeyedInput<KeyFn> input_;
   detail::WindowKind<Path, Gap> kind_;
   Trigger trigger_;
 };

@@ -1,8 +1,9 @@
+// Where a stream's timestamps come from, and how its watermark follows them. Pass one of these to `Job::read`.
 #pragma once
 
 #include <functional>
 
-#include "weir/detail/operator.hpp"
+#include "weir/detail/time_rules.hpp"
 
 namespace weir {
 
@@ -13,85 +14,6 @@ struct AdaptiveDisorder {
   Duration floor{0};
   Duration cap{60'000};
 };
-
-namespace detail {
-
-/// A user's watermark generator, erased per batch.
-class CustomWatermarks {
-public:
-  virtual ~CustomWatermarks() = default;
-  /// Calls `propose(i + 1, watermark)` for each record i from `from` on that yields one.
-  virtual void observe(Batch& batch, std::size_t from, FunctionRef<void(std::size_t, Millis)> propose) = 0;
-  virtual std::optional<Timestamp> on_period(Timestamp now) = 0;
-  virtual std::string save() const = 0;
-  virtual void load(std::string_view bytes) = 0;
-};
-
-/// How a stream gets its timestamps and watermarks.
-struct TimeRules {
-  enum class Origin : std::uint8_t { none, field, source, ingestion };
-
-  Origin origin = Origin::none;
-  bool watermarks = true;
-  Duration disorder{0};
-  std::optional<AdaptiveDisorder> adaptive;
-  std::optional<Duration> period;
-  std::uint64_t period_records = 0;
-  std::optional<Duration> idle;
-  std::optional<Duration> advance_after;
-  std::optional<Duration> max_future;
-  std::optional<Duration> max_drift;
-
-  /// Sets the times of the records from `from` on.
-  std::function<void(Batch&, std::size_t from)> stamp;
-  std::function<std::unique_ptr<CustomWatermarks>()> custom;
-
-  /// Throws UsageError for a value that makes no sense.
-  void check() const;
-};
-
-template <class T, class Generator>
-class CustomWatermarksOf final : public CustomWatermarks {
-public:
-  explicit CustomWatermarksOf(Generator generator) : generator_{std::move(generator)} {}
-
-  void observe(Batch& batch, std::size_t from, FunctionRef<void(std::size_t, Millis)> propose) override {
-    for (std::size_t i = from; i < batch.size(); ++i) {
-      const std::optional<Timestamp> mark =
-          generator_.on_record(std::as_const(values_of<T>(batch)[i]), timestamp(batch.times()[i]));
-      if (mark) propose(i + 1, millis(*mark));
-    }
-  }
-
-  std::optional<Timestamp> on_period([[maybe_unused]] Timestamp now) override {
-    if constexpr (requires { generator_.on_period(now); }) return generator_.on_period(now);
-    else return std::nullopt;
-  }
-
-  std::string save() const override {
-    if constexpr (Encodable<Generator>) return to_bytes(generator_);
-    else return {};
-  }
-
-  void load([[maybe_unused]] std::string_view bytes) override {
-    if constexpr (Encodable<Generator>) decode(bytes, generator_);
-  }
-
-private:
-  Generator generator_;
-};
-
-template <class T>
-concept TimeValue = std::convertible_to<T, Timestamp> || std::convertible_to<T, Duration> || std::integral<T>;
-
-template <TimeValue T>
-constexpr Millis to_millis(T value) {
-  if constexpr (std::integral<T>) return static_cast<Millis>(value);
-  else if constexpr (std::convertible_to<T, Duration>) return Duration{value}.count();
-  else return millis(value);
-}
-
-}  // namespace detail
 
 /// Says where a stream's timestamps are and how its watermark follows them. Each split has its own watermark,
 /// which by default moves after every record to the largest timestamp so far, less the disorder, less 1 ms.
@@ -105,7 +27,7 @@ public:
   [[nodiscard]] EventTime disorder(Duration bound) const { return with(&detail::TimeRules::disorder, bound); }
   /// Lets that bound follow the lag of recent records.
   [[nodiscard]] EventTime adaptive_disorder(AdaptiveDisorder bounds) const {
-    return with(&detail::TimeRules::adaptive, bounds);
+    return with(&detail::TimeRules::adaptive, detail::TimeRules::Adaptive{bounds.quantile, bounds.floor, bounds.cap});
   }
 
   /// Moves the watermark once a period of processing time, as Flink does. Late records then depend on speed.
@@ -136,6 +58,7 @@ public:
     return {time_of_, rules_, std::move(generator)};
   }
 
+  /// For Weir itself.
   template <class T>
   detail::TimeRules rules_for() const {
     auto rules = rules_;

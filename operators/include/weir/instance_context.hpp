@@ -1,3 +1,4 @@
+// What your sources, sinks and process functions know of the instance that they run in, and their own metrics.
 #pragma once
 
 #include "weir/detail/operator.hpp"

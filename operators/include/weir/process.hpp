@@ -1,11 +1,5 @@
-#pragma once
-
-#include <array>
-#include <set>
-
-#include "weir/instance_context.hpp"
-#include "weir/state.hpp"
-
+// Functions that do more than map: process functions, with state, timers and side outputs, and asynchronous requests.
+//
 // A process function is a copyable object; each instance of the operator has its own. It has `on_record(record,
 // context)`, or for two streams `on_left` and `on_right`, and may have
 //
@@ -14,7 +8,38 @@
 //   void on_watermark(Context&);              // the watermark rose, and its timers have fired
 //
 // A lambda of (record, context) will do for one that needs nothing else.
+#pragma once
+
+#include "weir/aggregates.hpp"
+#include "weir/detail/key_timers.hpp"
+#include "weir/detail/replies.hpp"
+#include "weir/instance_context.hpp"
+#include "weir/state.hpp"
+
 namespace weir {
+
+/// Takes what a user's function emits: at most four million records a call. Valid during that call only.
+template <class T>
+class Collector {
+public:
+  Collector(detail::Output<T> output, detail::Millis time)
+      : output_{output}, time_{time}, first_{output.batch().size()} {}
+
+  /// The record gets the timestamp of the record, timer or window that is being handled.
+  void emit(T value) {
+    if (output_.batch().size() - first_ == detail::most_emitted_per_call) [[unlikely]]
+      detail::throw_too_many_emitted();
+    output_.push(std::move(value), time_);
+  }
+
+  /// The timestamp that emitted records get.
+  Timestamp time() const { return detail::timestamp(time_); }
+
+private:
+  detail::Output<T> output_;
+  detail::Millis time_;
+  std::size_t first_;
+};
 
 /// Names an extra, typed output of a process function.
 template <class T>
@@ -103,8 +128,9 @@ private:
       space.erase(key);
       return std::nullopt;
     };
-    return {space,
-            sweepers_.emplace_back(std::make_unique<detail::KeySweeper<K>>(internals(), name, *ttl, purge)).get()};
+    const detail::Sweeper::Rules rules{ttl->lifetime, ttl->domain, internals().watermark, internals().clock};
+    sweepers_.push_back(std::make_unique<detail::KeySweeper<K>>(internals().state, name, rules, purge));
+    return {space, sweepers_.back().get()};
   }
 };
 
@@ -140,64 +166,6 @@ private:
   detail::OperatorContext& context_;
 };
 
-namespace detail {
-
-/// The timers of a keyed function: for each key, a set of times in each domain.
-template <class K>
-class KeyTimers {
-public:
-  explicit KeyTimers(InstanceState& state)
-      : keys_{state.table<K, Timers>("timers").space()},
-        queues_{&state.timers<K>("event timers"), &state.timers<K>("processing timers")} {}
-
-  void set(KeyRef<K> key, Timer timer) {
-    auto& [alarm, times] = keys_[key][index(timer.domain)];
-    times.insert(millis(timer.time));
-    alarm.set(queue(timer.domain), key, millis(timer.time));
-  }
-
-  void cancel(KeyRef<K> key, Timer timer) {
-    Timers* timers = keys_.edit(key);
-    if (timers == nullptr) return;
-    (*timers)[index(timer.domain)].second.erase(millis(timer.time));
-    // An entry with an alarm pending stays, so that setting the next timer need not queue another.
-    forget_if_blank(*timers, key);
-  }
-
-  /// Calls `fire(KeyRef, Timer)` for the timers up to `until`, earliest first. Returns whether it got through all.
-  template <class GoOn, class Fire>
-  bool drain(TimeDomain domain, Millis until, std::size_t limit, GoOn go_on, Fire fire) {
-    return queue(domain).drain(
-        until, limit, [&](Tag tag) { keys_.prefetch(tag); }, go_on,
-        [&](Millis time, KeyRef<K> key) {
-          Timers* timers = keys_.edit(key);
-          if (timers == nullptr) return;
-          auto& [alarm, times] = (*timers)[index(domain)];
-          if (!alarm.rings(time)) return;
-          const bool due = times.erase(time) > 0;
-          if (!times.empty()) alarm.set(queue(domain), key, *times.begin());
-          forget_if_blank(*timers, key);
-          if (due) fire(key, Timer{timestamp(time), domain});
-        });
-  }
-
-  TimerQueue<K>& queue(TimeDomain domain) { return *queues_[index(domain)]; }
-
-private:
-  using Timers = std::array<std::pair<Alarm, std::set<Millis>>, 2>;
-
-  static std::size_t index(TimeDomain domain) { return static_cast<std::size_t>(domain); }
-
-  void forget_if_blank(const Timers& timers, KeyRef<K> key) {
-    if (!timers[0].first.at && !timers[1].first.at) keys_.erase(key);
-  }
-
-  Space<K, Timers>& keys_;
-  std::array<TimerQueue<K>*, 2> queues_;
-};
-
-}  // namespace detail
-
 /// The context of a call that has a key: the way to that key's state and timers.
 template <class K, class Out>
 class KeyedContext : public Context<Out> {
@@ -229,145 +197,40 @@ private:
   detail::KeyTimers<K>* timers_;
 };
 
-namespace detail {
-
-/// One input of a process function. `KeyFn` is None for an input without keys.
-template <class Record, class KeyFn>
-struct ProcessInput {
-  using T = Record;
-  static constexpr bool keyed = !std::same_as<KeyFn, None>;
-  KeyFn key_of{};
+/// How `async_map` makes its requests.
+struct AsyncOptions {
+  /// The most requests in flight per instance.
+  std::size_t capacity = 100;
+  /// Whether results keep the order of their records. Either way none crosses a watermark.
+  bool ordered = true;
+  /// For each attempt.
+  Duration timeout{30'000};
+  /// How often a request that fails or times out is made again before the job fails.
+  std::uint32_t retries = 0;
+  /// Before the first retry; it doubles for each further one.
+  Duration retry_delay{100};
 };
 
-/// Runs a process function on one or two inputs. `K` matters only if the first input is keyed.
-template <class Out, class Fn, class K, class Left, class Right = void>
-class ProcessOperator final : public Operator {
-  static constexpr bool two_inputs = !std::is_void_v<Right>;
-  static constexpr bool has_timers =
-      Left::keyed && requires(Fn& fn, KeyedContext<K, Out>& context) { fn.on_timer(Timer{}, context); };
-  using Inputs = std::conditional_t<two_inputs, std::tuple<Left, Right>, std::tuple<Left>>;
-  using LeftContext = std::conditional_t<Left::keyed, KeyedContext<K, Out>, Context<Out>>;
-  static constexpr bool takes_records =
-      two_inputs || requires(Fn& fn, const typename Left::T& record, LeftContext& context) {
-        requires(
-            requires { fn.on_record(record, context); } || requires { fn(record, context); });
-      };
-
-  struct Declarations : KeyedSetup<K> {
-    using KeyedSetup<K>::KeyedSetup, KeyedSetup<K>::spaces_, KeyedSetup<K>::sweepers_;
-  };
-
+/// The way to answer one request, from any thread and at any time. Only the first answer counts.
+template <class Out>
+class Reply {
 public:
-  ProcessOperator(OperatorContext& context, Fn fn, Inputs inputs)
-      : Operator{context}, fn_{std::move(fn)}, inputs_{std::move(inputs)}, setup_{context} {
-    static_assert(takes_records,
-                  "weir: a process function needs on_record(const T&, weir::Context<Out>&), which on a keyed stream "
-                  "may take a weir::KeyedContext<Key, Out>&.");
-    if constexpr (has_timers) timers_ = std::make_unique<KeyTimers<K>>(context.state);
-    std::conditional_t<Left::keyed, KeyedSetup<K>, Setup>& setup = setup_;
-    if constexpr (requires { fn_.open(setup); }) fn_.open(setup);
-    else
-      static_assert(
-          !requires { &Fn::open; },
-          "weir: open must take a weir::Setup&, or on a keyed stream a weir::KeyedSetup<Key>&.");
-    static_assert(
-        has_timers || !requires { &Fn::on_timer; },
-        "weir: on_timer needs a keyed stream, and must take (weir::Timer, weir::KeyedContext<Key, Out>&).");
-  }
+  Reply(std::shared_ptr<detail::Replies<Out>> replies, std::uint64_t request, std::uint32_t attempt)
+      : replies_{std::move(replies)}, request_{request}, attempt_{attempt} {}
 
-  std::size_t process(std::size_t input, Batch& batch, std::size_t from, std::size_t to) override {
-    if constexpr (two_inputs) {
-      if (input == 1)
-        return run(std::get<1>(inputs_), batch, from, to,
-                   [&](const auto& record, auto& context) { fn_.on_right(record, context); });
-    }
-    return run(std::get<0>(inputs_), batch, from, to, [&](const auto& record, auto& context) {
-      if constexpr (two_inputs) fn_.on_left(record, context);
-      else if constexpr (requires { fn_.on_record(record, context); }) fn_.on_record(record, context);
-      else if constexpr (takes_records) fn_(record, context);
-    });
-  }
-
-  bool fire(std::size_t limit) override {
-    if (!run_timers(TimeDomain::event, context_.watermark, limit)) return false;
-    if constexpr (requires(Context<Out>& context) { fn_.on_watermark(context); }) {
-      Context<Out> context{context_, context_.watermark};
-      fn_.on_watermark(context);
-    }
-    return true;
-  }
-
-  void tick(std::size_t limit) override { run_timers(TimeDomain::processing, context_.clock.wall(), limit); }
-
-  Nanos next_tick() override {
-    Millis next = max_time;
-    if constexpr (has_timers) next = timers_->queue(TimeDomain::processing).next().value_or(max_time);
-    for (const auto& sweeper : setup_.sweepers_) {
-      if (sweeper->domain() == TimeDomain::processing) next = std::min(next, sweeper->next().value_or(max_time));
-    }
-    return next == max_time ? never : context_.when(next);
-  }
-
-  void report() override {
-    if constexpr (has_timers) {
-      context_.metrics.next_firing = known_time(timers_->queue(TimeDomain::event).peek());
-      context_.metrics.timers =
-          timers_->queue(TimeDomain::event).resident() + timers_->queue(TimeDomain::processing).resident();
-    }
-  }
+  void succeed(Out value) const { post(std::move(value), {}); }
+  void fail(std::string cause) const { post(std::nullopt, std::move(cause)); }
 
 private:
-  template <class Input, class Call>
-  std::size_t run(const Input& input, Batch& batch, std::size_t from, std::size_t to, Call call) {
-    const auto* const values = values_of<typename Input::T>(batch);
-    do {
-      if constexpr (Input::keyed) {
-        if (from + prefetch_distance < batch.size()) {
-          for (auto* space : setup_.spaces_) space->prefetch(batch.tags()[from + prefetch_distance]);
-        }
-        const auto& key = std::invoke(input.key_of, values[from]);
-        KeyedContext<K, Out> context{context_, {{key, batch.tags()[from]}, batch.times()[from]}, timers_.get()};
-        call(values[from], context);
-      } else {
-        Context<Out> context{context_, batch.times()[from]};
-        call(values[from], context);
-      }
-    } while (++from < to && !full());
-    return from;
+  void post(std::optional<Out> value, std::string error) const {
+    const std::lock_guard lock{replies_->mutex};
+    replies_->answers.push_back({request_, attempt_, std::move(value), std::move(error)});
+    if (replies_->answers.size() == 1) replies_->wake();
   }
 
-  bool full() const {
-    return std::any_of(context_.ports.begin(), context_.ports.end(),
-                       [](const Port& port) { return port.batch->size() >= port.room; });
-  }
-
-  bool run_timers(TimeDomain domain, [[maybe_unused]] Millis until, std::size_t limit) {
-    if constexpr (has_timers) {
-      const bool done = timers_->drain(
-          domain, until, limit, [&] { return !full(); },
-          [&](KeyRef<K> key, Timer timer) {
-            // What a processing-time timer emits is stamped so that it is not late.
-            const Millis time = domain == TimeDomain::event
-                                    ? millis(timer.time)
-                                    : std::max(saturating_add(context_.watermark, 1),
-                                               context_.watermark == min_time ? millis(timer.time) : min_time);
-            KeyedContext<K, Out> context{context_, {key, time}, timers_.get()};
-            for (const auto& sweeper : setup_.sweepers_)
-              sweeper->timer_time = domain == TimeDomain::event ? std::optional{time} : std::nullopt;
-            fn_.on_timer(timer, context);
-            for (const auto& sweeper : setup_.sweepers_) sweeper->timer_time.reset();
-          });
-      if (!done) return false;
-    }
-    return std::all_of(setup_.sweepers_.begin(), setup_.sweepers_.end(),
-                       [&](const auto& sweeper) { return sweeper->domain() != domain || sweeper->sweep(limit); });
-  }
-
-  Fn fn_;
-  Inputs inputs_;
-  Declarations setup_;
-  std::unique_ptr<KeyTimers<K>> timers_;
+  std::shared_ptr<detail::Replies<Out>> replies_;
+  std::uint64_t request_;
+  std::uint32_t attempt_;
 };
 
-}  // namespace detail
 }  // namespace weir

@@ -1,7 +1,9 @@
+// Writing a source of your own: it names its splits, and opens a reader for each at a saved position.
 #pragma once
 
 #include <span>
 
+#include "weir/detail/any_source.hpp"
 #include "weir/instance_context.hpp"
 
 namespace weir {
@@ -28,35 +30,7 @@ struct SplitRequest {
   std::span<const std::string> known;
 };
 
-namespace detail {
-
-/// One call of a reader.
-struct ReadCall {
-  Batch& batch;
-  std::size_t limit;
-  FunctionRef<void(BadRecord)> reject;
-  std::optional<Nanos> retry_after;
-};
-
-/// The part of a reader that does not depend on the record type.
-class AnyReader {
-public:
-  virtual ~AnyReader() = default;
-
-  /// What `Source::open` needs to go on just after the last record emitted or rejected.
-  virtual std::string position() const = 0;
-  /// A checkpoint that holds `position` is complete.
-  virtual void committed(std::string_view /*position*/) {}
-  /// Blocks until there may be something to read, for `longest` at most. False if the reader cannot wait: it is polled.
-  virtual bool wait(Duration /*longest*/) { return false; }
-  /// How much is left to read, in any unit.
-  virtual std::optional<std::uint64_t> backlog() const { return std::nullopt; }
-  /// Where the last call's `index`th record came from, for messages.
-  virtual std::string where(std::size_t /*index*/) const { return {}; }
-
-  virtual ReadStatus read_records(ReadCall& call) = 0;
-};
-
+/// What a source can do. A source names it as `Traits`.
 struct SourceTraits {
   /// Whether calls may block. If so, each instance gets a thread of its own.
   bool blocking = true;
@@ -69,22 +43,6 @@ struct SourceTraits {
   /// How often to ask for new splits. A source that has this never ends.
   std::optional<Duration> discovery;
 };
-
-class AnySource {
-public:
-  using Traits = SourceTraits;
-
-  virtual ~AnySource() = default;
-  virtual Traits traits() const { return {}; }
-  /// Names the parts that can be read side by side, each in order: files, partitions.
-  virtual std::vector<std::string> splits(const SplitRequest& request) = 0;
-  /// Called on each instance's copy before it opens a split. The context outlives the source.
-  virtual void start(InstanceContext& /*context*/) {}
-
-  virtual std::unique_ptr<AnyReader> open_reader(const std::string& split, const std::string& position) = 0;
-};
-
-}  // namespace detail
 
 /// Takes what a reader emits. Valid during one call of `read`.
 template <class T>
@@ -115,12 +73,27 @@ private:
   detail::ReadCall& call_;
 };
 
-/// Reads one split, in order.
+/// Reads one split, in order. Its calls come from one thread at a time.
 template <class T>
 class SplitReader : public detail::AnyReader {
 public:
   /// Emits what is at hand, and does not wait for more to arrive.
   virtual ReadStatus read(SourceOutput<T>& out) = 0;
+
+  /// What `Source::open` needs to go on just after the last record emitted or rejected. Checkpoints hold it.
+  std::string position() const override = 0;
+
+  /// A checkpoint that holds `position` is complete, so what came before it will not be asked for again.
+  void committed(std::string_view /*position*/) override {}
+
+  /// Blocks until there may be something to read, for `longest` at most. False if the reader cannot wait: it is polled.
+  bool wait(Duration /*longest*/) override { return false; }
+
+  /// How much is left to read, in any unit, for the metrics.
+  std::optional<std::uint64_t> backlog() const override { return std::nullopt; }
+
+  /// Where the last call's `index`th record came from, for messages.
+  std::string where(std::size_t /*index*/) const override { return {}; }
 
 private:
   ReadStatus read_records(detail::ReadCall& call) final {
@@ -135,7 +108,16 @@ class Source : public detail::AnySource {
 public:
   using Record = T;
 
-  /// `position` is empty at the split's start.
+  /// By default it may block, can replay, gives no timestamps, and has a fixed set of splits.
+  Traits traits() const override { return {}; }
+
+  /// Names the parts that can be read side by side, each in order: files, partitions. Checkpoints hold the names.
+  std::vector<std::string> splits(const SplitRequest& request) override = 0;
+
+  /// Called on each instance's copy before it opens a split. The context outlives the source.
+  void start(InstanceContext& /*context*/) override {}
+
+  /// `position` is what a reader of this split last gave, or empty at the split's start.
   virtual std::unique_ptr<SplitReader<T>> open(const std::string& split, const std::string& position) = 0;
 
 private:

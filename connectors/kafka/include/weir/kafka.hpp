@@ -1,10 +1,10 @@
+// Kafka: `kafka_source` reads a topic and `kafka_sink` writes one, exactly once. Link weir::kafka.
 #pragma once
 
 #include <variant>
 
+#include "weir/detail/built_in.hpp"
 #include "weir/detail/kafka_record_type.hpp"
-#include "weir/sink.hpp"
-#include "weir/source.hpp"
 #include "weir/text_format.hpp"
 
 namespace weir {
@@ -64,60 +64,20 @@ struct KafkaMessage {
 
 namespace detail {
 
-/// A topic, and how to reach it.
-struct KafkaEndpoint {
-  std::string brokers;
-  std::string topic;
-  KafkaSettings settings;
-};
-
-class KafkaConsumer;
-class KafkaFirstRead;
-
-class KafkaSourceBase : public AnySource {
-public:
-  KafkaSourceBase(std::string_view address, KafkaSourceOptions options, KafkaRecordType type);
-
-  Traits traits() const override;
-  std::vector<std::string> splits(const SplitRequest& request) override;
-  void start(InstanceContext& context) override;
-  std::unique_ptr<AnyReader> open_reader(const std::string& split, const std::string& position) override;
-
-private:
-  std::int64_t first_offset(std::int32_t partition, bool from_first_start) const;
-
-  KafkaEndpoint endpoint_;
-  KafkaSourceOptions options_;
-  KafkaRecordType type_;
-  std::shared_ptr<KafkaFirstRead> first_read_;
-  std::shared_ptr<KafkaConsumer> consumer_;
-};
-
-template <class T>
-class KafkaSource final : public KafkaSourceBase {
-public:
-  using Record = T;
-  using KafkaSourceBase::KafkaSourceBase;
-};
-
-struct KafkaSinkSpec {
-  KafkaEndpoint endpoint;
-  KafkaSinkOptions options;
-
-  /// Called once per `write`; the result is called once per instance.
-  std::function<std::unique_ptr<AnySink>()> for_type(const RecordType& type) const;
-};
+BuiltInSource make_kafka_source(std::string_view address, const KafkaSourceOptions& options,
+                                const KafkaRecordType& type);
 
 }  // namespace detail
 
 /// Reads the topic at "kafka://HOST:PORT[,HOST:PORT...]/TOPIC", each partition as a split with Kafka's timestamps.
 /// Values are JSON, or any bytes if T is std::string. Tombstones are counted and skipped unless T is a KafkaMessage.
 template <class T>
-detail::KafkaSource<T> kafka_source(std::string_view address, KafkaSourceOptions options = {}) {
-  return {address, std::move(options), detail::kafka_record_type(std::type_identity<T>{})};
+detail::BuiltInSourceOf<T> kafka_source(std::string_view address, const KafkaSourceOptions& options = {}) {
+  const auto type = detail::kafka_record_type(std::type_identity<T>{});
+  return detail::BuiltInSourceOf<T>{detail::make_kafka_source(address, options, type)};
 }
 
 /// Writes to the topic at such an address, and creates it if it is missing. Strings go as they are, the rest as JSON.
-detail::KafkaSinkSpec kafka_sink(std::string_view address, KafkaSinkOptions options = {});
+detail::BuiltInSink kafka_sink(std::string_view address, KafkaSinkOptions options = {});
 
 }  // namespace weir

@@ -1,7 +1,7 @@
+// Redis: `redis_sink` keeps each record as a hash. Link weir::redis.
 #pragma once
 
-#include "weir/detail/type_info.hpp"
-#include "weir/sink.hpp"
+#include "weir/detail/built_in.hpp"
 
 namespace weir {
 
@@ -13,21 +13,8 @@ struct RedisSinkOptions {
   std::optional<Duration> expiry;
 };
 
-namespace detail {
-
-struct RedisSinkSpec {
-  std::string address, prefix;
-  RedisSinkOptions options;
-
-  std::function<std::unique_ptr<AnySink>()> for_type(const RecordType& type) const;
-};
-
-}  // namespace detail
-
 /// Writes each record as the hash PREFIX:KEY:..., so that replays and updates overwrite, and deletes the hash of a
 /// retraction. `address` is redis://USER:PASSWORD@HOST:PORT/DATABASE, of which only the host is needed.
-inline detail::RedisSinkSpec redis_sink(std::string address, std::string prefix, RedisSinkOptions options = {}) {
-  return {std::move(address), std::move(prefix), std::move(options)};
-}
+detail::BuiltInSink redis_sink(std::string address, std::string prefix, RedisSinkOptions options = {});
 
 }  // namespace weir

@@ -1,8 +1,7 @@
+// Tables of PostgreSQL, MySQL and SQLite: `sql_sink` upserts rows and `sql_source` reads them. Link weir::sql.
 #pragma once
 
-#include "weir/detail/server_address.hpp"
 #include "weir/files.hpp"
-#include "weir/sink.hpp"
 
 namespace weir {
 
@@ -29,48 +28,21 @@ struct SqlSourceOptions {
 
 namespace detail {
 
-struct SqlSinkSpec {
-  std::string address, table;
-  SqlSinkOptions options;
-
-  std::function<std::unique_ptr<AnySink>()> for_type(const RecordType& type) const;
-};
-
-class SqlSourceBase : public AnySource {
-public:
-  SqlSourceBase(const std::string& address, std::string table, SqlSourceOptions options, const RecordType& type);
-
-  std::vector<std::string> splits(const SplitRequest& /*request*/) override { return {table_}; }
-  void start(InstanceContext& context) override { context_ = &context; }
-  std::unique_ptr<AnyReader> open_reader(const std::string& split, const std::string& position) override;
-
-private:
-  ServerAddress server_;
-  FirstContact contact_;
-  std::string table_;
-  SqlSourceOptions options_;
-  RecordType type_;
-  InstanceContext* context_ = nullptr;
-};
-
-template <class T>
-struct SqlSource final : SqlSourceBase {
-  using Record = T;
-  using SqlSourceBase::SqlSourceBase;
-};
+BuiltInSource make_sql_source(const std::string& address, const std::string& table, const SqlSourceOptions& options,
+                              const RecordType& type);
 
 }  // namespace detail
 
 /// Upserts each record as a row, so that replays and updates overwrite, and deletes the row of a retraction.
 /// `address` is postgresql://USER:PASSWORD@HOST:PORT/DATABASE, the same with mysql://, or sqlite:PATH.
-inline detail::SqlSinkSpec sql_sink(std::string address, std::string table, SqlSinkOptions options = {}) {
-  return {std::move(address), std::move(table), std::move(options)};
-}
+detail::BuiltInSink sql_sink(std::string address, std::string table, SqlSinkOptions options = {});
 
 /// Reads a table that has a primary key, in order and as one split. A restored job goes on after the last row read.
 template <class T>
-detail::SqlSource<T> sql_source(const std::string& address, std::string table, SqlSourceOptions options = {}) {
-  return {address, std::move(table), std::move(options), detail::described_record_type<T>()};
+detail::BuiltInSourceOf<T> sql_source(const std::string& address, const std::string& table,
+                                      const SqlSourceOptions& options = {}) {
+  const auto type = detail::described_record_type<T>();
+  return detail::BuiltInSourceOf<T>{detail::make_sql_source(address, table, options, type)};
 }
 
 }  // namespace weir

@@ -1,14 +1,21 @@
 #pragma once
 
-#include "weir/detail/graph.hpp"
+#include "weir/detail/route.hpp"
+#include "weir/detail/router.hpp"
 
 namespace weir::detail {
+
+struct Graph;
+struct Vertex;
 
 /// The part of a stream that does not depend on its record type: the graph, and the outputs in it that make the stream.
 class Cursor {
 public:
-  Cursor(std::shared_ptr<Graph> graph, std::vector<Origin> origins)
-      : graph_{std::move(graph)}, origins_{std::move(origins)} {}
+  Cursor(std::shared_ptr<Graph> graph, std::vector<Origin> origins);
+  // Not inline, so that a job's own code does not compile them.
+  Cursor(const Cursor& other);
+  Cursor& operator=(const Cursor& other);
+  ~Cursor();
 
   /// Adds `vertex`, with whatever inputs it has, and returns its first output.
   static Cursor add(const std::shared_ptr<Graph>& graph, Vertex vertex);
@@ -23,7 +30,7 @@ public:
   Cursor routed(Route route) const;
   /// Another output of the same operator.
   Cursor port(std::size_t index) const;
-  Cursor side_port(PortSpec spec) const;
+  Cursor side_port(std::string_view name, const RecordType& type) const;
 
   bool timed() const;
   /// Throws UsageError if the stream has no timestamps. `what` is the operator that needs them.
@@ -32,7 +39,7 @@ public:
 
   void set_name(std::string name) const;
   void set_parallelism(std::uint32_t parallelism) const;
-  void describe(const std::string& meaning) const { producer().signature += "; " + meaning; }
+  void describe(const std::string& meaning) const;
 
 private:
   Vertex& producer() const;
@@ -40,17 +47,6 @@ private:
   std::shared_ptr<Graph> graph_;
   std::vector<Origin> origins_;
 };
-
-/// A vertex of `kind` with one output of `Out`, whose instances are made as `Op{context, arguments...}`.
-template <class Op, class Out, class... Arguments>
-Vertex vertex_for(const char* kind, Arguments... arguments) {
-  Vertex vertex{.kind = kind, .signature = kind};
-  vertex.ports.push_back({"results", record_type<Out>()});
-  vertex.make = [... arguments = std::move(arguments)](OperatorContext& context) -> std::unique_ptr<Operator> {
-    return std::make_unique<Op>(context, arguments...);
-  };
-  return vertex;
-}
 
 /// Lets Weir's own classes reach what users should not.
 struct Access {
@@ -62,33 +58,6 @@ struct Access {
   static const std::shared_ptr<Graph>& graph(const J& job) {
     return job.graph_;
   }
-};
-
-/// The settings that every operator has. Each returns the stream again, for chaining.
-template <class Self>
-class Settings {
-public:
-  /// Names the operator that made this stream, in metrics and errors. The name also ties it to its saved state.
-  Self name(std::string name) const {
-    Access::cursor(self()).set_name(std::move(name));
-    return self();
-  }
-
-  /// Its number of instances, whatever the job's.
-  Self parallelism(std::uint32_t instances) const {
-    Access::cursor(self()).set_parallelism(instances);
-    return self();
-  }
-
-  /// Says what its state means, beyond the types that Weir can see: which column is the key, say.
-  /// State that was saved under another description is refused.
-  Self describe(const std::string& meaning) const {
-    Access::cursor(self()).describe(meaning);
-    return self();
-  }
-
-private:
-  const Self& self() const { return static_cast<const Self&>(*this); }
 };
 
 }  // namespace weir::detail

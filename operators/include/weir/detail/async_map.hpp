@@ -1,67 +1,10 @@
 #pragma once
 
-#include <deque>
-#include <mutex>
+#include <map>
 
-#include "weir/detail/operator.hpp"
+#include "weir/process.hpp"
 
-namespace weir {
-
-/// How `async_map` makes its requests.
-struct AsyncOptions {
-  /// The most requests in flight per instance.
-  std::size_t capacity = 100;
-  /// Whether results keep the order of their records. Either way none crosses a watermark.
-  bool ordered = true;
-  /// For each attempt.
-  Duration timeout{30'000};
-  /// How often a request that fails or times out is made again before the job fails.
-  std::uint32_t retries = 0;
-  /// Before the first retry; it doubles for each further one.
-  Duration retry_delay{100};
-};
-
-namespace detail {
-
-template <class Out>
-struct Replies {
-  struct Answer {
-    std::uint64_t request;
-    std::uint32_t attempt;
-    std::optional<Out> value;
-    std::string error;
-  };
-
-  std::mutex mutex;
-  std::vector<Answer> answers;
-  std::function<void()> wake;
-};
-
-}  // namespace detail
-
-/// The way to answer one request, from any thread and at any time. Only the first answer counts.
-template <class Out>
-class Reply {
-public:
-  Reply(std::shared_ptr<detail::Replies<Out>> replies, std::uint64_t request, std::uint32_t attempt)
-      : replies_{std::move(replies)}, request_{request}, attempt_{attempt} {}
-
-  void succeed(Out value) const { post(std::move(value), {}); }
-  void fail(std::string cause) const { post(std::nullopt, std::move(cause)); }
-
-private:
-  void post(std::optional<Out> value, std::string error) const {
-    const std::lock_guard lock{replies_->mutex};
-    replies_->answers.push_back({request_, attempt_, std::move(value), std::move(error)});
-    if (replies_->answers.size() == 1) replies_->wake();
-  }
-
-  std::shared_ptr<detail::Replies<Out>> replies_;
-  std::uint64_t request_;
-  std::uint32_t attempt_;
-};
-
-namespace detail {
+namespace weir::detail {
 
 /// Requests and watermarks wait in one queue. A checkpoint saves it, and a restore makes the requests again.
 template <class T, class Out, class Fn>
@@ -89,7 +32,8 @@ public:
   std::size_t process(std::size_t, Batch& batch, std::size_t from, std::size_t to) override {
     do {
       enqueue(std::move(values_of<T>(batch)[from]), batch.times()[from]);
-    } while (++from < to && !saturated_);
+      ++from;
+    } while (from < to && !saturated_);
     return from;
   }
 
@@ -136,8 +80,10 @@ private:
     bool resting = false;
   };
 
+  std::uint64_t take_number() { return next_number_++; }
+
   void enqueue(T record, Millis time) {
-    const auto number = next_number_++;
+    const auto number = take_number();
     Entry& entry = queue_.emplace(number, Entry{std::move(record), time}).first->second;
     ++requests_;
     update_flags();
@@ -146,12 +92,12 @@ private:
 
   void enqueue_watermark(Millis watermark) {
     if (!queue_.empty() && !queue_.rbegin()->second.record) queue_.rbegin()->second.time = watermark;
-    else queue_.emplace(next_number_++, Entry{std::nullopt, watermark});
+    else queue_.emplace(take_number(), Entry{std::nullopt, watermark});
   }
 
   void set_due(Entry& entry, Duration delay) {
     constexpr Duration longest = std::chrono::days{365};
-    entry.due = context_.clock.steady() + std::min(delay, longest).count() * nanos_per_milli;
+    entry.due = context_.clock.steady() + nanos(std::min(delay, longest));
     next_due_ = std::min(next_due_, entry.due);
   }
 
@@ -165,7 +111,8 @@ private:
     if (entry.attempt == options_.retries)
       throw TransientError{"a request failed " + std::to_string(entry.attempt + 1) +
                            " time(s), last with: " + printable(cause)};
-    set_due(entry, options_.retry_delay * (1 << std::min<std::uint32_t>(entry.attempt++, 10)));
+    set_due(entry, options_.retry_delay * (1 << std::min<std::uint32_t>(entry.attempt, 10)));
+    ++entry.attempt;
     entry.resting = true;
   }
 
@@ -215,5 +162,4 @@ private:
   Nanos next_due_ = never;
 };
 
-}  // namespace detail
-}  // namespace weir
+}  // namespace weir::detail

@@ -4,15 +4,10 @@
 
 namespace weir {
 
-/// A key's running aggregate after one more record.
 template <class K, class V>
-struct KeyedValue {
-  K key{};
-  V value{};
-
-  friend bool operator==(const KeyedValue&, const KeyedValue&) = default;
-  WEIR_FIELDS(KeyedValue, key, value)
-};
+struct KeyedValue;
+template <class L, class R>
+struct Either;
 
 namespace detail {
 
@@ -47,12 +42,31 @@ struct Deduplicate {
   void on_record(const T& record, KeyedContext<K, T>& context) {
     const Timestamp* last = kept.get(context);
     const Millis time = millis(context.time());
-    if (last != nullptr && time < saturating_add(millis(*last), horizon.count()) &&
-        millis(*last) < saturating_add(time, horizon.count()))
-      return context.count_filtered();
+    if (last != nullptr && within_horizon(time, millis(*last))) return context.count_filtered();
     if (last == nullptr || *last < context.time()) kept.set(context, context.time());
     context.emit(record);
   }
+
+  bool within_horizon(Millis a, Millis b) const {
+    return std::max(a, b) < saturating_add(std::min(a, b), horizon.count());
+  }
+};
+
+/// The aggregate of a window join or cogroup.
+template <class L, class R>
+struct KeepBothSides {
+  using Accumulator = std::pair<std::vector<L>, std::vector<R>>;
+  static constexpr bool commutative = false;
+
+  static void add(Accumulator& sides, const Either<L, R>& record) {
+    if (record.left) sides.first.push_back(*record.left);
+    if (record.right) sides.second.push_back(*record.right);
+  }
+  static void merge(Accumulator& sides, const Accumulator& other) {
+    KeepRecords<L>{}.merge(sides.first, other.first);
+    KeepRecords<R>{}.merge(sides.second, other.second);
+  }
+  static const Accumulator& result(const Accumulator& sides) { return sides; }
 };
 
 }  // namespace detail

@@ -8,6 +8,7 @@
 #include "weir/detail/instance_state.hpp"
 #include "weir/error.hpp"
 #include "weir/metrics.hpp"
+#include "weir/state.hpp"
 
 namespace weir::detail {
 
@@ -20,6 +21,8 @@ struct Port {
   /// A step should end once the batch holds this many records. It may overshoot.
   std::size_t room = 0;
   bool connected = false;
+
+  bool full() const { return batch->size() >= room; }
 };
 
 template <class T>
@@ -32,7 +35,7 @@ public:
   void push(U&& value, Millis time) const {
     batch().push(std::forward<U>(value), time);
   }
-  bool full() const { return port_->batch->size() >= port_->room; }
+  bool full() const { return port_->full(); }
   bool connected() const { return port_->connected; }
 
 private:
@@ -144,6 +147,11 @@ protected:
   /// False for an operator that emits its own.
   bool forwards_watermarks_ = true;
 };
+
+using MakeOperator = std::function<std::unique_ptr<Operator>(OperatorContext&)>;
+
+inline constexpr std::size_t most_emitted_per_call = 4'000'000;
+[[noreturn]] void throw_too_many_emitted();
 
 template <class F, class T>
 using ResultOf = std::remove_cvref_t<std::invoke_result_t<F&, const T&>>;

@@ -2,21 +2,22 @@
 
 #include "weir/source.hpp"
 
-namespace weir {
-namespace detail {
+namespace weir::detail {
+
+enum class Splits : std::uint8_t { one, one_per_instance };
 
 /// A split named "p/n" holds the records p, p + n, p + 2n and so on.
 template <class T, class Make>
 class SequenceSource final : public Source<T> {
 public:
-  SequenceSource(std::uint64_t count, Make make, bool parallel)
-      : count_{count}, make_{std::move(make)}, parallel_{parallel} {}
+  SequenceSource(std::uint64_t count, Make make, Splits splits)
+      : count_{count}, make_{std::move(make)}, splits_{splits} {}
 
   SourceTraits traits() const override { return {.blocking = false}; }
 
   std::vector<std::string> splits(const SplitRequest& request) override {
     std::vector<std::string> names;
-    const std::uint32_t count = parallel_ ? request.parallelism : 1;
+    const std::uint32_t count = splits_ == Splits::one_per_instance ? request.parallelism : 1;
     for (std::uint32_t i = 0; i < count && request.known.empty(); ++i)
       names.push_back(std::to_string(i) + '/' + std::to_string(count));
     return names;
@@ -55,24 +56,7 @@ private:
 
   std::uint64_t count_;
   Make make_;
-  bool parallel_;
+  Splits splits_;
 };
 
-}  // namespace detail
-
-/// A source of `make(0)` to `make(count - 1)`, dealt out in turn to one split per instance.
-/// `make` must give the same record whenever it is asked again.
-template <std::invocable<std::uint64_t> Make>
-auto generate(std::uint64_t count, Make make) {
-  return detail::SequenceSource<detail::ResultOf<Make, std::uint64_t>, Make>{count, std::move(make), true};
-}
-
-/// A source of these records, in order, as one split.
-template <class T>
-auto records(std::vector<T> values) {
-  const auto shared = std::make_shared<const std::vector<T>>(std::move(values));
-  const auto at = [shared](std::uint64_t index) -> T { return (*shared)[index]; };
-  return detail::SequenceSource<T, std::remove_const_t<decltype(at)>>{shared->size(), at, false};
-}
-
-}  // namespace weir
+}  // namespace weir::detail

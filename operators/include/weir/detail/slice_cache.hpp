@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "weir/detail/window.hpp"
+#include "weir/detail/window_spec.hpp"
 
 namespace weir::detail {
 

@@ -82,7 +82,8 @@ public:
       walk_.emplace(fn_, std::move(values_of<T>(batch)[from]), batch.times()[from]);
       if (walk_->done()) ++context_.metrics.records.filtered;
       resume(SIZE_MAX);
-    } while (++from < to && !unfinished_);
+      ++from;
+    } while (from < to && !unfinished_);
     return from;
   }
 

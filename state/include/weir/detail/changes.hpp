@@ -3,9 +3,14 @@
 #include <vector>
 
 #include "weir/detail/entry_address.hpp"
-#include "weir/detail/store.hpp"
 
 namespace weir::detail {
+
+/// A put, or without a value an erasure.
+struct Change {
+  std::string_view key;
+  std::optional<std::string_view> value;
+};
 
 void put_change(std::string& out, const Change& change);
 Change take_change(std::string_view& in);
@@ -20,16 +25,22 @@ public:
 
   template <class K, class V>
   void put(std::uint32_t table, std::int64_t space, const K& key, const V& value) {
+    key_.clear();
+    value_.clear();
     Address::write(key_, table, space, key);
     encode(value_, value);
-    add(true);
+    add({key_, value_});
   }
 
   template <class K>
   void erase(std::uint32_t table, std::int64_t space, const K& key) {
+    key_.clear();
     Address::write(key_, table, space, key);
-    add(false);
+    add({key_, std::nullopt});
   }
+
+  /// For a change that is encoded already.
+  void add(const Change& change);
 
   /// Drops take effect before any put or erasure.
   void drop(std::uint32_t table, std::int64_t space) { drops_.push_back({table, space}); }
@@ -40,8 +51,6 @@ public:
   std::vector<Change> sorted() const;
 
 private:
-  void add(bool with_value);
-
   std::vector<std::string> blocks_;
   std::vector<DroppedSpace> drops_;
   std::size_t bytes_ = 0;
@@ -49,8 +58,5 @@ private:
   std::string key_;
   std::string value_;
 };
-
-/// Sorts by key and keeps the last change to each.
-void sort_changes(std::vector<Change>& changes);
 
 }  // namespace weir::detail

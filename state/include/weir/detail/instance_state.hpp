@@ -1,23 +1,19 @@
 #pragma once
 
-#include <map>
 #include <memory>
 
-#include "weir/detail/migration.hpp"
-#include "weir/detail/snapshot.hpp"
 #include "weir/detail/table.hpp"
 #include "weir/detail/timer_queue.hpp"
 
 namespace weir {
+enum class Redistribution : std::uint8_t;
+}
 
-/// Who gets the items of an operator's list after a restore.
-enum class Redistribution : std::uint8_t {
-  split,  ///< Each item goes to one instance: its own, unless the parallelism changed.
-  all,    ///< Every instance gets the items of all.
-  same,   ///< All instances hold the same items, and each gets one copy.
-};
+namespace weir::detail {
 
-namespace detail {
+class Migration;
+struct InstanceSnapshot;
+struct OperatorSnapshot;
 
 /// All that one operator instance keeps, as the actor's thread sees it. Operators declare their state when they open.
 class InstanceState {
@@ -25,13 +21,14 @@ public:
   /// `saved` is null on a fresh start, and outlives this object.
   InstanceState(const std::string& operator_name, std::uint32_t instance, std::uint32_t parallelism,
                 const OperatorSnapshot* saved, Store& store);
+  ~InstanceState();
 
   template <class K, class V>
-  Table<K, V>& table(const std::string& name) {
+  Table<K, V>& table(std::string_view name) {
     return add_part<Table<K, V>>(name);
   }
   template <class K>
-  TimerQueue<K>& timers(const std::string& name) {
+  TimerQueue<K>& timers(std::string_view name) {
     return add_part<TimerQueue<K>>(name);
   }
 
@@ -52,12 +49,12 @@ public:
 
   KeyRange key_range() const { return KeyRange::of(instance_, parallelism_); }
   const OperatorSnapshot* saved() const { return saved_; }
-  bool rescaled() const { return saved_ != nullptr && saved_->instances.size() != parallelism_; }
-  bool keyed() const { return !parts_.empty(); }
-  Store& store() const { return store_; }
+  bool rescaled() const;
+  bool keyed() const;
 
-  /// For each table whose values were saved under another shape.
-  const std::map<std::uint32_t, Migration>& migrations() const { return migrations_; }
+  /// Null unless the table's values were saved as another type.
+  const Migration* migration_of(std::uint32_t table) const;
+  bool migrates() const;
   /// Learns what a restore put into the store, and loads up to `memory_limit` of it.
   void adopt_store(std::size_t memory_limit);
 
@@ -66,29 +63,26 @@ public:
   void evict();
   bool spilled() const;
   std::size_t memory_bytes(bool tight);
-  /// Fills in the lists and the tables' shapes.
+  /// Fills in the lists and the tables' types.
   void describe(InstanceSnapshot& snapshot) const;
 
 private:
-  struct Part {
-    TableShape shape;
-    std::unique_ptr<KeyedPart> part;
-  };
+  struct Declared;
   struct List {
     std::string name;
     const TypeInfo* type;
     std::shared_ptr<void> items;
     void (*save)(const void*, std::vector<std::string>&);
   };
+  using MakePart = std::unique_ptr<KeyedPart> (*)(PartContext);
 
   template <class P>
-  P& add_part(const std::string& name) {
-    const auto context = declare_part(name, type_info<typename P::Key>(), type_info<typename P::Value>());
-    auto& part = parts_[context.id].part = std::make_unique<P>(context);
-    return static_cast<P&>(*part);
+  P& add_part(std::string_view name) {
+    const MakePart make = [](PartContext context) { return std::unique_ptr<KeyedPart>{new P{context}}; };
+    return static_cast<P&>(declare_part(name, type_info<typename P::Key>(), type_info<typename P::Value>(), make));
   }
 
-  PartContext declare_part(const std::string& name, const TypeInfo& key, const TypeInfo& value);
+  KeyedPart& declare_part(std::string_view name, const TypeInfo& key, const TypeInfo& value, MakePart make);
   std::vector<std::string> add_list(List list, Redistribution redistribution);
 
   std::uint64_t name_hash_;
@@ -97,10 +91,7 @@ private:
   const OperatorSnapshot* saved_;
   Store& store_;
   Changes changes_;
-  std::map<std::uint32_t, Part> parts_;
-  std::map<std::uint32_t, Migration> migrations_;
-  std::vector<List> lists_;
+  std::unique_ptr<Declared> declared_;
 };
 
-}  // namespace detail
-}  // namespace weir
+}  // namespace weir::detail

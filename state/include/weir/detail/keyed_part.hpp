@@ -5,6 +5,8 @@
 
 namespace weir::detail {
 
+class Store;
+
 /// What a table or timer queue is given by the state that owns it.
 struct PartContext {
   std::uint32_t id;

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <cstring>
 #include <utility>
 
 #include "weir/detail/key.hpp"
+#include "weir/detail/text_words.hpp"
 
 namespace weir::detail {
 
@@ -12,11 +12,7 @@ inline bool is_short(std::string_view text) { return text.size() >= 4 && text.si
 /// The first and last bytes of a short text, which between them are all of it.
 template <class Word>
 [[gnu::always_inline]] inline std::pair<std::uint64_t, std::uint64_t> ends_as(std::string_view text) {
-  Word head = 0;
-  Word tail = 0;
-  std::memcpy(&head, text.data(), sizeof head);
-  std::memcpy(&tail, text.data() + text.size() - sizeof tail, sizeof tail);
-  return {head, tail};
+  return {word_at<Word>(text.data()), word_at<Word>(text.data() + text.size() - sizeof(Word))};
 }
 
 [[gnu::always_inline]] inline std::pair<std::uint64_t, std::uint64_t> ends_of(std::string_view text) {

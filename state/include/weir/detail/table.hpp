@@ -22,7 +22,7 @@ WEIR_RECORD(ScanCursor, tag);
 class SpaceBase {
 public:
   SpaceBase(TableBase& table, std::int64_t name);
-  virtual ~SpaceBase() = default;
+  virtual ~SpaceBase();
 
   void prefetch(Tag tag) { index_.prefetch(tag); }
   /// Spares an empty space the growing, if about so many entries will follow.
@@ -31,8 +31,6 @@ public:
   }
   /// The entries in memory.
   std::size_t resident() const { return index_.size(); }
-  /// False may also mean that only the store knows.
-  bool surely_empty() const { return index_.size() == erased_ && !spilled_; }
 
 protected:
   friend class TableBase;
@@ -58,10 +56,13 @@ protected:
 class TableBase : public KeyedPart {
 public:
   TableBase(PartContext context, SlotLayout layout);
+  ~TableBase() override;
 
   /// The lowest namespace that is `from` or above, or the highest that is below `to`.
   std::optional<std::int64_t> first_space(std::int64_t from = min_time) const;
   std::optional<std::int64_t> last_space(std::int64_t to) const;
+  /// The namespace, which is made if it is not there.
+  SpaceBase& open(std::int64_t space);
   void drop(std::int64_t space);
   std::size_t resident() const { return layout_.entries; }
   /// Changes whenever slots may have moved because of an addition.
@@ -78,8 +79,6 @@ public:
 protected:
   friend class SpaceBase;
 
-  SpaceBase* find_base(std::int64_t space) const;
-  SpaceBase& open_base(std::int64_t space);
   virtual std::unique_ptr<SpaceBase> make_space(std::int64_t name) = 0;
 
 private:
@@ -157,13 +156,15 @@ public:
     }
   }
 
-  /// Calls `visit(KeyRef, const V&)` for about `limit` more entries. It must not use this table.
+  /// Calls `visit(KeyRef, const V&)` for about `limit` more entries, and returns how many. It must not use this table.
   template <class Visit>
-  void scan(ScanCursor& cursor, std::size_t limit, Visit&& visit) {
-    for (void* raw : next_slots(cursor, limit)) {
+  std::size_t scan(ScanCursor& cursor, std::size_t limit, Visit&& visit) {
+    const auto& slots = next_slots(cursor, limit);
+    for (void* raw : slots) {
       const auto& slot = *static_cast<const Slot*>(raw);
       visit(KeyRef<K>{slot.key, slot.tag & ~slot_flag::all}, slot.value);
     }
+    return slots.size();
   }
 
 private:
@@ -172,11 +173,12 @@ private:
     auto* const slots = reinterpret_cast<Slot*>(shard.slots);
     for (std::size_t i = index_.home(shard, key.tag);;) {
       const Tag tag = *reinterpret_cast<const Tag*>(slots + i);
-      if ((tag & ~(ignored_flags | slot_flag::used)) == key.tag && tag != 0 && same_key(slots[i].key, key.key))
-          [[likely]]
+      const bool same_tag = (tag & ~(ignored_flags | slot_flag::used)) == key.tag && tag != 0;
+      if (same_tag && same_key(slots[i].key, key.key)) [[likely]]
         return slots + i;
       if (tag == 0) return nullptr;
-      if (++i == shard.capacity) i = 0;
+      ++i;
+      if (i == shard.capacity) i = 0;
     }
   }
 
@@ -236,8 +238,7 @@ public:
 
   explicit Table(PartContext context) : TableBase{context, layout()}, id_{context.id} {}
 
-  Space<K, V>& space(std::int64_t name = 0) { return static_cast<Space<K, V>&>(open_base(name)); }
-  Space<K, V>* find_space(std::int64_t name) const { return static_cast<Space<K, V>*>(find_base(name)); }
+  Space<K, V>& space(std::int64_t name = 0) { return static_cast<Space<K, V>&>(open(name)); }
   std::uint32_t id() const { return id_; }
 
 private:

@@ -10,25 +10,50 @@ namespace weir::detail {
 ///
 /// An entry is a reminder, and may be stale or repeated: what is really due is in the key's own state (see Alarm).
 /// So moving a deadline later, or cancelling it, costs nothing here.
+class TimerQueueBase : public KeyedPart {
+public:
+  explicit TimerQueueBase(PartContext context) : context_{context} {}
+  ~TimerQueueBase() override;
+
+  /// The earliest time, if there is any entry.
+  virtual std::optional<Millis> next() = 0;
+  /// The earliest time as far as memory knows, without reading the store; `max_time` if there is none.
+  virtual Millis peek() const = 0;
+  /// The entries in memory.
+  virtual std::size_t resident() const = 0;
+
+  bool spilled() const final { return unloaded_.has_value(); }
+  void adopt(const Address& address, std::string_view value, bool fits) final;
+
+protected:
+  virtual void add_stored(const Address& address) = 0;
+  /// The entries from `time` on are in the store, and may not be in memory.
+  void spill_from(Millis time);
+  /// Reads the next of them.
+  void load();
+
+  PartContext context_;
+  /// The first address in the store that may not be in memory.
+  std::optional<std::string> unloaded_;
+  Millis unloaded_time_ = 0;
+};
+
 template <class K>
-class TimerQueue final : public KeyedPart {
+class TimerQueue final : public TimerQueueBase {
 public:
   using Key = K;
   using Value = None;
-
-  explicit TimerQueue(PartContext context) : context_{context} {}
+  using TimerQueueBase::TimerQueueBase;
 
   void push(Millis time, KeyRef<K> key) { add({time, key.key, key.tag}); }
 
-  /// The earliest time, if there is any entry.
-  std::optional<Millis> next() {
+  std::optional<Millis> next() override {
     if (unloaded_ && (wheel_.empty() || unloaded_time_ < wheel_.earliest())) [[unlikely]]
       load();
     return wheel_.empty() ? std::nullopt : std::optional{wheel_.earliest()};
   }
 
-  /// The earliest time as far as memory knows, without reading the store; `max_time` if there is none.
-  Millis peek() const { return std::min(wheel_.earliest(), unloaded_ ? unloaded_time_ : max_time); }
+  Millis peek() const override { return std::min(wheel_.earliest(), unloaded_ ? unloaded_time_ : max_time); }
 
   /// Whether any entry is at or before `time`.
   bool due(Millis time) {
@@ -51,8 +76,7 @@ public:
     return true;
   }
 
-  /// The entries in memory.
-  std::size_t resident() const { return wheel_.size(); }
+  std::size_t resident() const override { return wheel_.size(); }
 
   void write_back() override {
     wheel_.for_each([&](Entry& entry) {
@@ -65,14 +89,6 @@ public:
     if (!wheel_.empty() && (!unloaded_ || wheel_.earliest() <= unloaded_time_)) spill_from(wheel_.earliest());
     wheel_ = {};
     heap_bytes_ = 0;
-  }
-
-  bool spilled() const override { return unloaded_.has_value(); }
-
-  void adopt(const Address& address, std::string_view, bool fits) override {
-    if (unloaded_) return;
-    if (fits) add_stored(address);
-    else spill_from(address.space);
   }
 
   std::size_t memory_bytes(bool) override { return wheel_.bytes() + heap_bytes_; }
@@ -90,37 +106,12 @@ private:
     wheel_.add(std::move(entry));
   }
 
-  void add_stored(const Address& address) {
+  void add_stored(const Address& address) override {
     add({address.space, from_bytes<K>(address.key), address.tag | slot_flag::stored});
   }
 
-  void spill_from(Millis time) {
-    unloaded_ = Address::bound(context_.id, time);
-    unloaded_time_ = time;
-  }
-
-  [[gnu::noinline]] void load() {
-    const std::string from = std::move(*unloaded_);
-    unloaded_.reset();
-    std::size_t left = 1024;
-    context_.store.scan(from, Address::end_of(context_.id, max_time), [&](std::string_view key, std::string_view) {
-      const auto address = Address::parse(key);
-      if (left-- > 0) {
-        add_stored(address);
-        return true;
-      }
-      unloaded_ = key;
-      unloaded_time_ = address.space;
-      return false;
-    });
-  }
-
-  PartContext context_;
   TimerWheel<Entry> wheel_;
   std::size_t heap_bytes_ = 0;
-  /// The first address in the store that may not be in memory.
-  std::optional<std::string> unloaded_;
-  Millis unloaded_time_ = 0;
 };
 
 /// Kept in a key's state: the time of the one entry in the queue that counts.

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <deque>
+
+#include "channels.hpp"
+#include "executor.hpp"
+
+namespace weir::detail {
+
+/// The sending end of one channel, with its flow control.
+///
+/// A channel starts with a fixed number of credits. Sending a batch spends one, and the receiver returns it once the
+/// batch has been processed. So a mailbox never holds more batches than its channels have credits. An item that finds
+/// no credit waits here, and all that follows waits behind it, because a channel keeps its order.
+class ChannelSender {
+public:
+  using Item = decltype(message::OnChannel::item);
+
+  /// `blocked_channels` counts the task's channels that are blocked. It outlives this one.
+  ChannelSender(Executor& executor, ActorId sender, OutgoingChannel channel, std::uint32_t credits,
+                std::size_t& blocked_channels);
+
+  /// For batches, and for watermarks that could come in any number.
+  void send_for_credit(Item item);
+  /// For what must not wait for a credit of its own: barriers, statuses, the end, and the watermark ahead of those.
+  void send_for_free(Item item);
+  void on_credit();
+
+  /// Sends the barriers up to `checkpoint` and all that is ahead of them now, credits or not. The channel then owes
+  /// credits, and is blocked until they are back, so the receiver's mailbox overshoots by one step's output at most.
+  void hurry(std::uint64_t checkpoint);
+
+  bool has_credit() const { return credits_ > 0; }
+  std::uint32_t credits_used() const { return static_cast<std::uint32_t>(all_credits_ - credits_); }
+  /// How many credits will come back for the items given so far, whether they are sent or still waiting.
+  std::size_t credits_to_come() const;
+
+private:
+  void send_first();
+  void send_what_credits_allow();
+
+  Executor& executor_;
+  ActorId sender_;
+  OutgoingChannel channel_;
+  std::int64_t all_credits_;
+  /// Below zero after `hurry`.
+  std::int64_t credits_;
+  std::deque<message::OnChannel> waiting_;
+  bool blocked_ = false;
+  std::size_t& blocked_channels_;
+};
+
+}  // namespace weir::detail

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "weir/detail/route.hpp"
+#include "weir/detail/router.hpp"
+#include "weir/detail/time_rules.hpp"
+#include "weir/source.hpp"
+
+namespace weir::detail {
+
+struct Combining;
+
+struct Edge {
+  Origin from;
+  /// Which of the operator's inputs it feeds.
+  std::size_t input = 0;
+  std::shared_ptr<const Partitioner> partitioner;
+};
+
+struct PortSpec {
+  std::string name;
+  RecordType type;
+};
+
+/// An operator as the user composed it.
+struct Vertex {
+  std::string kind;
+  /// Empty unless the user named it.
+  std::string name;
+  /// What gives its state meaning. State that was saved under another signature is refused.
+  std::string signature;
+  /// What may change on a restore, but must be the same on every node.
+  std::string settings;
+  /// For sliding windows: how long before a record's last window its first can end.
+  Duration window_overlap{0};
+  /// Zero unless the user set it.
+  std::uint32_t parallelism = 0;
+  /// It has no key, and runs as one instance.
+  bool single = false;
+  bool blocking = false;
+  /// Its output has timestamps and watermarks.
+  bool timed = false;
+  /// It acts on watermarks, and so wants them without delay.
+  bool uses_watermarks = false;
+
+  std::vector<Edge> inputs;
+  /// Set if its senders may pre-aggregate its records.
+  std::shared_ptr<const Combining> combining;
+  /// None for a sink.
+  std::vector<PortSpec> ports;
+
+  std::function<std::unique_ptr<Operator>(OperatorContext&)> make;
+  /// Instead of `make`, for a source.
+  std::function<std::unique_ptr<AnySource>()> source;
+  TimeRules time;
+};
+
+/// Each vertex's inputs come before it.
+struct Graph {
+  std::string name;
+  std::vector<Vertex> vertices;
+};
+
+}  // namespace weir::detail

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "executor.hpp"
+#include "step.hpp"
+
+namespace weir::detail {
+
+/// Drives an operator that has no input, as the coordinator tells it to.
+///
+///     reading ◀──Pause──▶ paused        either ──Drain, or its splits end──▶ ended
+///
+/// - *Reading.* Each step reads once. When there is nothing, it waits: on the reader if the source has a thread of its
+///   own, and else until the time that the source names.
+/// - *Paused.* The attempt's last barrier is coming. What was read after it would be read again by the next attempt, so
+///   nothing is. The pause is lifted if that barrier was for a savepoint that failed.
+/// - *Ended.* A drain ends the source where it stands, even if it is paused, so that all windows fire.
+class SourceLoop {
+public:
+  struct Start {
+    bool paused = false;
+    /// It keeps pace with other sources. See SourceGroups.
+    bool in_group = false;
+    /// It has a thread of its own.
+    bool may_block = false;
+  };
+
+  /// Messages may come before the operator has been made, so each call that needs it is given it.
+  SourceLoop(Start start, std::function<void(SourceProgress)> tell_group);
+
+  void set_paused(bool paused) { paused_ = paused; }
+  void drain() { draining_ = true; }
+  void on_group_progress(GroupProgress progress) { group_news_ = progress; }
+  bool paused() const { return paused_; }
+
+  Step step(Producer& source, std::size_t limit);
+  /// After a step that did nothing, once the output is flushed. It may block briefly.
+  Actor::Next wait(Producer& source) const;
+
+private:
+  bool may_block_;
+  bool paused_;
+  bool draining_ = false;
+  std::optional<GroupProgress> group_news_;
+  std::function<void(SourceProgress)> tell_group_;
+};
+
+}  // namespace weir::detail

@@ -1,0 +1,20 @@
+#include "first_contact.hpp"
+
+#include <fmt/format.h>
+
+namespace weir::detail {
+
+void FirstContact::make(InstanceContext& context, const ServerAddress& server, FunctionRef<void()> connect) const {
+  context.retry(server.shown(), [&] {
+    try {
+      connect();
+    } catch (const TransientError& error) {
+      if (*reached_) throw;
+      throw Error{
+          fmt::format("{}: {}.\nCheck the address and login, and that the server runs.", server.shown(), error.what())};
+    }
+  });
+  *reached_ = true;
+}
+
+}  // namespace weir::detail

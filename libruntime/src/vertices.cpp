@@ -1,0 +1,135 @@
+#include "weir/detail/vertices.hpp"
+
+#include "actors/src/graph.hpp"
+#include "operators/src/general_window.hpp"
+#include "operators/src/interval_join.hpp"
+#include "operators/src/session_window.hpp"
+#include "operators/src/sink_operator.hpp"
+#include "operators/src/slice_combiner.hpp"
+#include "operators/src/sliced_window.hpp"
+#include "operators/src/timestamp_operator.hpp"
+
+namespace weir::detail {
+namespace {
+
+Vertex vertex_of(const char* kind, const RecordType& out, MakeOperator make) {
+  return {.kind = kind, .signature = kind, .ports = {{"results", out}}, .make = std::move(make)};
+}
+
+/// Runs an `Engine{context, settings, kernel}` in each instance.
+template <class Engine, class Settings, class MakeKernel>
+MakeOperator engine_with(Settings settings, MakeKernel make_kernel) {
+  return [settings = std::move(settings), make_kernel = std::move(make_kernel)](OperatorContext& context) {
+    return std::make_unique<Engine>(context, settings, make_kernel(context));
+  };
+}
+
+Cursor add_after(const Input& input, Vertex vertex) {
+  vertex.single = input.single;
+  vertex.uses_watermarks = true;
+  return input.cursor.then(std::move(vertex), input.partitioner);
+}
+
+/// The right input's edges come first. Checkpoints depend on that, through the numbers of the channels.
+Cursor add_after_both(const Input& left, const Input& right, Vertex vertex) {
+  right.cursor.feed(vertex, 1, right.partitioner);
+  return add_after(left, std::move(vertex));
+}
+
+Vertex window_vertex(const WindowSpec& spec, const WindowTypes& types, MakeOperator make) {
+  Vertex vertex = vertex_of("window", types.out, std::move(make));
+  vertex.signature = spec.signature();
+  vertex.window_overlap = spec.overlap();
+  vertex.settings = ", lateness " + format_duration(Duration{spec.lateness});
+  vertex.ports.push_back({"late", types.in});
+  return vertex;
+}
+
+}  // namespace
+
+Cursor add_source(const std::shared_ptr<Graph>& graph, const RecordType& type, const TimeRules& time,
+                  std::function<std::unique_ptr<AnySource>()> make) {
+  const auto traits = make()->traits();
+  if (time.origin == TimeRules::Origin::source && !traits.timestamps)
+    throw UsageError{"this source gives its records no timestamps. Name the field: weir::event_time(&Record::field)."};
+  Vertex vertex{.kind = "source",
+                .signature = "source",
+                .blocking = traits.blocking,
+                .timed = time.origin != TimeRules::Origin::none};
+  vertex.ports = {{"results", type}, {"rejected", record_type<BadRecord>()}};
+  vertex.source = std::move(make);
+  vertex.time = time;
+  return Cursor::add(graph, std::move(vertex));
+}
+
+Cursor add_sink(const Cursor& input, bool blocking, std::function<std::unique_ptr<AnySink>()> make) {
+  Vertex vertex{.kind = "sink", .signature = "sink", .blocking = blocking};
+  vertex.make = [make = std::move(make)](OperatorContext& context) {
+    return std::make_unique<SinkOperator>(context, make());
+  };
+  return input.then(std::move(vertex));
+}
+
+Cursor add_timestamps(const Cursor& input, const RecordType& type, const TimeRules& rules) {
+  if (rules.idle || rules.advance_after || rules.max_future || rules.max_drift)
+    throw UsageError{"idle_after, advance_after, max_future and max_drift work at a source only. Pass them to read()."};
+  if (rules.origin == TimeRules::Origin::source) input.require_timestamps("event_time() without a field");
+  Vertex vertex = vertex_of("assign_time", type, factory<Operator, TimestampOperator>(rules));
+  vertex.timed = true;
+  vertex.time = rules;
+  return input.then(std::move(vertex));
+}
+
+Cursor add_transformation(const Cursor& input, const char* kind, const RecordType& out, MakeOperator make) {
+  return input.then(vertex_of(kind, out, std::move(make)));
+}
+
+Cursor add_function(const Input& input, const char* kind, const RecordType& out, MakeOperator make) {
+  return add_after(input, vertex_of(kind, out, std::move(make)));
+}
+
+Cursor add_two_input_function(const Input& left, const Input& right, const RecordType& out, MakeOperator make) {
+  return add_after_both(left, right, vertex_of("process", out, std::move(make)));
+}
+
+void check_window(const Input& input, const WindowSpec& spec) {
+  spec.check();
+  if (!spec.processing_time && spec.kind != WindowSpec::Kind::global) input.cursor.require_timestamps("a window");
+}
+
+Cursor add_sliced_window(const Input& input, const WindowSpec& spec, const WindowTypes& types, MakeSliceKernel make,
+                         const std::shared_ptr<const Combining>& combining) {
+  Vertex vertex = window_vertex(spec, types, engine_with<SlicedWindow>(spec, std::move(make)));
+  vertex.combining = combining;
+  return add_after(input, std::move(vertex));
+}
+
+Cursor add_session_window(const Input& input, const WindowSpec& spec, const WindowTypes& types,
+                          MakeSessionKernel make) {
+  return add_after(input, window_vertex(spec, types, engine_with<SessionWindow>(spec, std::move(make))));
+}
+
+Cursor add_general_window(const Input& input, const WindowSpec& spec, const WindowTypes& types, MakePaneKernel make) {
+  return add_after(input, window_vertex(spec, types, engine_with<GeneralWindow>(spec, std::move(make))));
+}
+
+std::shared_ptr<const Combining> combine_slices(Combine when, const WindowSpec& spec, const PartialsSpec& partials,
+                                                MakeCombinerKernel make) {
+  auto combining = std::make_shared<Combining>(Combining{partials});
+  combining->requested = when == Combine::always;
+  combining->make = [spec, make = std::move(make)] { return std::make_unique<SliceCombiner>(spec, make()); };
+  return combining;
+}
+
+Cursor add_interval_join(const Input& left, const Input& right, Duration lower, Duration upper, const JoinTypes& types,
+                         MakeJoinKernel make) {
+  left.cursor.merged(right.cursor).require_timestamps("an interval join");
+  const IntervalJoin::Bounds bounds{lower.count(), upper.count()};
+  Vertex vertex = vertex_of("join", types.out, engine_with<IntervalJoin>(bounds, std::move(make)));
+  vertex.signature = "join from " + format_duration(lower) + " to " + format_duration(upper);
+  vertex.ports.push_back({"late left", types.left});
+  vertex.ports.push_back({"late right", types.right});
+  return add_after_both(left, right, std::move(vertex));
+}
+
+}  // namespace weir::detail

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "weir/instance_context.hpp"
+
+namespace weir {
+
+struct BadRecord;
+enum class ReadStatus : std::uint8_t;
+struct SourceTraits;
+struct SplitRequest;
+
+namespace detail {
+
+/// One call of a reader.
+struct ReadCall {
+  Batch& batch;
+  std::size_t limit;
+  FunctionRef<void(BadRecord)> reject;
+  std::optional<Nanos> retry_after;
+};
+
+/// A reader as the runtime calls it, whatever its record type. weir::SplitReader has the contract of each call.
+class AnyReader {
+public:
+  virtual ~AnyReader() = default;
+
+  virtual ReadStatus read_records(ReadCall& call) = 0;
+  virtual std::string position() const = 0;
+  virtual void committed(std::string_view /*position*/) {}
+  virtual bool wait(Duration /*longest*/) { return false; }
+  virtual std::optional<std::uint64_t> backlog() const { return std::nullopt; }
+  virtual std::string where(std::size_t /*index*/) const { return {}; }
+};
+
+/// The same for weir::Source.
+class AnySource {
+public:
+  using Traits = SourceTraits;
+
+  virtual ~AnySource() = default;
+
+  virtual Traits traits() const;
+  virtual std::vector<std::string> splits(const SplitRequest& request) = 0;
+  virtual void start(InstanceContext& /*context*/) {}
+  virtual std::unique_ptr<AnyReader> open_reader(const std::string& split, const std::string& position) = 0;
+};
+
+}  // namespace detail
+}  // namespace weir

@@ -1,0 +1,143 @@
+#pragma once
+
+#include "weir/detail/key_numbers.hpp"
+#include "weir/detail/operator.hpp"
+#include "weir/detail/partial.hpp"
+#include "weir/detail/router.hpp"
+#include "weir/detail/slice_cache.hpp"
+
+// The typed loops under SliceCombiner (operators/src/slice_combiner.hpp).
+namespace weir::detail {
+
+/// The batch of partials that is being filled for each receiver.
+struct PartialBatches {
+  /// Null until there is a partial for that receiver.
+  std::vector<BatchPtr> lanes;
+  /// A batch is sent once it holds so many.
+  std::size_t limit = 0;
+  std::function<void(std::size_t lane, BatchPtr partials)> send;
+
+  void send_the_rest();
+};
+
+/// What the runtime needs to carry batches of partials.
+struct PartialsSpec {
+  RecordType type;
+  /// It only tags, since partials are dealt out as they are made.
+  Partitioner partitioner;
+  /// How many records the partials [from, to) stand for.
+  std::uint64_t (*records_in)(Batch& partials, std::size_t from, std::size_t to) = nullptr;
+};
+
+class CombinerKernel {
+public:
+  /// Every key's total in one slice.
+  struct Totals {
+    virtual ~Totals() = default;
+  };
+
+  virtual ~CombinerKernel();
+
+  virtual std::unique_ptr<Totals> make_totals() = 0;
+  /// Adds records up to the first whose slice has no Totals in `cache`, and returns that one's index. It also stops
+  /// after a new key if it is then `full()`.
+  virtual std::size_t add(Batch& batch, std::size_t from, std::size_t to, const SliceCache& cache,
+                          FunctionRef<bool()> full) = 0;
+  /// Makes a partial of each total that has records, and returns how many. The totals are then as good as new.
+  virtual std::size_t release(Totals& totals, Millis slice, PartialBatches& partials) = 0;
+
+  /// Keys stay known when a slice is released, since the next mostly has the same.
+  virtual std::size_t known_keys() const = 0;
+  /// All Totals must be discarded with them.
+  virtual void forget_keys() = 0;
+};
+
+using MakeCombinerKernel = std::function<std::unique_ptr<CombinerKernel>()>;
+
+template <class T, class KeyFn, class Aggregate>
+class CombinerKernelOf final : public CombinerKernel {
+  using K = ResultOf<KeyFn, T>;
+  using Out = Partial<K, typename Aggregate::Accumulator>;
+
+public:
+  CombinerKernelOf(KeyFn key_of, Aggregate aggregate) : key_of_{std::move(key_of)}, aggregate_{std::move(aggregate)} {}
+
+  static PartialsSpec partials_spec() {
+    const auto records_in = [](Batch& partials, std::size_t from, std::size_t to) {
+      std::uint64_t records = 0;
+      for (; from < to; ++from) records += values_of<Out>(partials)[from].records;
+      return records;
+    };
+    return {record_type<Out>(), tag_by<Out>(&Out::key), records_in};
+  }
+
+  std::unique_ptr<Totals> make_totals() override { return std::make_unique<TotalsByNumber>(); }
+  std::size_t known_keys() const override { return numbers_.keys().size(); }
+  void forget_keys() override { numbers_ = {}; }
+
+  std::size_t add(Batch& batch, std::size_t from, std::size_t to, const SliceCache& cache,
+                  FunctionRef<bool()> full) override {
+    const T* const values = values_of<T>(batch);
+    const Millis* const times = batch.times();
+    for (; from < to; ++from) {
+      auto* const slice = static_cast<TotalsByNumber*>(cache.find<Totals>(times[from]));
+      if (slice == nullptr) [[unlikely]]
+        break;
+      const std::uint32_t number = numbers_.number_of(std::invoke(key_of_, values[from]));
+      if (number >= slice->size) [[unlikely]] {
+        widen(*slice);
+        if (full()) to = from + 1;
+      }
+      Total& sum = slice->of_key[number];
+      ++sum.records;
+      aggregate_.add(sum.total, values[from]);
+    }
+    return from;
+  }
+
+  std::size_t release(Totals& slice_totals, Millis slice, PartialBatches& partials) override {
+    auto& totals = static_cast<TotalsByNumber&>(slice_totals).of_key;
+    const auto lanes = static_cast<std::uint32_t>(partials.lanes.size());
+    std::size_t released = 0;
+    for (std::size_t number = 0; number < totals.size(); ++number) {
+      Total& sum = totals[number];
+      if (sum.records == 0) continue;
+      const K& key = numbers_.keys()[number];
+      const auto hash = hash_key(key);
+      const auto lane = instance_of(key_group_of(hash), lanes);
+      BatchPtr& batch = partials.lanes[lane];
+      if (!batch) {
+        batch = std::make_unique<BatchOf<Out>>();
+        batch->reserve(std::min(partials.limit, totals.size() / lanes + 1));
+      }
+      static_cast<BatchOf<Out>&>(*batch).push(Out{key, sum.records, std::move(sum.total)}, slice);
+      batch->tags()[batch->size() - 1] = tag_of(hash);
+      sum = {};
+      if (batch->size() == partials.limit) partials.send(lane, std::move(batch));
+      ++released;
+    }
+    return released;
+  }
+
+private:
+  struct Total {
+    std::uint32_t records = 0;
+    typename Aggregate::Accumulator total{};
+  };
+  struct TotalsByNumber final : Totals {
+    std::vector<Total> of_key;
+    /// Of `of_key`, without the division.
+    std::uint32_t size = 0;
+  };
+
+  [[gnu::noinline]] void widen(TotalsByNumber& slice) const {
+    slice.of_key.resize(known_keys());
+    slice.size = static_cast<std::uint32_t>(known_keys());
+  }
+
+  KeyNumbers<K> numbers_;
+  const KeyFn key_of_;
+  const Aggregate aggregate_;
+};
+
+}  // namespace weir::detail

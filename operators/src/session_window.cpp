@@ -1,0 +1,78 @@
+#include "session_window.hpp"
+
+namespace weir::detail {
+
+SessionKernel::~SessionKernel() = default;
+
+std::size_t SessionWindow::process(std::size_t, Batch& batch, std::size_t from, std::size_t to) {
+  return kernel_->add(batch, from, to, *this);
+}
+
+Millis SessionWindow::add(KeySessions& sessions, Batch& batch, std::size_t record, SessionBounds own) {
+  const auto& list = sessions.list;
+  // [first, last) are the sessions that the record's own overlaps or touches.
+  const std::size_t last = list.partition_point(0, [&](SessionBounds session) { return session.start <= own.end; });
+  std::size_t first = last;
+  while (first > 0 && list[first - 1].end >= own.start) --first;
+  const std::size_t joined = last - first;
+
+  SessionBounds merged = own;
+  if (joined > 0) merged = {std::min(own.start, list[first].start), std::max(own.end, list[last - 1].end)};
+  if (expired(merged.end)) {
+    refuse(batch, record, own.start, spec_.expiry(merged.end));
+    return next_due(sessions);
+  }
+  if (joined == 0 || own.start < list[first].start) count_possible_overlap(own.start);
+
+  if (joined == 0) sessions.insert(first, merged);
+  else if (joined > 1) sessions.merge(first, last);
+  list[first] = merged;
+  sessions.add(first, batch, record);
+
+  const bool complete = merged.end - 1 <= context_.watermark;
+  if (complete) {
+    // So were all that it replaces, and those had fired.
+    sessions.fired = static_cast<std::uint32_t>(sessions.fired + 1 - joined);
+    sessions.emit(first, Firing::update);
+  } else {
+    sessions.fired = std::min(sessions.fired, static_cast<std::uint32_t>(first));
+  }
+  return next_due(sessions);
+}
+
+bool SessionWindow::fire(std::size_t limit) {
+  sessions_fired_ = 0;
+  const bool done = kernel_->wake_due(limit, *this);
+  count_firing(last_end_fired_, sessions_fired_);
+  return done;
+}
+
+Millis SessionWindow::wake(KeySessions& sessions, Millis time) {
+  const auto& list = sessions.list;
+  if (sessions.fired < list.size() && list[sessions.fired].end - 1 <= time) {
+    sessions.emit(sessions.fired, Firing::on_time);
+    ++sessions.fired;
+    ++sessions_fired_;
+    last_end_fired_ = time + 1;
+  }
+  if (sessions.fired > 0 && spec_.expiry(list[0].end) <= time) {
+    sessions.drop_first();
+    --sessions.fired;
+  }
+  return next_due(sessions);
+}
+
+Millis SessionWindow::next_due(const KeySessions& sessions) const {
+  const auto& list = sessions.list;
+  const Millis firing = sessions.fired < list.size() ? list[sessions.fired].end - 1 : max_time;
+  const Millis expiry = sessions.fired > 0 ? spec_.expiry(list[0].end) : max_time;
+  return std::min(firing, expiry);
+}
+
+void SessionWindow::report() {
+  context_.metrics.next_firing = known_time(kernel_->timers().peek());
+  context_.metrics.open_windows = kernel_->keys().resident();
+  context_.metrics.timers = kernel_->timers().resident();
+}
+
+}  // namespace weir::detail

@@ -1,0 +1,49 @@
+#include "sink_operator.hpp"
+
+namespace weir::detail {
+
+SinkOperator::SinkOperator(OperatorContext& context, std::unique_ptr<AnySink> sink)
+    : Operator{context},
+      sink_{std::move(sink)},
+      prepared_{
+          context.state.list<std::pair<CheckpointId, std::string>>("prepared transactions", Redistribution::all)} {}
+
+void SinkOperator::start() {
+  std::ranges::stable_sort(prepared_, {}, [](const auto& entry) { return entry.first; });
+  std::vector<std::string> transactions;
+  for (auto& [id, transaction] : prepared_) transactions.push_back(std::move(transaction));
+  prepared_.clear();
+  sink_->open(instance_);
+  if (context_.instance == 0) sink_->recover(transactions);
+}
+
+std::size_t SinkOperator::process(std::size_t, Batch& batch, std::size_t from, std::size_t to) {
+  sink_->write_batch(batch, from, to);
+  context_.metrics.records.out += to - from;
+  written_ = true;
+  return to;
+}
+
+void SinkOperator::flush() {
+  if (!written_) return;
+  written_ = false;
+  sink_->flush();
+}
+
+bool SinkOperator::finish(std::size_t) {
+  flush();
+  return true;
+}
+
+void SinkOperator::before_snapshot(CheckpointId id) {
+  if (auto transaction = sink_->prepare(id); !transaction.empty()) prepared_.emplace_back(id, std::move(transaction));
+}
+
+void SinkOperator::commit(CheckpointId id) {
+  while (!prepared_.empty() && prepared_.front().first <= id) {
+    sink_->commit(prepared_.front().second);
+    prepared_.erase(prepared_.begin());
+  }
+}
+
+}  // namespace weir::detail

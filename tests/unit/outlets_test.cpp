@@ -1,0 +1,59 @@
+#include "actors/src/outlets.hpp"
+
+#include "actor_rig.hpp"
+
+namespace actor_rig {
+namespace {
+
+struct LeftOutlets {
+  explicit LeftOutlets(weir::Options options = {}) : rig{{.options = std::move(options)}} {}
+
+  /// Each key is the first window's.
+  void emit(const std::string& times) {
+    ports[0].batch = events_at(times, rig.key_for(first_window));
+    outlets.take_all(ports);
+  }
+
+  Rig rig;
+  Outlets outlets{rig.plan, rig.options, left_source, rig.post, rig.metrics};
+  std::vector<Port> ports = outlets.make_ports();
+};
+
+}  // namespace
+
+TEST_CASE_FIXTURE(LeftOutlets, "records go to their key's instance, and watermarks to every instance") {
+  emit("1 2 ^1 3 ^2");
+  CHECK(rig.post.take(first_window) == Lines{});
+  outlets.flush();
+  CHECK(rig.post.take(first_window) == Lines{"records 1 2 ^1 3 ^2"});
+  CHECK(rig.post.take(second_window) == Lines{"watermark 2"});
+  CHECK(rig.metrics.records.out == 3);
+}
+
+TEST_CASE_FIXTURE(LeftOutlets, "a barrier follows all earlier output on every channel") {
+  emit("1 ^1");
+  outlets.broadcast(barrier(1));
+  CHECK(rig.post.take(first_window) == Lines{"records 1 ^1", "barrier 1"});
+  CHECK(rig.post.take(second_window) == Lines{"watermark 1", "barrier 1"});
+}
+
+TEST_CASE("a batch without a credit blocks the task, and a watermark without one does not") {
+  LeftOutlets left{{.credits = 1}};
+  for (const auto* times : {"1 ^1", "^2", "^3"}) {
+    left.emit(times);
+    left.outlets.flush();
+  }
+  CHECK_FALSE(left.outlets.blocked());
+  CHECK(left.rig.post.take(second_window) == Lines{"watermark 1"});
+  left.outlets.on_credit({.channel = 1});
+  CHECK(left.rig.post.take(second_window) == Lines{"watermark 3"});
+
+  left.emit("4");
+  left.outlets.flush();
+  CHECK(left.outlets.blocked());
+  left.outlets.on_credit({.channel = 0});
+  CHECK_FALSE(left.outlets.blocked());
+  CHECK(left.rig.post.take(first_window) == Lines{"records 1 ^1", "records ^3 4"});
+}
+
+}  // namespace actor_rig

@@ -37,7 +37,7 @@ public:
     bool awaits_replies = false;
   };
 
-  /// Leave to take a snapshot, now.
+  /// Permission to take a snapshot, now.
   struct Cut {
     Barrier barrier;
     /// What the barrier overtook.

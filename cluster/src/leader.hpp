@@ -6,7 +6,7 @@
 namespace weir::detail {
 
 /// The coordinator's dealings with workers: who is there, what each runs, and what becomes of a lost one.
-/// worker.hpp has the other side. The Supervisor takes it through these states:
+/// worker_session.hpp has the other side. The Supervisor takes it through these states:
 ///
 ///     between attempts --gather--> gathered --deploy--> deployed --halt--> between attempts --dismiss--> over
 ///

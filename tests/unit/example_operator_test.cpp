@@ -11,10 +11,12 @@ public:
   LimitOperator(OperatorContext& context, std::uint64_t most)
       : Operator{context}, most_{most}, saved_{context.state.list<std::uint64_t>("passed", Redistribution::split)} {}
 
+  /// A list, because a rescale deals its items out: an instance may get none, or several.
   void start() override {
     for (const std::uint64_t passed : saved_) passed_ += passed;
   }
 
+  /// Returns the first record that it has not taken.
   std::size_t process(std::size_t /*input*/, Batch& batch, std::size_t from, std::size_t to) override {
     const std::size_t taken = std::min<std::uint64_t>(to - from, most_ - std::min(most_, passed_));
     out_.batch().move_from(batch, from, from + taken);
@@ -29,6 +31,7 @@ private:
   std::uint64_t most_;
   std::uint64_t passed_ = 0;
   std::vector<std::uint64_t>& saved_;
+  /// Port 0 is for results.
   Output<T> out_{context_.ports[0]};
 };
 

@@ -188,9 +188,16 @@ private:
     return slot.value;
   }
 
-  Slot* add(KeyRef<K> key, Tag flags, V value) {
+  Slot* add(KeyRef<K> key, Tag flags) {
     if constexpr (owns_heap) table_.touch();
-    return new (index_.insert(key.tag)) Slot{key.tag | slot_flag::used | flags, key.key, std::move(value)};
+    return new (index_.insert(key.tag)) Slot{key.tag | slot_flag::used | flags, key.key, V{}};
+  }
+
+  Slot* add_stored(KeyRef<K> key, std::string_view bytes) {
+    Slot* const slot = add(key, slot_flag::stored);
+    decode(bytes, slot->value);
+    if (!bytes.empty()) throw_damaged_bytes();
+    return slot;
   }
 
   Slot* locate(KeyRef<K> key) {
@@ -202,7 +209,7 @@ private:
   [[gnu::noinline]] Slot* fetch(KeyRef<K> key) {
     const auto bytes =
         read_store([&](std::string& out, std::uint32_t table) { Address::write(out, table, name_, key.key); });
-    return bytes ? add(key, slot_flag::stored, from_bytes<V>(*bytes)) : nullptr;
+    return bytes ? add_stored(key, *bytes) : nullptr;
   }
 
   [[gnu::noinline]] Slot* find_or_add(KeyRef<K> key) {
@@ -212,13 +219,12 @@ private:
       return slot;
     }
     Slot* slot = spilled_ ? fetch(key) : nullptr;
-    return slot != nullptr ? slot : add(key, 0, V{});
+    return slot != nullptr ? slot : add(key, 0);
   }
 
   void load(const Address& address, std::string_view value) override {
     const K key = from_bytes<K>(address.key);
-    if (probe({key, address.tag}, slot_flag::all) == nullptr)
-      add({key, address.tag}, slot_flag::stored, from_bytes<V>(value));
+    if (probe({key, address.tag}, slot_flag::all) == nullptr) add_stored({key, address.tag}, value);
   }
 
   void write_slot(void* raw, Changes& changes) override;

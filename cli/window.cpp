@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "commands.hpp"
+#include "spelling_flags.hpp"
 #include "window_topics.hpp"
 
 namespace cli {
@@ -14,9 +15,8 @@ struct Flags {
   std::string time, key, value, window;
   weir::Duration disorder{0}, lateness{0};
   std::optional<weir::Duration> idle, max_future, advance_after;
-  std::string time_unit = "ms";
-  std::string time_zone, time_format, delimiter;
-  bool decimal_comma = false, decimal_point = false, changelog = false, follow = false, until_end = false;
+  SpellingFlags spelling;
+  bool changelog = false, follow = false, until_end = false;
   std::string output, late_output, bad_output;
   TopicFlags topics;
 };
@@ -45,27 +45,14 @@ WindowChoice window_of(const Flags& flags) {
   choice.lateness = flags.lateness;
   if (choice.kind != WindowChoice::Kind::session &&
       choice.size % std::chrono::days{1} + choice.slide % std::chrono::days{1} == weir::Duration::zero())
-    choice.zone = flags.time_zone;
+    choice.zone = flags.spelling.time_zone();
   return choice;
 }
 
 weir::TextFormat format_of(const Flags& flags) {
-  const std::array<std::string_view, 4> units{"s", "ms", "us", "ns"};
-  const auto* unit = std::ranges::find(units, flags.time_unit);
-  if (unit == units.end())
-    throw weir::UsageError{"--time-unit: \"" + weir::printable(flags.time_unit) +
-                           "\" is not a unit. Use s, ms, us or ns."};
-  const std::string delimiter = flags.delimiter == "tab" || flags.delimiter == "\\t" ? "\t" : flags.delimiter;
-  if (delimiter.size() > 1) throw weir::UsageError{"--delimiter: give one character, or the word tab."};
-  if (flags.decimal_comma && flags.decimal_point)
-    throw weir::UsageError{"--decimal-comma and --decimal-point exclude each other. Give one."};
   if (flags.time.empty()) throw weir::UsageError{"--time: give the name of a column."};
-  weir::TextFormat format{.time_unit = static_cast<weir::TimeUnit>(unit - units.begin()),
-                          .time_zone = flags.time_zone,
-                          .time_format = flags.time_format,
-                          .delimiter = delimiter[0]};
-  if (flags.decimal_comma) format.decimal_mark = weir::DecimalMark::comma;
-  if (flags.decimal_point) format.decimal_mark = weir::DecimalMark::point;
+  weir::TextFormat format = flags.spelling.format();
+  format.null_is_empty_string = true;
   format.columns = {{"time", flags.time}, {"key", flags.key}, {"value", flags.value}, {"whole", ""}};
   // Late records, and those from the future, are set aside after parsing.
   if (!flags.late_output.empty() || (flags.max_future && !flags.bad_output.empty())) format.whole_row = "whole";
@@ -113,19 +100,24 @@ std::vector<weir::SourceStream<Row>> read_inputs(weir::Job& job, const Flags& fl
   return sources;
 }
 
-void write_outputs(const Results& results, const Flags& flags) {
+/// Returns the sinks that can reject a record.
+std::vector<TopicOutput> write_outputs(const Results& results, const Flags& flags) {
+  std::vector<TopicOutput> topics;
   if (is_topic(flags.output))
-    write_topic(results.map(&with_its_key).name("keyed results"), flags.output, flags.topics, "output");
+    topics.push_back(
+        write_topic(results.map(&with_its_key).name("keyed results"), flags.output, flags.topics, "output"));
   else results.write(flags.output.empty() ? weir::print() : weir::directory(flags.output)).name("output");
 
   if (is_topic(flags.late_output)) {
     const auto line_of = [keyed = !flags.key.empty()](const Row& row) {
       return KeyedLine{keyed ? std::optional{row.key} : std::nullopt, row.whole};
     };
-    write_topic(results.late().map(line_of).name("late rows"), flags.late_output, flags.topics, "late output");
+    topics.push_back(
+        write_topic(results.late().map(line_of).name("late rows"), flags.late_output, flags.topics, "late output"));
   } else if (!flags.late_output.empty()) {
     results.late().map(&Row::whole).name("late rows").write(weir::directory(flags.late_output)).name("late output");
   }
+  return topics;
 }
 
 /// Parsing files takes half of the cores, and fewer instances have less to shuffle.
@@ -156,10 +148,11 @@ weir::Job job_of(const Flags& flags, const weir::Options& options) {
                    (flags.value.empty() ? "none" : flags.value));
   if (const auto instances = window_parallelism(flags, options)) results.parallelism(*instances);
 
-  write_outputs(results, flags);
+  const auto topic_outputs = write_outputs(results, flags);
   if (!flags.bad_output.empty()) {
     auto rejected = sources.front().rejected();
     for (const auto& source : std::span{sources}.subspan(1)) rejected = rejected.union_with(source.rejected());
+    for (const auto& topic : topic_outputs) rejected = rejected.union_with(topic.rejected());
     rejected.write(weir::directory(flags.bad_output)).name("bad output");
   }
   return job;
@@ -180,11 +173,8 @@ void FormatResult::operator()(const Statistics::Accumulator& total,
   field("end", context.window().end);
   field("count", total.count);
   if (valued) {
-    const auto sum = total.fractions ? weir::Number::of(static_cast<double>(total.whole_sum) + total.fraction_sum)
-                                     : weir::Number::of(total.whole_sum);
-    if (!std::isfinite(sum.real)) throw weir::Error{"a sum is too large for a double. Use a larger unit."};
-    const auto if_any = [&](weir::Number number) { return total.values > 0 ? std::optional{number} : std::nullopt; };
-    field("sum", if_any(sum));
+    const auto if_any = [&](ExactNumber number) { return total.values > 0 ? std::optional{number} : std::nullopt; };
+    field("sum", if_any(Statistics::sum_of(total)));
     field("min", if_any(total.min));
     field("max", if_any(total.max));
   }
@@ -195,11 +185,12 @@ void FormatResult::operator()(const Statistics::Accumulator& total,
 
 int window(int argc, const char* const* argv) {
   Flags flags;
-  return weir::CommandLine{"weir window", "Counts records, and sums a value, by key in windows of event time."}
+  weir::CommandLine command_line{"weir window", "Counts records, and sums a value, by key in windows of event time."};
+  command_line
       .required(
           "--input", &flags.inputs,
           "CSV or JSON lines, plain or gzipped: a file, folder or pipe, -, or kafka://HOST:PORT/TOPIC. May repeat")
-      .required("--time", &flags.time, "The column with each record's time")
+      .required("--time", &flags.time, "The column with each record's time, or several, as in Date,Time")
       .required("--window", &flags.window, "tumbling:1h, sliding:1h/10m or session:30m")
       .option("--key", &flags.key, "The column to group by")
       .option("--value", &flags.value, "The column for sum, min and max")
@@ -213,18 +204,14 @@ int window(int argc, const char* const* argv) {
       .option("--until-end", &flags.until_end, "Read only up to the present end")
       .option("--output", &flags.output, "A folder or topic for the results (default: standard output)")
       .option("--late-output", &flags.late_output, "A folder or topic for late records")
-      .option("--bad-output", &flags.bad_output, "A folder for bad rows, which otherwise fail the job")
+      .option("--bad-output", &flags.bad_output,
+              "A folder for bad rows and refused results, which otherwise fail the job")
       .option("--kafka-start", &flags.topics.start, "earliest, latest, committed or a time (earliest)")
       .option("--kafka-group", &flags.topics.group, "The consumer group that is told the job's offsets")
       .option("--kafka-setting", &flags.topics.settings, "A librdkafka setting, as NAME=VALUE. May repeat")
-      .option("--kafka-at-least-once", &flags.topics.at_least_once, "Write to topics at once, not at checkpoints")
-      .option("--time-unit", &flags.time_unit, "Of numeric times: s, ms, us or ns (ms)")
-      .option("--time-zone", &flags.time_zone, "Of times without one, and of day windows (UTC)")
-      .option("--time-format", &flags.time_format, "A strptime pattern, such as '%d/%m/%Y %H:%M'")
-      .option("--delimiter", &flags.delimiter, "CSV's separator (default: from the header)")
-      .option("--decimal-comma", &flags.decimal_comma, "1.234,5 is how numbers are written")
-      .option("--decimal-point", &flags.decimal_point, "1,234.5 is how numbers are written")
-      .run(argc, argv, [&](const weir::Options& options) { return job_of(flags, options); });
+      .option("--kafka-at-least-once", &flags.topics.at_least_once, "Write to topics at once, not at checkpoints");
+  flags.spelling.add_to(command_line);
+  return command_line.run(argc, argv, [&](const weir::Options& options) { return job_of(flags, options); });
 }
 
 }  // namespace cli

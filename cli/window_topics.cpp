@@ -55,11 +55,11 @@ weir::SourceStream<Row> read_topic(weir::Job& job, const std::string& address, c
                   time);
 }
 
-void write_topic(const weir::Stream<KeyedLine>& lines, const std::string& address, const TopicFlags& flags,
-                 const std::string& name) {
+TopicOutput write_topic(const weir::Stream<KeyedLine>& lines, const std::string& address, const TopicFlags& flags,
+                        const std::string& name) {
   const weir::KafkaSinkOptions options{
       .key = "key", .value = "line", .exactly_once = !flags.at_least_once, .settings = settings_of(flags)};
-  lines.write(weir::kafka_sink(address, options)).name(name);
+  return lines.write(weir::kafka_sink(address, options)).name(name);
 }
 
 #else
@@ -71,7 +71,7 @@ weir::SourceStream<Row> read_topic(weir::Job&, const std::string&, const TopicFl
   throw weir::UsageError{without_kafka};
 }
 
-void write_topic(const weir::Stream<KeyedLine>&, const std::string&, const TopicFlags&, const std::string&) {
+TopicOutput write_topic(const weir::Stream<KeyedLine>&, const std::string&, const TopicFlags&, const std::string&) {
   throw weir::UsageError{without_kafka};
 }
 

@@ -29,7 +29,9 @@ WEIR_RECORD(KeyedLine, key, line);
 /// Takes the key back out of a line that FormatResult made.
 KeyedLine with_its_key(const weir::Json& result);
 
-void write_topic(const weir::Stream<KeyedLine>& lines, const std::string& address, const TopicFlags& flags,
-                 const std::string& name);
+using TopicOutput = weir::detail::Written;
+
+TopicOutput write_topic(const weir::Stream<KeyedLine>& lines, const std::string& address, const TopicFlags& flags,
+                        const std::string& name);
 
 }  // namespace cli

@@ -7,6 +7,7 @@ weir_program(weir_conformance ${sources})
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
 weir_program(weir_tests EXCLUDE_FROM_ALL main.cpp ${sources})
 weir_internals(weir_tests)
+target_link_libraries(weir_tests PRIVATE ZLIB::ZLIB)
 set_target_properties(weir_conformance weir_tests PROPERTIES UNITY_BUILD ON)
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

@@ -10,6 +10,8 @@ message::Failed current_failure() {
     throw;
   } catch (const TransientError& error) {
     return {.error = error.what(), .transient = true};
+  } catch (const std::bad_alloc&) {
+    return {"there is no more memory. Lower --parallelism or --state-memory, or allow the process more."};
   } catch (const std::exception& error) {
     return {error.what()};
   } catch (...) {
@@ -54,6 +56,12 @@ struct Attempt::Parts {
   Services services;
   Coordinator coordinator;
   std::vector<std::unique_ptr<Task>> tasks;
+
+  /// If the attempt could not be started, some actors may be running all the same.
+  ~Parts() {
+    services.doorbell->connect(nullptr);
+    executor.reset();
+  }
 };
 
 Attempt::Attempt(const Plan& plan, const Options& options, const Environment& environment, JobBoard& board,

@@ -8,7 +8,9 @@
 #include <caf/typed_event_based_actor.hpp>
 #include <latch>
 
+#include "blocking_threads.hpp"
 #include "caf_scheduling.hpp"
+#include "core/src/threads.hpp"
 #include "executor.hpp"
 
 namespace weir::detail {
@@ -35,7 +37,7 @@ using Handle = caf::typed_actor<caf::reacts_to<Envelope>, caf::reacts_to<TurnAto
 /// The one CAF actor class. A turn is a message to itself, so all that came before is noted first.
 class HostActor final : public Handle::base, public Resident {
 public:
-  HostActor(caf::actor_config& config, Actor* actor, const std::atomic<bool>* halted, std::size_t first_home = 0)
+  HostActor(caf::actor_config& config, Actor* actor, const std::atomic<bool>* halted, std::size_t first_home)
       : Handle::base{config}, Resident{first_home}, actor_{*actor}, halted_{*halted} {}
 
   /// Gives the thread back after the messages at hand and one turn.
@@ -92,13 +94,21 @@ struct Config : caf::actor_system_config {
   }
 };
 
+constexpr std::uint32_t least_blocking_threads = 64;
+
+std::uint32_t background_threads(std::uint32_t threads) { return std::max(threads, 2U); }
+
 class CafExecutor final : public Executor {
 public:
   explicit CafExecutor(std::uint32_t threads)
-      : config_{threads}, system_{config_}, background_{std::max(threads, 2U)} {}
+      : config_{threads},
+        system_{config_},
+        background_{background_threads(threads)},
+        blocking_{std::max(least_blocking_threads, 2 * threads), halted_} {}
 
   ~CafExecutor() override {
     halted_ = true;
+    blocking_.stop();
     for (const auto& handle : handles_) {
       if (handle) caf::anon_send_exit(handle, caf::exit_reason::user_shutdown);
     }
@@ -112,22 +122,23 @@ public:
     std::size_t dealt = 0;
     for (Actor* actor : actors) {
       strands_.push_back(boost::asio::make_strand(background_));
-      if (actor == nullptr) {
+      const bool blocks = actor != nullptr && actor->blocking();
+      seats_.push_back(blocks ? &blocking_.add(*actor) : nullptr);
+      if (actor == nullptr || blocks) {
         handles_.emplace_back();
-      } else if (actor->blocking()) {
-        handles_.push_back(system_.spawn<HostActor, caf::detached>(actor, &halted_));
       } else {
         handles_.push_back(system_.spawn<HostActor>(actor, &halted_, dealt % system_.scheduler().num_workers()));
         ++dealt;
       }
     }
     for (ActorId id = 0; id < handles_.size(); ++id) {
-      if (handles_[id]) send(id, id, message::Wake{});
+      if (actors[id] != nullptr) send(id, id, message::Wake{});
     }
   }
 
   void send(ActorId, ActorId to, Message message) override {
-    caf::anon_send(handles_[to], Envelope{std::move(message)});
+    if (seats_[to] != nullptr) BlockingThreads::send(*seats_[to], std::move(message));
+    else caf::anon_send(handles_[to], Envelope{std::move(message)});
   }
   void offload(ActorId owner, std::function<void()> work) override {
     boost::asio::post(strands_[owner], std::move(work));
@@ -145,11 +156,18 @@ private:
   caf::actor_system system_;
   boost::asio::thread_pool background_;
   std::vector<boost::asio::strand<boost::asio::thread_pool::executor_type>> strands_;
+  BlockingThreads blocking_;
+  /// An actor on this node has one or the other.
   std::vector<Handle> handles_;
+  std::vector<BlockingThreads::Seat*> seats_;
 };
 
 }  // namespace
 
-std::unique_ptr<Executor> caf_executor(std::uint32_t threads) { return std::make_unique<CafExecutor>(threads); }
+std::unique_ptr<Executor> caf_executor(std::uint32_t threads) {
+  constexpr std::uint32_t cafs_own_threads = 3;
+  require_threads(threads + background_threads(threads) + cafs_own_threads);
+  return std::make_unique<CafExecutor>(threads);
+}
 
 }  // namespace weir::detail

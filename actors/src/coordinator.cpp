@@ -40,7 +40,7 @@ void Coordinator::receive(Message message) {
   };
   try {
     std::visit(handlers, message);
-  } catch (const Error&) {
+  } catch (...) {
     end(Outcome::Kind::failed, current_failure());
   }
 }
@@ -51,6 +51,15 @@ void Coordinator::on_started() {
 }
 
 Actor::Next Coordinator::turn() {
+  try {
+    return run_rounds();
+  } catch (...) {
+    end(Outcome::Kind::failed, current_failure());
+    return {};
+  }
+}
+
+Actor::Next Coordinator::run_rounds() {
   if (!outcome_ && services_.board.stop_requested() == JobBoard::Stop::cancel)
     end(Outcome::Kind::failed, {"the job was cancelled; output since the last checkpoint is not committed"});
   if (outcome_ || started_ < tasks()) return {};
@@ -113,7 +122,9 @@ void Coordinator::start_round(std::optional<Outcome::Kind> ending, std::optional
   round.barrier = {.id = {start.id.epoch, last_number_},
                    .saves = has_folder || savepoint,
                    .must_align = for_another_parallelism || !has_folder,
-                   .last = ending.has_value()};
+                   .last = ending.has_value(),
+                   .full = state_file_gone_};
+  round.draining = draining_ || start.draining;
   round.started = services_.clock().steady();
   round.metrics = {.id = round.barrier.id,
                    .started = timestamp(services_.clock().wall()),
@@ -180,7 +191,8 @@ void Coordinator::publish(Round& round) {
                 .taken = round.metrics.started,
                 .finished = round.ending == Outcome::Kind::finished,
                 .origin_run = start.origin_run,
-                .origin_id = start.origin_id};
+                .origin_id = start.origin_id,
+                .draining = round.draining};
   auto publication = Publication::of(services_.plan, std::move(head), round.barrier, round.saved);
 
   auto& metrics = round.metrics;
@@ -191,14 +203,20 @@ void Coordinator::publish(Round& round) {
   metrics.unaligned = shown.unaligned();
 
   services_.executor.offload(coordinator_id, [&services = services_, publication = std::move(publication)] {
-    services.executor.send(coordinator_id, coordinator_id,
-                           publication.write(services.folder, *services.environment.files));
+    try {
+      services.executor.send(coordinator_id, coordinator_id,
+                             publication.write(services.folder, *services.environment.files));
+    } catch (...) {
+      services.executor.send(coordinator_id, coordinator_id, current_failure());
+    }
   });
 }
 
 void Coordinator::on_published(const message::Published& published) {
+  if (published.state_file_gone) state_file_gone_ = true;
   if (!published.error.empty()) return abandon(published.checkpoint, published.error);
   Round& round = rounds_.at(published.checkpoint);
+  if (round.barrier.full) state_file_gone_ = false;
   round.phase = Round::Phase::committing;
   round.metrics.written_bytes += published.manifest_bytes;
   round.metrics.total_bytes += published.manifest_bytes;
@@ -213,6 +231,9 @@ void Coordinator::on_committed(std::uint64_t number) {
   if (round.commits < tasks()) return;
   // A task that is told of two checkpoints at once commits both, and answers for the later. So this ends both.
   const auto ending = round.ending;
+  FileSystem& files = *services_.environment.files;
+  if (round.savepoint) note_committed(files, round.barrier.savepoint, round.barrier.id);
+  if (ending && services_.folder != nullptr) note_committed(files, services_.options.checkpoint_dir, round.barrier.id);
   while (!rounds_.empty() && rounds_.begin()->first <= number) {
     conclude(rounds_.begin()->second, {});
     rounds_.erase(rounds_.begin());

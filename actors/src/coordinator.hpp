@@ -47,6 +47,8 @@ private:
     std::optional<SavepointRequest> savepoint;
     /// For a last round: how the attempt ends once it is committed.
     std::optional<Outcome::Kind> ending;
+    /// The sources were told to drain before they got its barrier.
+    bool draining = false;
     bool hurried = false;
     ActorId commits = 0;
 
@@ -57,6 +59,7 @@ private:
   void to_all(const auto& message);
   void to_sources(const auto& message);
 
+  Next run_rounds();
   void follow_stop_request(JobBoard::Stop stop);
   std::optional<Outcome::Kind> wanted_ending(JobBoard::Stop stop) const;
   Nanos start_due_round(Nanos now);
@@ -81,6 +84,7 @@ private:
   ActorId started_ = 0;
   ActorId finished_ = 0;
   bool draining_ = false;
+  bool state_file_gone_ = false;
   bool progressed_ = false;
   int failed_last_rounds_ = 0;
   std::optional<Outcome> outcome_;

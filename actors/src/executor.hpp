@@ -18,7 +18,7 @@ public:
   /// Takes note of a message, quickly. A turn follows.
   virtual void receive(Message message) = 0;
   virtual Next turn() = 0;
-  /// Whether turns may block, and so need a thread of their own.
+  /// Whether turns may block, and so must stay off the threads that do the computing.
   virtual bool blocking() const { return false; }
 };
 

@@ -31,6 +31,9 @@ struct Vertex {
   std::string name;
   /// What gives its state meaning. State that was saved under another signature is refused.
   std::string signature;
+  /// What its state belongs to: a sink's kind and target, a source's kind, or the parts of an aggregate. State that was
+  /// saved for another owner is refused. Empty if that cannot be told.
+  std::vector<std::string> owner;
   /// What may change on a restore, but must be the same on every node.
   std::string settings;
   /// For sliding windows: how long before a record's last window its first can end.
@@ -45,10 +48,14 @@ struct Vertex {
   /// It acts on watermarks, and so wants them without delay.
   bool uses_watermarks = false;
 
+  /// Some of its results take earlier ones back.
+  bool retracts = false;
+  /// It fails on a timestamp that is further than this from 1970.
+  Millis furthest_time = max_time;
   std::vector<Edge> inputs;
   /// Set if its senders may pre-aggregate its records.
   std::shared_ptr<const Combining> combining;
-  /// None for a sink.
+  /// None for a sink, unless its rejected records are read.
   std::vector<PortSpec> ports;
 
   std::function<std::unique_ptr<Operator>(OperatorContext&)> make;

@@ -13,6 +13,7 @@ Inlets::Inlets(const Plan& plan, std::uint32_t credits, ActorId task, Executor& 
     : graph_{plan.graph()},
       vertex_{plan.stage_of(task)},
       combining_{graph_.vertices[vertex_].combining.get()},
+      migrations_{plan.stages()[vertex_].input_migrations},
       self_{task},
       executor_{executor},
       metrics_{metrics} {
@@ -186,7 +187,10 @@ void Inlets::restore(const std::vector<InFlight>& in_flight) {
     if (saved.kind == Kind::batch || saved.kind == Kind::partials) {
       const bool combined = saved.kind == Kind::partials;
       auto batch = contents(channel, combined).type.make_batch();
-      batch->decode(saved.bytes);
+      const auto edge = static_cast<std::size_t>(channel.edge - graph_.vertices[vertex_].inputs.data());
+      const std::size_t input = combined ? graph_.vertices[vertex_].inputs.size() : edge;
+      const bool migrates = input < migrations_.size() && migrations_[input];
+      batch->decode(migrates ? migrate_batch(saved.bytes, *migrations_[input]) : saved.bytes);
       item.item = message::Data{.batch = std::move(batch), .combined = combined};
     } else if (saved.kind == Kind::watermark) {
       item.item = message::Watermark{from_bytes<Millis>(saved.bytes)};

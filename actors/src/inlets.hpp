@@ -69,6 +69,7 @@ private:
   const Graph& graph_;
   std::size_t vertex_;
   const Combining* combining_;
+  const InputMigrations& migrations_;
   ActorId self_;
   Executor& executor_;
   ActorMetrics& metrics_;

@@ -17,8 +17,10 @@ struct Barrier {
   bool last = false;
   /// A folder for a full copy of the state, if this is a savepoint.
   std::string savepoint;
+  /// The checkpoint must not build on earlier ones' files.
+  bool full = false;
 };
-WEIR_RECORD(Barrier, id, saves, must_align, last, savepoint);
+WEIR_RECORD(Barrier, id, saves, must_align, last, savepoint, full);
 
 namespace message {
 
@@ -105,6 +107,7 @@ struct Published {
   std::uint64_t checkpoint = 0;
   std::uint64_t manifest_bytes = 0;
   std::string error;
+  bool state_file_gone = false;
 };
 struct Wake {};
 

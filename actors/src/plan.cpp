@@ -6,9 +6,10 @@
 #include <numeric>
 #include <set>
 
+#include "core/src/migration.hpp"
 #include "operators/src/combiner.hpp"
-#include "operators/src/source_operator.hpp"
-#include "weir/detail/migration.hpp"
+#include "operators/src/source_extension.hpp"
+#include "state_matching.hpp"
 #include "weir/error.hpp"
 
 namespace weir::detail {
@@ -22,13 +23,6 @@ std::uint32_t available_cores() {
 void check_range(std::string_view flag, std::uint64_t value, std::uint64_t least, std::uint64_t most) {
   if (value < least || value > most)
     throw UsageError{fmt::format("{} is {}. It must be from {} to {}.", flag, value, least, most)};
-}
-
-bool holds_state(const OperatorSnapshot& saved) {
-  return std::ranges::any_of(saved.instances, [](const InstanceSnapshot& instance) {
-    return !instance.files.empty() || !instance.in_flight.empty() ||
-           std::ranges::any_of(instance.lists, [](const SavedList& list) { return !list.items.empty(); });
-  });
 }
 
 }  // namespace
@@ -95,21 +89,22 @@ void require_encodable(const Graph& graph, const Edge& edge) {
 Plan::Plan(const Graph& graph, const Options& options, const Manifest& start, std::uint32_t nodes,
            const std::vector<StageLayout>* layout)
     : graph_{graph}, nodes_{nodes}, names_{check_and_name(graph)} {
-  for (const auto& name : names_) stages_.push_back({name});
-  match(start, options.allow_dropped_state);
+  const auto saved = match_state(graph, names_, start, options.allow_dropped_state);
+  if (layout == nullptr && !start.finished) check_sources_kept_their_splits(graph, names_, saved);
+  for (const auto& name : names_) stages_.push_back({.name = name, .saved = saved[stages_.size()]});
   for (std::size_t vertex = 0; vertex < stages_.size(); ++vertex) {
     auto& stage = stages_[vertex];
     if (layout != nullptr) {
       stage.parallelism = layout->at(vertex).parallelism;
       stage.splits = layout->at(vertex).splits;
     } else {
-      stage.parallelism = choose_parallelism(vertex, options, start.finished);
+      stage.parallelism = choose_parallelism(vertex, options, start);
     }
     layout_.push_back({stage.parallelism, stage.splits});
   }
-  fit_to_checkpoint(start);
+  fit_to_checkpoint(start, options.allow_dropped_state ? LostFields::drop : LostFields::refuse);
   number_actors();
-  spread_demand_for_watermarks();
+  spread_demands_upstream();
   group_sources();
   for (std::size_t vertex = 0; nodes > 1 && vertex < stages_.size(); ++vertex) {
     for (const auto& edge : graph.vertices[vertex].inputs) {
@@ -118,24 +113,37 @@ Plan::Plan(const Graph& graph, const Options& options, const Manifest& start, st
   }
 }
 
-void Plan::fit_to_checkpoint(const Manifest& start) {
+void Plan::fit_to_checkpoint(const Manifest& start, LostFields lost_fields) {
   bool rescaled = false;
   bool rewired = stages_.size() != start.operators.size();
   for (std::size_t vertex = 0; vertex < stages_.size(); ++vertex) {
-    const auto& stage = stages_[vertex];
-    if (stage.saved == nullptr || stage.saved->wiring != wiring(vertex)) rewired = true;
+    auto& stage = stages_[vertex];
+    auto migrations =
+        stage.saved != nullptr ? match_wiring(graph_, names_, vertex, *stage.saved, lost_fields) : std::nullopt;
+    stage.same_layout = migrations.has_value();
+    if (migrations) stage.input_migrations = std::move(*migrations);
+    else rewired = true;
     if (stage.saved != nullptr && stage.saved->instances.size() != stage.parallelism) rescaled = true;
   }
   if (!start.unaligned()) {
-    same_layout_ = !rescaled && !rewired;
+    for (auto& stage : stages_) stage.same_layout = !rescaled && !rewired;
     return;
   }
-  if (rewired)
-    throw Error{
-        "the job's operators or record types changed, and its last checkpoint holds records in flight between the "
-        "old ones. Run the old job, take a savepoint, and restore from that."};
+
   rescale_pending_ = rescaled;
-  for (auto& stage : stages_) stage.parallelism = static_cast<std::uint32_t>(stage.saved->instances.size());
+  for (auto& stage : stages_) {
+    // The channels of those that it feeds depend on its instances, even if it has no state.
+    if (const auto* namesake = start.find(stage.name))
+      stage.parallelism = static_cast<std::uint32_t>(namesake->instances.size());
+    if (stage.saved == nullptr) continue;
+    const bool as_many = stage.saved->instances.size() == stage.parallelism;
+    stage.same_layout = stage.same_layout && as_many;
+    if (stage.same_layout || std::ranges::none_of(stage.saved->instances, &InstanceSnapshot::unaligned)) continue;
+    throw Error{
+        fmt::format("the inputs of {} or their record types changed, and the last checkpoint holds records in flight "
+                    "on the old ones. Run the old job, take a savepoint, and restore from that.",
+                    quote(stage.name))};
+  }
 }
 
 void Plan::number_actors() {
@@ -146,11 +154,18 @@ void Plan::number_actors() {
   }
 }
 
-void Plan::spread_demand_for_watermarks() {
-  for (std::size_t vertex = stages_.size(); vertex-- > 0;) {
-    if (graph_.vertices[vertex].uses_watermarks) stages_[vertex].wants_watermarks = true;
-    if (!stages_[vertex].wants_watermarks) continue;
-    for (const auto& edge : graph_.vertices[vertex].inputs) stages_[edge.from.vertex].wants_watermarks = true;
+void Plan::spread_demands_upstream() {
+  for (std::size_t index = stages_.size(); index-- > 0;) {
+    const Vertex& vertex = graph_.vertices[index];
+    Stage& stage = stages_[index];
+    stage.wants_watermarks = stage.wants_watermarks || vertex.uses_watermarks;
+    stage.furthest_time = std::min(stage.furthest_time, vertex.furthest_time);
+    const bool gives_new_times = vertex.time.origin == TimeRules::Origin::field;
+    for (const auto& edge : vertex.inputs) {
+      Stage& upstream = stages_[edge.from.vertex];
+      upstream.wants_watermarks = upstream.wants_watermarks || stage.wants_watermarks;
+      if (!gives_new_times) upstream.furthest_time = std::min(upstream.furthest_time, stage.furthest_time);
+    }
   }
 }
 
@@ -158,50 +173,24 @@ std::size_t Plan::stage_of(ActorId task) const {
   return static_cast<std::size_t>(std::ranges::upper_bound(stages_, task, {}, &Stage::first) - stages_.begin()) - 1;
 }
 
-void Plan::match(const Manifest& start, bool allow_dropped_state) {
-  for (const auto& saved : start.operators) {
-    const auto stage = std::ranges::find(stages_, saved.name, &Stage::name);
-    if (stage == stages_.end()) {
-      if (!holds_state(saved)) continue;
-      if (!allow_dropped_state) {
-        throw Error{
-            fmt::format("the checkpoint holds state for {}, and the job has no operator of that name. Restore the "
-                        "name, or pass --allow-dropped-state to discard the state.",
-                        quote(saved.name))};
-      }
-      log(LogLevel::warning, fmt::format("discarding the state of {}", quote(saved.name)));
-      continue;
-    }
-    const auto& signature = graph_.vertices[static_cast<std::size_t>(stage - stages_.begin())].signature;
-    if (signature == saved.signature) {
-      stage->saved = &saved;
-    } else if (holds_state(saved)) {
-      throw Error{
-          fmt::format("{} no longer fits its state: it was saved as \"{}\" and is now \"{}\". Change it back, or start "
-                      "afresh with an empty checkpoint folder.",
-                      quote(saved.name), printable(saved.signature), printable(signature))};
-    }
-  }
+void Plan::plan_splits(std::size_t vertex, std::uint32_t parallelism, bool input_ended) {
+  auto& stage = stages_[vertex];
+  if (stage.saved != nullptr) stage.splits = saved_splits(*stage.saved);
+  const auto source = graph_.vertices[vertex].source();
+  replayable_ = replayable_ && source->traits().replayable;
+  if (input_ended) return;
+  if (SourceExtension* extension = source->runtime_extension()) extension->plan_splits(stage.splits, parallelism);
+  else add_listed_splits(*source, stage.splits, parallelism);
 }
 
-std::uint32_t Plan::choose_parallelism(std::size_t index, const Options& options, bool finished) {
+std::uint32_t Plan::choose_parallelism(std::size_t index, const Options& options, const Manifest& start) {
   const Vertex& vertex = graph_.vertices[index];
-  auto& stage = stages_[index];
   const std::uint32_t wanted = vertex.parallelism > 0 ? vertex.parallelism : options.parallelism;
   if (vertex.source) {
-    if (stage.saved != nullptr)
-      std::ranges::transform(SourceOperator::saved_splits(*stage.saved), std::back_inserter(stage.splits),
-                             &SourceOperator::SavedSplit::name);
-    const auto source = vertex.source();
-    replayable_ = replayable_ && source->traits().replayable;
-    std::set<std::string> known{stage.splits.begin(), stage.splits.end()};
-    const bool has_read_all = finished && stage.saved != nullptr;
-    auto listed = has_read_all ? std::vector<std::string>{} : source->splits({wanted, stage.splits});
-    for (auto& name : listed) {
-      if (known.insert(name).second) stage.splits.push_back(std::move(name));
-    }
+    plan_splits(index, wanted, start.finished);
+    if (follows_its_splits(*vertex.source())) return 1;
     // An instance with no split would hold the watermark back for a moment, and make results depend on speed.
-    return static_cast<std::uint32_t>(std::clamp<std::size_t>(stage.splits.size(), 1, wanted));
+    return static_cast<std::uint32_t>(std::clamp<std::size_t>(stages_[index].splits.size(), 1, wanted));
   }
   if (vertex.single || vertex.inputs.empty()) return 1;
   std::uint32_t upstream = 1;
@@ -234,17 +223,6 @@ void Plan::group_sources() {
 
 bool Plan::one_to_one(std::size_t vertex, const Edge& edge) const {
   return edge.from.route == Route::direct && stages_[edge.from.vertex].parallelism == stages_[vertex].parallelism;
-}
-
-std::string wiring_of(const Graph& graph, const std::vector<std::string>& names, std::size_t vertex) {
-  std::string text;
-  for (const auto& edge : graph.vertices[vertex].inputs) {
-    const auto& port = graph.vertices[edge.from.vertex].ports[edge.from.port];
-    text += fmt::format("{}<{}/{}/{}:{};", edge.input, names[edge.from.vertex], port.name,
-                        static_cast<int>(edge.from.route), port.type.text());
-  }
-  if (const auto& combining = graph.vertices[vertex].combining) text += combining->type.text();
-  return text;
 }
 
 }  // namespace weir::detail

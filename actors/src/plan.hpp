@@ -1,8 +1,10 @@
 #pragma once
 
 #include "graph.hpp"
+#include "operators/src/saved_split.hpp"
 #include "state/src/snapshot.hpp"
 #include "weir/options.hpp"
+#include "wiring.hpp"
 
 namespace weir::detail {
 
@@ -16,9 +18,6 @@ Options resolve(Options options);
 /// Each vertex's name: the user's, or else its kind, numbered from the second on. Throws UsageError for a wrong graph.
 std::vector<std::string> check_and_name(const Graph& graph);
 
-/// A vertex's inputs with their record types.
-std::string wiring_of(const Graph& graph, const std::vector<std::string>& names, std::size_t vertex);
-
 /// Throws UsageError unless the records on `edge` can be sent to another process.
 void require_encodable(const Graph& graph, const Edge& edge);
 
@@ -26,7 +25,7 @@ void require_encodable(const Graph& graph, const Edge& edge);
 struct StageLayout {
   /// What is wanted, which applies only once no rescale is pending.
   std::uint32_t parallelism = 1;
-  std::vector<std::string> splits;
+  std::vector<SavedSplit> splits;
 };
 WEIR_RECORD(StageLayout, parallelism, splits);
 
@@ -38,12 +37,18 @@ public:
     std::string name;
     std::uint32_t parallelism = 1;
     ActorId first = 0;
-    std::vector<std::string> splits;
+    /// All of a source's, with the positions to start from.
+    std::vector<SavedSplit> splits;
+    /// For a source: a time further than this from 1970 would fail an operator downstream.
+    Millis furthest_time = max_time;
     /// It, or something downstream, acts on watermarks.
     bool wants_watermarks = false;
     /// Sources with the same group keep pace with each other.
     std::optional<std::size_t> group;
     const OperatorSnapshot* saved = nullptr;
+    /// Each instance is back with the channels that it had, and goes on exactly where it was.
+    bool same_layout = false;
+    InputMigrations input_migrations;
   };
 
   /// Lists the sources' splits, so it may block. Throws if `start` does not fit the graph. Both outlive the plan.
@@ -73,19 +78,17 @@ public:
   }
   std::string wiring(std::size_t vertex) const { return wiring_of(graph_, names_, vertex); }
 
-  /// Every saved operator is back with the same inputs and parallelism.
-  bool same_layout() const { return same_layout_; }
   /// The checkpoint is unaligned, and another parallelism is wanted. So this attempt keeps the saved one, and only
   /// processes what was in flight and takes an aligned checkpoint, from which the next attempt rescales.
   bool rescale_pending() const { return rescale_pending_; }
   bool replayable() const { return replayable_; }
 
 private:
-  void match(const Manifest& start, bool allow_dropped_state);
-  std::uint32_t choose_parallelism(std::size_t vertex, const Options& options, bool finished);
-  void fit_to_checkpoint(const Manifest& start);
+  void plan_splits(std::size_t vertex, std::uint32_t parallelism, bool input_ended);
+  std::uint32_t choose_parallelism(std::size_t vertex, const Options& options, const Manifest& start);
+  void fit_to_checkpoint(const Manifest& start, LostFields lost_fields);
   void number_actors();
-  void spread_demand_for_watermarks();
+  void spread_demands_upstream();
   void group_sources();
 
   const Graph& graph_;
@@ -93,7 +96,6 @@ private:
   std::vector<std::string> names_;
   std::vector<StageLayout> layout_;
   std::vector<Stage> stages_;
-  bool same_layout_ = true;
   bool rescale_pending_ = false;
   bool replayable_ = true;
 };

@@ -1,5 +1,6 @@
 #include "publication.hpp"
 
+#include "wiring.hpp"
 namespace weir::detail {
 
 Publication Publication::of(const Plan& plan, Manifest head, const Barrier& barrier,
@@ -8,7 +9,11 @@ Publication Publication::of(const Plan& plan, Manifest head, const Barrier& barr
   auto& operators = publication.checkpoint.operators;
   for (std::size_t vertex = 0; vertex < plan.stages().size(); ++vertex) {
     const auto& stage = plan.stages()[vertex];
-    operators.push_back({stage.name, plan.graph().vertices[vertex].signature, plan.wiring(vertex)});
+    operators.push_back({.name = stage.name,
+                         .signature = plan.graph().vertices[vertex].signature,
+                         .wiring = plan.wiring(vertex),
+                         .owner = plan.graph().vertices[vertex].owner,
+                         .input_shapes = input_shapes_of(plan.graph(), vertex)});
     for (ActorId id = stage.first; id < stage.first + stage.parallelism; ++id) {
       operators.back().instances.push_back(std::move(saved.at(id).snapshot));
       publication.next_sequences[id] = saved.at(id).next_sequence;
@@ -33,6 +38,10 @@ Message Publication::write(CheckpointFolder* folder, FileSystem& files) const {
   message::Published published{.checkpoint = checkpoint.id.number, .manifest_bytes = to_bytes(checkpoint).size()};
   try {
     if (folder != nullptr) folder->publish(checkpoint);
+  } catch (const StateFileGone& error) {
+    published.error = error.what();
+    published.state_file_gone = true;
+    return published;
   } catch (...) {
     auto failure = current_failure();
     if (!failure.transient) return failure;

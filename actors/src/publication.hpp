@@ -19,7 +19,7 @@ struct Publication {
   static Publication of(const Plan& plan, Manifest head, const Barrier& barrier,
                         std::map<ActorId, message::Saved>& saved);
 
-  /// Writes the manifests, and then removes the files that are no longer needed. It blocks, and does not throw.
+  /// Writes the manifests, and then removes the files that are no longer needed. It blocks.
   /// Returns a Published message, with an error if the next checkpoint may do better, or else a Failed one.
   Message write(CheckpointFolder* folder, FileSystem& files) const;
 };

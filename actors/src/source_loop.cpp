@@ -3,7 +3,10 @@
 namespace weir::detail {
 
 SourceLoop::SourceLoop(Start start, std::function<void(SourceProgress)> tell_group)
-    : may_block_{start.may_block}, paused_{start.paused}, tell_group_{std::move(tell_group)} {
+    : may_block_{start.may_block},
+      paused_{start.paused},
+      draining_{start.draining},
+      tell_group_{std::move(tell_group)} {
   // Until the others have reported, they count as being at the very beginning.
   if (start.in_group) group_news_.emplace();
 }
@@ -12,7 +15,7 @@ Step SourceLoop::step(Producer& source, std::size_t limit) {
   if (group_news_) source.set_group(*group_news_);
   group_news_.reset();
   if (paused_ && !draining_) return Step::nothing();
-  const StepResult result = draining_ ? StepResult::ended : source.produce(limit);
+  const StepResult result = draining_ ? source.drain(limit) : source.produce(limit);
   if (const auto progress = source.take_progress()) tell_group_(*progress);
   return {result, limit};
 }

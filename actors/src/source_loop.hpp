@@ -13,11 +13,14 @@ namespace weir::detail {
 ///   own, and else until the time that the source names.
 /// - *Paused.* The attempt's last barrier is coming. What was read after it would be read again by the next attempt, so
 ///   nothing is. The pause is lifted if that barrier was for a savepoint that failed.
-/// - *Ended.* A drain ends the source where it stands, even if it is paused, so that all windows fire.
+/// - *Ended.* A drain ends the source, even if it is paused, so that all windows fire. It first lets the source hand
+///   over what it has been waiting on, such as a last line without a line break.
 class SourceLoop {
 public:
   struct Start {
     bool paused = false;
+    /// The checkpoint was taken during a drain, or after the end. What was read now would be late.
+    bool draining = false;
     /// It keeps pace with other sources. See SourceGroups.
     bool in_group = false;
     /// It has a thread of its own.
@@ -39,7 +42,7 @@ public:
 private:
   bool may_block_;
   bool paused_;
-  bool draining_ = false;
+  bool draining_;
   std::optional<GroupProgress> group_news_;
   std::function<void(SourceProgress)> tell_group_;
 };

@@ -44,8 +44,11 @@ Task::Task(Services& services, ActorId self, std::shared_ptr<MetricsCell> cell)
       input_loop_{inlets_, context_},
       step_size_{services.options.batch_size} {
   if (vertex_.inputs.empty()) {
-    const SourceLoop::Start start{
-        .paused = services.plan.rescale_pending(), .in_group = stage_.group.has_value(), .may_block = vertex_.blocking};
+    const bool input_was_ending = services.start.manifest.finished || services.start.manifest.draining;
+    const SourceLoop::Start start{.paused = services.plan.rescale_pending(),
+                                  .draining = vertex_.source && input_was_ending && !services.plan.rescale_pending(),
+                                  .in_group = stage_.group.has_value(),
+                                  .may_block = vertex_.blocking};
     source_loop_.emplace(start, [this](SourceProgress progress) {
       tell_coordinator(message::Progress{self_, progress});
     });
@@ -62,7 +65,7 @@ void Task::restore_progress(const OperatorSnapshot& saved) {
     metrics_.lateness.merge(formers[former].lateness);
     metrics_.partial_lateness.merge(formers[former].partial_lateness);
   }
-  if (services_.plan.same_layout()) input_loop_.restore(formers[context_.instance]);
+  if (stage_.same_layout) input_loop_.restore(formers[context_.instance]);
   else input_loop_.restore_rearranged(formers);
 }
 
@@ -124,8 +127,13 @@ Actor::Next Task::turn() {
 
 void Task::open() {
   if (vertex_.source) {
-    operator_ = std::make_unique<SourceOperator>(context_, vertex_.source(), vertex_.time, vertex_.ports[0].type,
-                                                 stage_.splits, services_.rate_limiter.get());
+    operator_ =
+        std::make_unique<SourceOperator>(context_, vertex_.source(), stage_.splits,
+                                         SourceOperator::Settings{.rules = vertex_.time,
+                                                                  .type = vertex_.ports[0].type,
+                                                                  .furthest_time = stage_.furthest_time,
+                                                                  .job_finished = services_.start.manifest.finished,
+                                                                  .rate_limiter = services_.rate_limiter.get()});
   } else {
     operator_ = vertex_.make(context_);
   }

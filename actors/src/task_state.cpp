@@ -8,7 +8,7 @@ TaskState::TaskState(Services& services, const Plan::Stage& stage, ActorId task,
       self_{task},
       metrics_{metrics},
       store_{services.stores->make_store()},
-      state_{name_, task - stage.first, stage.parallelism, stage.saved, *store_},
+      state_{name_, task - stage.first, stage.parallelism, stage.saved, *store_, services.options.allow_dropped_state},
       writer_{*store_, *services.environment.files, services.options.checkpoint_dir, services.start.manifest.id.epoch,
               self_} {}
 
@@ -82,8 +82,9 @@ void TaskState::save(const Barrier& barrier, InstanceSnapshot snapshot) {
   if (barrier.saves) state_.describe(saved.snapshot);
   if (!barrier.saves || !state_.keyed()) return services_.executor.send(self_, coordinator_id, std::move(saved));
   write_back();
-  offload([this, savepoint = barrier.savepoint, saved = std::move(saved)]() mutable {
+  offload([this, full = barrier.full, savepoint = barrier.savepoint, saved = std::move(saved)]() mutable {
     try {
+      if (full) writer_.start_new_chain();
       if (!services_.options.checkpoint_dir.empty()) saved.snapshot.files = writer_.checkpoint();
       if (!savepoint.empty()) saved.savepoint_files = writer_.write_full(*services_.environment.files, savepoint);
     } catch (const Error& error) {

@@ -41,6 +41,12 @@ public:
         value_{in_base64(candidate)},
         on_lost_{std::move(on_lost)} {
     for (const auto deadline = now() + lease_length; !grant(); std::this_thread::sleep_for(campaign_pause)) {
+      if (gateway_missing_) {
+        throw Error{
+            fmt::format("etcd at {} answers, but not in JSON: {}. Start it with --enable-grpc-gateway=true, "
+                        "which is not the default when it is given a configuration file.",
+                        printable(without_login(url_)), failure_)};
+      }
       if (now() >= deadline) {
         throw Error{fmt::format("etcd at {} does not answer: {}. Start it, or give the address of its client port.",
                                 printable(without_login(url_)), failure_)};
@@ -77,6 +83,7 @@ private:
                                     .body = request,
                                     .timeout = timeout});
     failure_ = answer.status == 0 ? answer.failure : fmt::format("status {}, {}", answer.status, quote(answer.body));
+    gateway_missing_ = answer.status == 404 && answer.body.starts_with("404 page not found");
     if (answer.status != 200) return {};
     try {
       Reply reply;
@@ -138,6 +145,7 @@ private:
   HttpClient http_;
   // While `keeper_` runs, only it touches these three.
   std::string failure_;
+  bool gateway_missing_ = false;
   std::int64_t lease_ = 0;
   /// Counted from when a renewal was sent, so it is never later than etcd's own expiry.
   std::chrono::steady_clock::time_point safe_until_;

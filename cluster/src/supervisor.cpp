@@ -5,7 +5,9 @@
 #include <thread>
 
 #include "election.hpp"
+#include "io/src/any_file_system.hpp"
 #include "leader.hpp"
+#include "state/src/format_1.hpp"
 #include "weir/error.hpp"
 #include "worker.hpp"
 
@@ -24,6 +26,12 @@ bool descends_from(const Manifest& checkpoint, const Manifest& savepoint) {
 bool always_crosses(const Graph& graph, const Vertex& vertex, const Edge& edge) {
   const auto senders = graph.vertices[edge.from.vertex].parallelism;
   return edge.from.route != Route::direct || (senders > 0 && vertex.parallelism > 0 && senders != vertex.parallelism);
+}
+
+/// Leaves in the manifest only the transactions that may still need their sinks.
+void settle_output(StoredCheckpoint& start) {
+  if (start.committed) start.manifest.forget_prepared_transactions();
+  if (start.manifest.format_version == 1) find_owners_in_format_1(start.manifest, *start.files);
 }
 
 std::uint64_t records_read(const Manifest& manifest) {
@@ -84,9 +92,19 @@ std::uint32_t Supervisor::gather_nodes() {
   return members->nodes;
 }
 
+/// Without a lock, claiming the folder ends any job that runs on it. One that would be refused must not do that.
+void Supervisor::check_plan_before_claiming() const {
+  if (has_started_ || !options_.restore.empty() || !is_in_s3(options_.checkpoint_dir)) return;
+  if (auto newest = folder_->peek()) {
+    settle_output(*newest);
+    const Plan trial{graph_, options_, newest->manifest};
+  }
+}
+
 StoredCheckpoint Supervisor::choose_start() {
   if (!folder_ && !options_.checkpoint_dir.empty())
     folder_.emplace(environment_.files, options_.checkpoint_dir, options_.checkpoints_kept, !election_);
+  if (folder_) check_plan_before_claiming();
   auto newest = folder_ ? folder_->claim_epoch() : std::nullopt;
   if (!options_.restore.empty()) {
     auto savepoint = read_checkpoint(environment_.files, options_.restore);
@@ -119,6 +137,7 @@ Attempt& Supervisor::start_attempt() {
   attempt_.reset();
   plan_.reset();
   start_ = choose_start();
+  settle_output(*start_);
   // Planned first, so that a job that does not fit its state leaves the folder as it was.
   const auto nodes = gather_nodes();
   plan_.emplace(graph_, options_, start_->manifest, nodes);

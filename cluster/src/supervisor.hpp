@@ -30,6 +30,7 @@ private:
   JobState supervise();
   void take_the_lead();
   std::uint32_t gather_nodes();
+  void check_plan_before_claiming() const;
   StoredCheckpoint choose_start();
   Outcome run_attempt();
   void require_restartable(const message::Failed& failure, std::uint32_t failures_in_a_row) const;

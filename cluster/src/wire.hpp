@@ -42,9 +42,10 @@ struct Deploy {
   double rate = 0;
   std::string checkpoint_dir;
   Duration checkpoint_interval{};
+  bool allow_dropped_state = false;
 };
 WEIR_RECORD(Deploy, start, start_folder, layout, nodes, node, established, parallelism, batch_size, credits, rate,
-            checkpoint_dir, checkpoint_interval);
+            checkpoint_dir, checkpoint_interval, allow_dropped_state);
 
 /// The attempt is over.
 struct Halt {};

@@ -150,7 +150,7 @@ void WorkerSession::adopt_options() {
   options_.credits = order_.credits;
   options_.rate = order_.rate;
   options_.checkpoint_interval = order_.checkpoint_interval;
-  options_.allow_dropped_state = true;  // The coordinator has decided that.
+  options_.allow_dropped_state = order_.allow_dropped_state;
   // This node may have the shared folder under a path of its own.
   const bool keeps_own_path = !options_.checkpoint_dir.empty() && !order_.checkpoint_dir.empty();
   if (!keeps_own_path) options_.checkpoint_dir = order_.checkpoint_dir;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "column_batch.hpp"
-#include "weir/detail/migration.hpp"
+#include "shape.hpp"
 
 namespace weir::detail {
 namespace {

@@ -35,7 +35,8 @@ std::string quote(std::string_view text) {
 
 void throw_errno(std::string_view path, std::string_view action) {
   const int code = errno;
-  const auto message = fmt::format("{}: cannot {}: {}", printable(path), action, std::generic_category().message(code));
+  auto message = fmt::format("{}: cannot {}: {}", printable(path), action, std::generic_category().message(code));
+  if (code == EMFILE) message += ". Raise the limit with ulimit -n, or lower --parallelism";
   for (const int passing : {ENOSPC, EDQUOT, EIO, EMFILE, ENFILE, ENOMEM, ESTALE, ETIMEDOUT}) {
     if (code == passing) throw TransientError{message};
   }

@@ -2,6 +2,8 @@
 #include <spdlog/sinks/stdout_sinks.h>
 
 #include <array>
+#include <mutex>
+#include <set>
 
 #include "weir/error.hpp"
 
@@ -28,5 +30,14 @@ spdlog::level::level_enum convert(LogLevel level) {
 void set_log_level(LogLevel level) { logger().set_level(convert(level)); }
 
 void detail::log(LogLevel level, std::string_view message) { logger().log(convert(level), message); }
+
+void detail::warn_once(const std::string& message) {
+  constexpr std::size_t most_remembered = 1000;
+  static std::mutex mutex;
+  static std::set<std::string> said;
+  const std::lock_guard lock{mutex};
+  if (said.size() == most_remembered) said.clear();
+  if (said.insert(message).second) log(LogLevel::warning, message);
+}
 
 }  // namespace weir

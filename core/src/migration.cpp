@@ -1,4 +1,4 @@
-#include "weir/detail/migration.hpp"
+#include "migration.hpp"
 
 #include <fmt/format.h>
 
@@ -9,129 +9,102 @@
 namespace weir::detail {
 namespace {
 
-using Shape = Migration::Shape;
-
-bool repeats(Kind kind) { return kind == Kind::optional || kind == Kind::list || kind == Kind::map; }
-
-Shape shape_of(const TypeInfo& type, std::string_view name = {}) {
-  Shape shape{type.kind, type.width, std::string{name}, {}};
-  if (type.element != nullptr) shape.parts.push_back(shape_of(*type.element));
-  for (const auto& field : type.fields) shape.parts.push_back(shape_of(*field.type, field.name));
-  return shape;
-}
-
-void write_shape(std::string& out, const Shape& shape) {
-  encode(out, std::tie(shape.kind, shape.width, shape.name));
-  put_length(out, shape.parts.size());
-  for (const auto& part : shape.parts) write_shape(out, part);
-}
-
-Shape read_shape(std::string_view& in, int depth = 0) {
-  if (depth > 64) throw_damaged_bytes();
-  Shape shape;
-  auto head = std::tie(shape.kind, shape.width, shape.name);
-  decode(in, head);
-  for (auto left = take_count(in); left > 0; --left) shape.parts.push_back(read_shape(in, depth + 1));
-  if (repeats(shape.kind) && shape.parts.size() != 1) throw_damaged_bytes();
-  return shape;
-}
-
-std::string text_of(const Shape& shape) {
-  std::string parts;
-  for (const auto& part : shape.parts) {
-    parts += (parts.empty() ? "" : ", ") + (part.name.empty() ? "" : printable(part.name) + ": ") + text_of(part);
-  }
-  switch (shape.kind) {
-    case Kind::boolean: return "bool";
-    case Kind::signed_integer: return fmt::format("int{}", shape.width * 8);
-    case Kind::unsigned_integer: return fmt::format("uint{}", shape.width * 8);
-    case Kind::floating: return shape.width == 4 ? "float" : "double";
-    case Kind::text: return "string";
-    case Kind::time: return "time";
-    case Kind::duration: return "duration";
-    case Kind::number: return "number";
-    case Kind::json: return "json";
-    case Kind::optional: return parts + '?';
-    case Kind::list: return '[' + parts + ']';
-    case Kind::map: return "map" + parts;
-    case Kind::tuple: return '(' + parts + ')';
-    case Kind::record: return '{' + parts + '}';
-  }
-  throw_damaged_bytes();
+bool has_named_parts(const Shape& shape) {
+  return shape.kind == Kind::record || shape.kind == Kind::number || shape.kind == Kind::exact_number;
 }
 
 /// Where the part at `index` of `from` is found in `to`: by name in a record, else by position.
 std::size_t counterpart(const Shape& from, std::size_t index, const Shape& to) {
-  if (from.kind != Kind::record) return index;
+  if (!has_named_parts(from)) return index;
   return static_cast<std::size_t>(std::ranges::find(to.parts, from.parts[index].name, &Shape::name) - to.parts.begin());
 }
 
-bool fits(const Shape& saved, const Shape& current) {
-  if (saved.kind != current.kind || saved.width != current.width) return false;
-  if (saved.kind != Kind::record && saved.parts.size() != current.parts.size()) return false;
+bool fits(const Shape& saved, const Shape& current, LostFields lost_fields) {
+  const bool same_kind =
+      saved.kind == current.kind || (saved.kind == Kind::number && current.kind == Kind::exact_number);
+  if (!same_kind || saved.width != current.width) return false;
+  if (!has_named_parts(saved) && saved.parts.size() != current.parts.size()) return false;
   for (std::size_t i = 0; i < saved.parts.size(); ++i) {
     const auto at = counterpart(saved, i, current);
-    if (at == current.parts.size() || !fits(saved.parts[i], current.parts[at])) return false;
+    const bool lost = at == current.parts.size();
+    if (lost ? lost_fields == LostFields::refuse : !fits(saved.parts[i], current.parts[at], lost_fields)) return false;
   }
   return true;
 }
 
-std::string_view take_value(std::string_view& in, const Shape& shape) {
-  const auto start = in;
-  if (shape.kind == Kind::text) {
-    take_bytes(in, take_length(in));
-  } else if (repeats(shape.kind)) {
-    for (auto left = take_count(in); left > 0; --left) take_value(in, shape.parts[0]);
-  } else if (shape.parts.empty()) {
-    take_bytes(in, std::max<std::size_t>(shape.width, 1));
-  } else {
-    for (const auto& part : shape.parts) take_value(in, part);
-  }
-  return start.substr(0, start.size() - in.size());
+bool renumbers(const Shape& saved, const Shape& current) {
+  const auto kept = [&](const auto& enumerator) { return std::ranges::count(current.enumerators, enumerator) > 0; };
+  return !current.enumerators.empty() && !std::ranges::all_of(saved.enumerators, kept);
 }
 
-void convert(std::string_view& in, const Shape& saved, const Shape& current, const TypeInfo& type, std::string& out) {
-  if (repeats(saved.kind)) {
-    const auto count = take_count(in);
-    put_length(out, count);
-    for (std::size_t i = 0; i < count; ++i) convert(in, saved.parts[0], current.parts[0], *type.element, out);
-  } else if (current.parts.empty()) {
-    out += take_value(in, saved);
-  } else {
-    std::vector<std::string_view> fields;
-    fields.reserve(saved.parts.size());
-    for (const auto& part : saved.parts) fields.push_back(take_value(in, part));
-    if (fields.empty()) take_value(in, saved);
-    std::string_view defaults = type.default_bytes;
-    for (std::size_t i = 0; i < current.parts.size(); ++i) {
-      const auto fallback = take_value(defaults, current.parts[i]);
-      const auto at = counterpart(current, i, saved);
-      if (at == fields.size()) out += fallback;
-      else convert(fields[at], saved.parts[at], current.parts[i], *type.fields[i].type, out);
-    }
-  }
+bool same_encoding(const Shape& saved, const Shape& current) {
+  const bool alike = saved.kind == current.kind && saved.name == current.name && !renumbers(saved, current);
+  return alike && std::ranges::equal(saved.parts, current.parts, same_encoding);
 }
 
 }  // namespace
 
-std::string saved_shape_of(const TypeInfo& type) {
-  std::string bytes;
-  write_shape(bytes, shape_of(type));
-  return bytes;
+Migration::Migration(std::string_view saved_shape, const TypeInfo& type, std::string subject, LostFields lost_fields)
+    : saved_{Shape::from_bytes(saved_shape)},
+      current_{Shape::of(type)},
+      type_{&type},
+      subject_{std::move(subject)},
+      changes_values_{!same_encoding(saved_, current_)} {
+  if (fits(saved_, current_, lost_fields)) return;
+  const bool only_loses = fits(saved_, current_, LostFields::drop);
+  throw Error{fmt::format("the type of {} changed: it was saved as {} and is now {}. {}", subject_, saved_.text(),
+                          current_.text(),
+                          only_loses ? "Put the field back, or pass --allow-dropped-state to discard what it held."
+                                     : "A field cannot change its type: add one with a new name.")};
 }
 
-std::string shape_text(std::string_view saved_shape) { return text_of(read_shape(saved_shape)); }
-
-Migration::Migration(std::string_view saved_shape, const TypeInfo& type, std::string_view subject)
-    : saved_{read_shape(saved_shape)}, current_{shape_of(type)}, type_{&type} {
-  if (!fits(saved_, current_)) {
-    throw Error{
-        fmt::format("the type of {} changed: it was saved as {} and is now {}. A record may gain fields, but not lose "
-                    "or retype them.",
-                    subject, text_of(saved_), text_of(current_))};
+void Migration::convert(std::string_view& in, const Shape& saved, const Shape& current, const TypeInfo& type,
+                        std::string& out) const {
+  if (saved.repeats()) {
+    const auto count = take_count(in);
+    put_length(out, count);
+    for (std::size_t i = 0; i < count; ++i) convert(in, saved.parts[0], current.parts[0], *type.element, out);
+  } else if (has_named_parts(current) || !current.parts.empty()) {
+    convert_fields(in, saved, current, type, out);
+  } else if (!saved.enumerators.empty() && !current.enumerators.empty()) {
+    convert_enum(in, saved, type, out);
+  } else {
+    out += saved.take_value(in);
   }
 }
 
-void Migration::apply(std::string_view& in, std::string& out) const { convert(in, saved_, current_, *type_, out); }
+void Migration::convert_fields(std::string_view& in, const Shape& saved, const Shape& current, const TypeInfo& type,
+                               std::string& out) const {
+  std::vector<std::string_view> fields;
+  fields.reserve(saved.parts.size());
+  for (const auto& part : saved.parts) fields.push_back(part.take_value(in));
+  // A record without fields is one byte.
+  if (fields.empty()) saved.take_value(in);
+  if (current.parts.empty()) out += type.default_bytes;
+  std::string_view defaults = type.default_bytes;
+  for (std::size_t i = 0; i < current.parts.size(); ++i) {
+    const auto fallback = current.parts[i].take_value(defaults);
+    const auto at = counterpart(current, i, saved);
+    if (at == fields.size()) out += fallback;
+    else convert(fields[at], saved.parts[at], current.parts[i], *type.fields[i].type, out);
+  }
+}
+
+void Migration::convert_enum(std::string_view& in, const Shape& saved, const TypeInfo& type, std::string& out) const {
+  const std::int64_t old_number = load_integer(type, take_bytes(in, type.width).data());
+  const auto append = [&](std::int64_t number) { out.append(reinterpret_cast<const char*>(&number), type.width); };
+  std::string_view lost_name;
+  for (const auto& [old_name, number] : saved.enumerators) {
+    if (number != old_number) continue;
+    for (const auto& [name, new_number] : type.enumerators) {
+      if (name == old_name) return append(new_number);
+    }
+    lost_name = old_name;
+  }
+  // A number that had no name, such as a set of flags, stays as it is.
+  if (lost_name.empty()) return append(old_number);
+  throw Error{fmt::format("{} holds the value {}, which its enum no longer has. Put that name back, at any number.",
+                          subject_, quote(lost_name))};
+}
 
 }  // namespace weir::detail

@@ -10,6 +10,8 @@
 #include <vector>
 
 // SQL's types, for rows whose type is known only at run time.
+#include "weir/decimal.hpp"
+
 namespace weir::detail {
 
 /// A type without its parameters. The comments say what one value is in a `Column`.
@@ -48,9 +50,6 @@ enum class Layout : std::uint8_t {
   list,    ///< A run of items each: offsets into one child column, or into two for keys and values.
   fields,  ///< A child column for each field.
 };
-
-__extension__ using Int128 = __int128;
-__extension__ using UInt128 = unsigned __int128;
 
 inline constexpr std::array<Int128, 39> powers_of_ten = [] {
   std::array<Int128, 39> powers{1};

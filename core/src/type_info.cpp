@@ -1,5 +1,7 @@
 #include "weir/detail/type_info.hpp"
 
+#include <boost/core/demangle.hpp>
+
 #include "weir/error.hpp"
 
 namespace weir::detail {
@@ -35,6 +37,18 @@ std::string_view enumerator_name(const TypeInfo& type, const void* value) {
     if (number == load_integer(type, value)) return name;
   }
   return {};
+}
+
+std::string name_of_type(const std::type_info& type) { return boost::core::demangle(type.name()); }
+
+void warn_of_undescribed_fields(const TypeInfo& type) {
+  if (type.incomplete != nullptr && !name_of_type(*type.incomplete).starts_with("weir::")) {
+    warn_once(name_of_type(*type.incomplete) +
+              " has a field that its WEIR_RECORD leaves out. Such a field is not saved, so every restore resets it. "
+              "Add it to the description.");
+  }
+  if (type.element != nullptr) warn_of_undescribed_fields(*type.element);
+  for (const FieldInfo& field : type.fields) warn_of_undescribed_fields(*field.type);
 }
 
 std::vector<LeafField> leaf_fields_of(const TypeInfo& type) {

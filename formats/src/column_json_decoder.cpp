@@ -83,7 +83,7 @@ private:
     } catch (const ValueError& error) {
       throw ValueError{"the record " + error.cause};
     }
-    if (reader_.parser().has_long_integers()) return;
+    if (reader_.parser().rewrote_text()) return;
     ++misses_;
     if (misses_ % misses_per_lesson == 0) learn(text, simdjson::dom::object{root.parsed}, *rows.schema());
   }

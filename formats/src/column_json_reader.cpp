@@ -8,7 +8,7 @@
 #include "column_text.hpp"
 #include "core/src/column_hash.hpp"
 #include "decoder.hpp"
-#include "json_long_integers.hpp"
+#include "json_text.hpp"
 #include "weir/error.hpp"
 
 namespace weir::detail {
@@ -100,7 +100,9 @@ void ColumnJsonReader::append_single_value(const Value& value, Column& column) {
   using simdjson::dom::element_type;
   const simdjson::dom::element parsed = value.parsed;
   switch (parsed.type()) {
-    case element_type::STRING: return values_.append_text(parsed.get_string().value_unsafe(), column);
+    case element_type::STRING:
+      parser_.check_characters(parsed.get_string().value_unsafe());
+      return values_.append_text(parsed.get_string().value_unsafe(), column);
     case element_type::INT64: return values_.append_whole(parsed.get_int64().value_unsafe(), column);
     case element_type::DOUBLE:
       if (ColumnValueParser::needs_digits(column.type()))
@@ -111,8 +113,7 @@ void ColumnJsonReader::append_single_value(const Value& value, Column& column) {
     default:
       if (!column.type().holds_characters()) throw mismatch("a single value", parsed);
       // Its long integers could not be told from strings any more.
-      if (parser_.has_long_integers())
-        throw ValueError{"cannot be kept as JSON in a record with an integer beyond 64 bits"};
+      if (parser_.rewrote_text()) throw ValueError{"cannot be kept as JSON in a record with an integer beyond 64 bits"};
       column.append_text(simdjson::minify(parsed));
   }
 }

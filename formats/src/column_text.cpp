@@ -6,7 +6,7 @@
 #include <boost/beast/core/detail/base64.hpp>
 #include <cmath>
 
-#include "decimal_text.hpp"
+#include "core/src/decimal_text.hpp"
 #include "text.hpp"
 #include "weir/text_format.hpp"
 

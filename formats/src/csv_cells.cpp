@@ -42,7 +42,10 @@ bool looks_like_formula(std::string_view cell, std::string_view content) {
 }  // namespace
 
 void check_utf8(std::string_view cell) {
-  if (!simdjson::validate_utf8(cell)) throw ValueError{"is not valid UTF-8. Save the file as UTF-8"};
+  if (!simdjson::validate_utf8(cell))
+    throw ValueError{
+        "is not valid UTF-8. Save the file as UTF-8, or name its encoding with --encoding, such as windows-1252 or "
+        "GBK"};
 }
 
 void check_point(std::string_view cell) {

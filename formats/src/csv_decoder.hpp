@@ -22,8 +22,11 @@ public:
   std::size_t chunk_length(std::string_view bytes) const override { return header_.dialect.whole_length(bytes); }
 
   void decode_chunk(std::string_view chunk, Batch& batch, ChunkIndex& index) override {
-    const Rows rows{.dialect = header_.dialect, .quoted = chunk.find('"') != npos};
-    decode_each_line(chunk, rows, batch, index, [&](std::string_view row) { return append_row(row, batch); });
+    const Rows rows{.dialect = header_.dialect, .quoted = header_.dialect.may_join_lines(chunk)};
+    decode_each_line(chunk, rows, batch, index, [&](std::string_view row) {
+      if (rows.lines_in(row) > 1) refuse_swallowed_rows(row, batch);
+      return append_row_of_file(row, batch);
+    });
   }
 
   std::optional<ValueError> decode_line(std::string_view line, Batch& batch) override {
@@ -50,11 +53,54 @@ private:
     }
   };
 
+  /// A file may also hold comments, and further headers.
+  bool append_row_of_file(std::string_view text, Batch& batch) {
+    if (text.starts_with(byte_order_mark)) [[unlikely]] {
+      text.remove_prefix(byte_order_mark.size());
+    }
+    if (header_.dialect.is_comment(text)) return false;
+    const std::size_t size = batch.size();
+    try {
+      return append_row(text, batch);
+    } catch (ValueError& error) {
+      batch.truncate(size);
+      if (header_.is_repeated_by(text)) return false;
+      if (text.starts_with('#')) error.cause += ". If such lines are comments, give --comment '#'";
+      throw;
+    }
+  }
+
+  /// A quote that starts one cell and another that ends a later one make a valid row of many. The sign of that is that
+  /// each of its lines is a record by itself.
+  void refuse_swallowed_rows(std::string_view text, Batch& batch) {
+    CsvDialect unquoted = header_.dialect;
+    unquoted.quote = 0;
+    CsvSplitter splitter{unquoted};
+    const std::size_t size = batch.size();
+    std::size_t lines = 0;
+    const auto is_record = [&](std::string_view line) {
+      const CsvRow row = splitter.split(line);
+      return row.cells.size() == header_.names.size() && !append_or_undo(batch, [&] { store_.append(row, batch); });
+    };
+    for (; !text.empty(); ++lines) {
+      const auto line = text.substr(0, text.find(unquoted.newline));
+      if (!trim(line).empty() && !is_record(line)) break;
+      text.remove_prefix(std::min(line.size() + 1, text.size()));
+    }
+    batch.truncate(size);
+    if (!text.empty() || header_.names.size() == 1) return;
+    throw ValueError{
+        "a quote joins " + std::to_string(lines) +
+        " lines, each of which is a row by itself. If quotes are just text in this file, give --no-quotes"};
+  }
+
   bool append_row(std::string_view text, Batch& batch) {
     const CsvRow row = splitter_.split(text);
     const std::size_t used = row.used_cells();
     const bool full_width = row.cells.size() == header_.names.size();
     if (used == 0 && !(Store::takes_empty_rows && full_width)) return false;
+    const bool header_again = header_.length > 0 && std::ranges::equal(row.cells, header_.names);
+    if (header_again) return false;
     if (!full_width) header_.check_width(row.cells.size(), used);
     store_.append(row, batch);
     return true;

@@ -36,6 +36,30 @@ std::optional<std::size_t> find_column(const std::vector<std::string>& names, co
   return found - names.begin();
 }
 
+void find_wanted(HeaderCandidate& candidate, std::span<const WantedColumn> wanted) {
+  CsvHeader& header = candidate.header;
+  header.wanted.assign(wanted.begin(), wanted.end());
+  header.further_cells.resize(wanted.size());
+  for (const auto& column : wanted) {
+    std::vector<std::string> parts{column.name};
+    if (column.may_be_joined && !joined_names(column.name).empty() && !find_column(header.names, column.name))
+      parts = joined_names(column.name);
+    std::vector<std::size_t> cells;
+    for (const auto& part : parts) {
+      if (const auto cell = find_column(header.names, part)) cells.push_back(*cell);
+      else if (column.required) candidate.missing.push_back(part);
+    }
+    const bool found = cells.size() == parts.size();
+    if (found) header.further_cells[header.cells.size()].assign(cells.begin() + 1, cells.end());
+    header.cells.push_back(found ? std::optional{cells.front()} : std::nullopt);
+    if (found) ++candidate.columns_found;
+  }
+}
+
+std::string delimiters_to_try(CsvDialect dialect) {
+  return dialect.delimiter != 0 ? std::string{dialect.delimiter} : ",;\t|";
+}
+
 /// Tries the row that starts at `offset`. Gives nothing if it cannot be cut with this dialect.
 std::optional<HeaderCandidate> try_as_header(std::string_view text, std::size_t offset, CsvDialect dialect,
                                              std::span<const WantedColumn> wanted) {
@@ -53,12 +77,7 @@ std::optional<HeaderCandidate> try_as_header(std::string_view text, std::size_t 
   } catch (const ValueError&) {
     return std::nullopt;
   }
-  for (const auto& column : wanted) {
-    const auto cell = find_column(candidate.header.names, column.name);
-    candidate.header.cells.push_back(cell);
-    if (cell) ++candidate.columns_found;
-    else if (column.required) candidate.missing.push_back(column.name);
-  }
+  find_wanted(candidate, wanted);
   return candidate;
 }
 
@@ -72,34 +91,73 @@ void CsvHeader::check_width(std::size_t count, std::size_t used) const {
 }
 
 std::optional<CsvHeader> find_csv_header(std::string_view text, const CsvHeaderSearch& search) {
-  const std::string delimiters = search.delimiter != 0 ? std::string{search.delimiter} : ",;\t|";
+  CsvDialect dialect = search.dialect;
   std::optional<HeaderCandidate> closest;
   int rows = 0;
   for (std::size_t offset = 0; rows < rows_searched_for_header && offset < text.size();) {
-    const auto line_end = text.find(search.newline, offset);
+    const auto line_end = text.find(dialect.newline, offset);
     if (line_end == npos && !search.complete) return std::nullopt;
     std::optional<HeaderCandidate> fitting;
-    for (const char delimiter : delimiters) {
-      auto candidate = try_as_header(text, offset, {delimiter, search.newline}, search.wanted);
+    const bool comment = dialect.is_comment(text.substr(offset));
+    for (const char delimiter : comment ? std::string{} : delimiters_to_try(search.dialect)) {
+      dialect.delimiter = delimiter;
+      auto candidate = try_as_header(text, offset, dialect, search.wanted);
       if (!candidate) continue;
       auto& best = candidate->fits() ? fitting : closest;
       if (candidate->beats(best)) best = std::move(candidate);
     }
     if (fitting) return std::move(fitting->header);
     const auto line = text.substr(0, line_end).substr(offset);
-    if (!trim(line).empty()) ++rows;
+    if (!comment && !trim(line).empty()) ++rows;
     offset += line.size() + 1;
   }
   if (!search.complete && rows < rows_searched_for_header) return std::nullopt;
   if (!closest) throw ValueError{"no row can be read as a CSV header"};
   const auto& names = closest->header.names;
-  throw ValueError{fmt::format("there is no column {}. The columns are {}.\nUse one of those names{}",
-                               list_names(closest->missing), list_names(names),
-                               names.size() == 1 ? ", or name the separator with --delimiter" : "")};
+  throw ValueError{
+      fmt::format("there is no column {}. The columns are {}.\nUse one of those names{}. If the file has no header, "
+                  "name its columns with --header",
+                  list_names(closest->missing), list_names(names),
+                  names.size() == 1 ? ", or name the separator with --delimiter" : "")};
+}
+
+bool CsvHeader::is_repeated_by(std::string_view row) const {
+  CsvDialect other = dialect;
+  for (const char delimiter : dialect.delimiter + delimiters_to_try({.delimiter = 0})) {
+    other.delimiter = delimiter;
+    const auto candidate = try_as_header(row, 0, other, wanted);
+    if (!candidate || !candidate->fits()) continue;
+    const CsvHeader& second = candidate->header;
+    const bool same_places = second.cells == cells && second.further_cells == further_cells;
+    if (same_places && delimiter == dialect.delimiter && second.names.size() == names.size()) return true;
+    throw ValueError{.cause = fmt::format("this is a second header, {}, which differs from the first, {}. Put the rows "
+                                          "under each into a file of their own",
+                                          list_names(second.names), list_names(names)),
+                     .spoils_the_rest = true};
+  }
+  return false;
+}
+
+CsvHeader given_csv_header(std::string_view text, const std::vector<std::string>& names,
+                           const CsvHeaderSearch& search) {
+  HeaderCandidate candidate{.header = {.dialect = search.dialect, .names = names}};
+  CsvDialect& dialect = candidate.header.dialect;
+  while (dialect.is_comment(text) && text.find(dialect.newline) != npos)
+    text.remove_prefix(text.find(dialect.newline) + 1);
+  const auto first_row = trim(text).substr(0, trim(text).find(dialect.newline));
+  const auto misfit = [&](char delimiter) {
+    return std::abs(std::ranges::count(first_row, delimiter) + 1 - std::ssize(names));
+  };
+  dialect.delimiter = std::ranges::min(delimiters_to_try(search.dialect), {}, misfit);
+  find_wanted(candidate, search.wanted);
+  if (candidate.missing.empty()) return std::move(candidate.header);
+  throw ValueError{
+      fmt::format("there is no column {}. --header names {}", list_names(candidate.missing), list_names(names))};
 }
 
 CsvHeader implied_csv_header(CsvDialect dialect, std::span<const WantedColumn> wanted) {
   CsvHeader header{.dialect = dialect};
+  header.further_cells.resize(wanted.size());
   for (const auto& column : wanted) {
     header.cells.emplace_back(header.names.size());
     header.names.push_back(column.name);

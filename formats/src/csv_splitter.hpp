@@ -6,14 +6,28 @@
 #include <string_view>
 #include <vector>
 
+namespace weir {
+struct TextFormat;
+}
+
 namespace weir::detail {
 
 inline constexpr std::size_t most_columns = 16'384;
 
-/// Where CSV's rows end, by RFC 4180.
+/// Where CSV's rows end, by RFC 4180 unless it says otherwise. Zero stands for no such character.
 struct CsvDialect {
   char delimiter = ',';
   char newline = '\n';
+  char quote = '"';
+  char escape = 0;
+  char comment = 0;
+
+  /// With a comma, unless `spelling` names the delimiter.
+  static CsvDialect of(const TextFormat& spelling, char newline);
+
+  bool is_comment(std::string_view row) const { return comment != 0 && row.starts_with(comment); }
+  /// If not, each line of `text` is a row.
+  bool may_join_lines(std::string_view text) const;
 
   /// Where the first row ends, before its line break; npos if it is not complete.
   std::size_t row_end(std::string_view text) const;
@@ -21,6 +35,10 @@ struct CsvDialect {
   std::string_view first_row(std::string_view text) const;
   /// How many of the first bytes are complete rows.
   std::size_t whole_length(std::string_view text) const;
+  /// The quote that closes a cell whose text starts at `from`; npos if there is none.
+  std::size_t closing_quote(std::string_view text, std::size_t from) const;
+  /// As `text.find`, but passes over what is escaped.
+  std::size_t find_unescaped(std::string_view text, char wanted, std::size_t from = 0) const;
 };
 
 /// What a cell that was written as "" points to, so that it can be told from one with nothing in it.
@@ -43,11 +61,11 @@ struct CsvRow {
 /// Cuts a row into cells. Blanks around a cell are dropped unless they are in quotes.
 class CsvSplitter {
 public:
-  explicit CsvSplitter(CsvDialect dialect) : delimiter_{dialect.delimiter} {}
+  explicit CsvSplitter(CsvDialect dialect) : dialect_{dialect} {}
 
   /// The cells are valid until the next call. Throws ValueError.
   CsvRow split(std::string_view row) {
-    if (!split_unquoted(row)) split_any(row);
+    if (dialect_.escape != 0 || !split_unquoted(row)) split_any(row);
     return {.cells = cells_, .known_ascii = ascii_};
   }
 
@@ -55,8 +73,9 @@ private:
   bool split_unquoted(std::string_view row);
   void split_any(std::string_view row);
   std::string_view take_quoted(std::string_view& rest);
+  std::string_view unescape(std::string_view cell, bool quoted);
 
-  char delimiter_;
+  CsvDialect dialect_;
   bool ascii_ = false;
   std::vector<std::string_view> cells_;
   std::deque<std::string> unescaped_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -30,6 +31,7 @@ struct ChunkIndex {
     Entry entry;
     std::string cause;
     std::string text;
+    bool spoils_the_rest = false;
   };
 
   /// One for each record of the batch.
@@ -54,10 +56,18 @@ public:
   /// Replaces what `batch` and `index` hold. A chunk is whole records, or all that is left of the input, and is padded.
   virtual void decode_chunk(std::string_view chunk, Batch& batch, ChunkIndex& index) = 0;
 
-  /// Appends the record of a padded line without its line break, or nothing if the format passes over such a line.
+  /// Appends the records of a padded line without its line break, or nothing if the format passes over such a line.
   [[nodiscard]] virtual std::optional<ValueError> decode_line(std::string_view line, Batch& batch) = 0;
-  /// Appends exactly one record, or says why not. A message needs no padding.
+  /// Appends all of a message's records, or none and says why. A message needs no padding.
   [[nodiscard]] virtual std::optional<ValueError> decode_message(std::string_view message, Batch& batch) = 0;
+
+  /// Whether a record that can be decoded is sure to be whole, even if no line break follows it.
+  virtual bool records_close_themselves() const { return false; }
+
+  /// Says whether any record of the input has a field of exactly this name. If one has, a field that differs from it in
+  /// letter case is another field. Without this, a decoder goes by the records that it has seen.
+  using HasExactName = std::function<bool(const std::string& name)>;
+  virtual void ask_about_names(const HasExactName& /*has_exact_name*/) {}
 
   /// The fields that TextFormat::columns names and that no record has had so far. In a format without a header, a
   /// mistyped name of an optional field shows in no other way.

@@ -4,12 +4,11 @@
 
 #include <algorithm>
 
+#include "json_text.hpp"
 #include "text.hpp"
 
 namespace weir::detail {
 namespace {
-
-constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 
 bool has_extension(std::string_view path, std::initializer_list<std::string_view> extensions) {
   if (path.ends_with(".gz")) path.remove_suffix(3);
@@ -32,7 +31,7 @@ bool has_whole_line(std::string_view text) {
   if (content.empty()) return false;
   const auto from = static_cast<std::size_t>(content.data() - text.data());
   // A carriage return at the very end may be half of a CRLF.
-  return text.find('\n', from) != npos || content.find('\r') != npos;
+  return text.find('\n', from) != npos || content.find('\r') != npos || glued_objects_length(content) > 0;
 }
 
 void refuse_binary(std::string_view text) {
@@ -41,7 +40,9 @@ void refuse_binary(std::string_view text) {
         "this looks like xz, bzip2, zstd or Parquet, and Weir unpacks only gzip. Pipe the text into --input -"};
   }
   if (starts_with_any(text, {"\xff\xfe", "\xfe\xff", "PK\x03\x04"}) || text.substr(0, 4).find('\0') != npos)
-    throw ValueError{"this is not UTF-8 text; it looks like UTF-16 or a workbook. Save it as CSV in UTF-8"};
+    throw ValueError{
+        "this is not UTF-8 text; it looks like UTF-16 or a workbook. Save it as CSV in UTF-8, or give --encoding "
+        "UTF-16"};
 }
 
 bool is_json(std::string_view path, std::string_view content) {
@@ -81,8 +82,10 @@ std::optional<FileHead> read_file_head(const FileStart& start, const RecordType&
                     .make_decoder = [=] { return make_decoder(Format::json, type, spelling, newline); }};
   }
   const auto wanted = wanted_columns(type, spelling);
-  const auto header = find_csv_header(
-      text, {.wanted = wanted, .delimiter = spelling.delimiter, .newline = newline, .complete = complete});
+  CsvHeaderSearch search{.wanted = wanted, .dialect = CsvDialect::of(spelling, newline), .complete = complete};
+  search.dialect.delimiter = spelling.delimiter;
+  const auto header =
+      spelling.header.empty() ? find_csv_header(text, search) : given_csv_header(text, spelling.header, search);
   if (!header) return std::nullopt;
   return FileHead{.bytes = mark_length + header->length,
                   .lines = static_cast<std::size_t>(std::ranges::count(text.substr(0, header->length), newline)),

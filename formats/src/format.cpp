@@ -24,7 +24,7 @@ std::vector<std::string> field_names(const RecordType& type) {
 
 std::unique_ptr<Decoder> make_decoder(Format format, const RecordType& type, const TextFormat& spelling, char newline) {
   if (format == Format::csv) {
-    const CsvDialect dialect{.delimiter = spelling.delimiter != 0 ? spelling.delimiter : ',', .newline = newline};
+    const auto dialect = CsvDialect::of(spelling, newline);
     return make_csv_decoder(implied_csv_header(dialect, wanted_columns(type, spelling)), type, spelling);
   }
   if (type.schema) return make_column_json_decoder(type, spelling, newline);

@@ -32,6 +32,9 @@ std::vector<WantedColumn> wanted_columns(const RecordType& type, const TextForma
 /// For the rows under `header`, which was matched with those columns.
 std::unique_ptr<Decoder> make_csv_decoder(const CsvHeader& header, const RecordType& type, const TextFormat& spelling);
 
+/// Whether any of these whole lines has a field of exactly this name. See Decoder::ask_about_names.
+bool json_lines_have_field(std::string_view lines, const std::string& name);
+
 /// With `field`, an index into `field_names`, it writes that field in place of the whole record.
 std::unique_ptr<Encoder> make_encoder(Format format, const RecordType& type,
                                       std::optional<std::size_t> field = std::nullopt);

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "weir/detail/exact_number.hpp"
 #include "weir/detail/json.hpp"
 
 namespace weir::detail {
@@ -111,6 +112,13 @@ void write_json(std::string& out, const TypeInfo& type, const void* value) {
       if (const auto& number = *static_cast<const Number*>(value); number.whole) write_number(out, number.integer);
       else write_number(out, number.real);
       break;
+    case Kind::decimal: out += static_cast<const Decimal*>(value)->to_string(); break;
+    case Kind::exact_number:
+      if (const auto& number = *static_cast<const ExactNumber*>(value); number.whole) write_number(out, number.integer);
+      else if (const auto exact = number.decimal()) out += exact->to_string();
+      else write_number(out, number.real);
+      break;
+    case Kind::enumerator: break;
     case Kind::text: write_json_string(out, *static_cast<const std::string*>(value)); break;
     case Kind::json: {
       const auto& text = static_cast<const Json*>(value)->text;

@@ -18,28 +18,50 @@ struct SingleLines {
   static std::uint32_t lines_in(std::string_view /*record*/) { return 1; }
 };
 
-/// Does `Decoder::decode_chunk`. `lines` cuts the text, as SingleLines does. `append(text)` appends a record to `batch`
-/// and returns true, or returns false for a blank one. If it throws ValueError, the batch is truncated to what it was.
-template <class Lines, class Append>
-void decode_each_line(std::string_view chunk, const Lines& lines, Batch& batch, ChunkIndex& index, Append append) {
+/// Calls `append`, and notes the outcome in `index`. It appends a record to `batch` and returns true, or returns false
+/// for a blank one. If it throws ValueError, the batch is truncated to what it was.
+template <class Append>
+void decode_entry(std::string_view text, ChunkIndex::Entry entry, Batch& batch, ChunkIndex& index, Append& append) {
+  try {
+    if (append(text)) index.good.push_back(entry);
+  } catch (ValueError& error) {
+    batch.truncate(index.good.size());
+    index.bad.push_back(
+        {index.good.size(), entry, std::move(error.cause), std::string{trim(text)}, error.spoils_the_rest});
+  }
+}
+
+/// Does `Decoder::decode_chunk`. `lines` cuts the text, as SingleLines does, and `decode(text, entry)` takes each
+/// piece.
+template <class Lines, class Decode>
+void for_each_line(std::string_view chunk, const Lines& lines, Batch& batch, ChunkIndex& index, Decode decode) {
   batch.clear();
   index.good.clear();
   index.bad.clear();
   ChunkIndex::Place end;
   while (end.bytes < chunk.size()) {
+    // A crash or a rotation can leave a run of zero bytes ahead of a row.
+    if (chunk[end.bytes] == '\0') [[unlikely]] {
+      end.bytes = static_cast<std::uint32_t>(std::min(chunk.find_first_not_of('\0', end.bytes), chunk.size()));
+      continue;
+    }
     const auto rest = chunk.substr(end.bytes);
     const auto text = lines.first(rest);
+    const bool has_line_break = text.size() < rest.size();
     const std::uint32_t first_line = end.lines;
-    end.bytes += static_cast<std::uint32_t>(std::min(text.size() + 1, rest.size()));
-    end.lines += lines.lines_in(text);
-    try {
-      if (append(text)) index.good.push_back({first_line, end});
-    } catch (ValueError& error) {
-      batch.truncate(index.good.size());
-      index.bad.push_back({index.good.size(), {first_line, end}, std::move(error.cause), std::string{trim(text)}});
-    }
+    end.bytes += static_cast<std::uint32_t>(text.size()) + (has_line_break ? 1 : 0);
+    end.lines += lines.lines_in(text) - (has_line_break ? 0 : 1);
+    decode(text, ChunkIndex::Entry{first_line, end});
   }
   index.end = end;
+}
+
+/// The same where each line is one record, which `append` takes as for `decode_entry`.
+template <class Lines, class Append>
+void decode_each_line(std::string_view chunk, const Lines& lines, Batch& batch, ChunkIndex& index, Append append) {
+  for_each_line(chunk, lines, batch, index, [&](std::string_view text, ChunkIndex::Entry entry) {
+    decode_entry(text, entry, batch, index, append);
+  });
 }
 
 /// Calls `append`. If that throws ValueError, truncates the batch to what it was and returns the error.

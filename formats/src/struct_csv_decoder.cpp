@@ -20,15 +20,17 @@ std::vector<WantedLeaf> wanted_leaves(const TypeInfo& type, const TextFormat& sp
     const bool renamed = renaming != spelling.columns.end();
     const auto& name = renamed ? renaming->second : leaf.path;
     if (leaf.path == spelling.whole_row || name.empty()) continue;
-    wanted.push_back({{.name = name, .required = renamed || leaf.type->kind != Kind::optional}, leaf});
+    wanted.push_back(
+        {{.name = name, .required = renamed || leaf.type->kind != Kind::optional, .may_be_joined = is_time(*leaf.type)},
+         leaf});
   }
   return wanted;
 }
 
 bool is_numeric(const TypeInfo& type) {
   if (type.kind == Kind::optional) return is_numeric(*type.element);
-  return type.kind == Kind::number || type.kind == Kind::floating || type.kind == Kind::signed_integer ||
-         type.kind == Kind::unsigned_integer;
+  return type.kind == Kind::number || holds_decimals(type) || type.kind == Kind::floating ||
+         type.kind == Kind::signed_integer || type.kind == Kind::unsigned_integer;
 }
 
 /// Puts a row's cells into a struct's fields. See CsvDecoder.
@@ -43,6 +45,10 @@ public:
       const auto cell = header.cells[i];
       if (!cell) continue;
       const LeafField& leaf = wanted[i].leaf;
+      if (!header.further_cells[i].empty()) {
+        joined_.push_back({leaf, *cell, header.further_cells[i]});
+        continue;
+      }
       const bool doubtful_point = is_numeric(*leaf.type) && has_doubtful_points(header.dialect, spelling);
       bindings_.push_back({*cell, leaf.offset, leaf.type, doubtful_point});
     }
@@ -69,6 +75,7 @@ public:
         throw ValueError{quote(header_.names[cell]) + ' ' + error.cause};
       }
     }
+    for (const Joined& time : joined_) store_joined(time, row, record);
     if (whole_row_offset_)
       write_row_as_json(reinterpret_cast<Json*>(record + *whole_row_offset_)->text, header_, row, decimal_mark_);
   }
@@ -81,11 +88,33 @@ private:
     bool doubtful_point;
   };
 
+  /// A time that is spread over several cells.
+  struct Joined {
+    LeafField leaf;
+    std::size_t first_cell;
+    std::vector<std::size_t> further_cells;
+  };
+
+  void store_joined(const Joined& time, const CsvRow& row, char* record) const {
+    std::string text{row.cells[time.first_cell]};
+    for (const std::size_t cell : time.further_cells) {
+      // The date alone would be read as midnight.
+      if (row.cells[cell].empty() && !text.empty()) throw ValueError{quote(header_.names[cell]) + " is empty"};
+      if (!row.cells[cell].empty()) text.append(1, ' ').append(row.cells[cell]);
+    }
+    try {
+      values_.parse(text, *time.leaf.type, record + time.leaf.offset);
+    } catch (const ValueError& error) {
+      throw ValueError{quote(header_.names[time.first_cell]) + ", with the columns joined to it, " + error.cause};
+    }
+  }
+
   const CsvHeader& header_;
   void* (*append_default_)(Batch& batch);
   ValueParser values_;
   DecimalMark decimal_mark_;
   std::vector<Binding> bindings_;
+  std::vector<Joined> joined_;
   std::optional<std::size_t> whole_row_offset_;
 };
 

@@ -40,6 +40,17 @@ bool same_name(std::string_view a, std::string_view b) {
   return a == b || (a.size() == b.size() && lower_case(a) == lower_case(b));
 }
 
+std::vector<std::string> joined_names(std::string_view name) {
+  std::vector<std::string> parts;
+  if (name.find(',') == npos) return parts;
+  for (std::size_t from = 0; from <= name.size();) {
+    const auto part = name.substr(from, name.find(',', from) - from);
+    parts.emplace_back(trim(part));
+    from += part.size() + 1;
+  }
+  return parts;
+}
+
 std::string list_names(const std::vector<std::string>& names) {
   constexpr std::size_t shown = 40;
   std::string text;

@@ -1,28 +1,16 @@
-#include <date/date.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <sstream>
 
 #include "text.hpp"
 #include "value_parser.hpp"
 #include "weir/error.hpp"
+#include "written_time.hpp"
 
 namespace weir::detail {
 namespace {
-
-constexpr Millis minute = 60'000;
-constexpr Millis hour = 60 * minute;
-
-/// A time as it is written: on some wall clock, with that clock's offset if the text gives one.
-struct WrittenTime {
-  Millis local = 0;
-  std::optional<Millis> offset;
-  /// Past the millisecond.
-  Nanos nanos = 0;
-};
 
 /// Reads the usual spellings in one pass; date::parse takes a microsecond for each.
 class Scanner {
@@ -32,12 +20,14 @@ public:
   std::optional<WrittenTime> read() {
     const auto day = read_date();
     if (!day) return std::nullopt;
-    WrittenTime time{millis(*day), {}};
+    WrittenTime time{.local = *day, .year_was_missing = year_was_missing_};
     if (rest_.empty()) return time;
     skip(',');
     if (!skip('T') && !skip('t') && !skip(':') && !skip_spaces()) return std::nullopt;
     const auto of_day = read_clock();
-    if (!of_day || !read_offset(time.offset) || !rest_.empty()) return std::nullopt;
+    if (!of_day || !read_offset(time.offset)) return std::nullopt;
+    time.zone = take_zone_name();
+    if (!rest_.empty()) return std::nullopt;
     time.local += *of_day;
     time.nanos = nanos_;
     return time;
@@ -95,25 +85,24 @@ private:
 
   void skip_separators() { rest_.remove_prefix(std::min(rest_.find_first_not_of(" ,-./"), rest_.size())); }
 
-  static std::optional<std::chrono::sys_days> make_date(int year, int month, int day) {
-    const std::chrono::year_month_day date{std::chrono::year{year}, std::chrono::month{static_cast<unsigned>(month)},
-                                           std::chrono::day{static_cast<unsigned>(day)}};
-    return month > 0 && day > 0 && day <= 31 && date.ok() ? std::optional{std::chrono::sys_days{date}} : std::nullopt;
-  }
-
-  std::optional<std::chrono::sys_days> with_year(int month, int day) {
+  std::optional<Millis> with_year(int month, int day) {
+    const auto after_day = rest_;
     skip_separators();
     const int year = number(4);
-    return digits_ == 4 ? make_date(year, month, day) : std::nullopt;
+    if (digits_ == 4) return start_of_day(year, month, day);
+    // As in syslog, the time of day may follow at once.
+    year_was_missing_ = after_day.starts_with(' ') && rest_.starts_with(':');
+    rest_ = after_day;
+    return year_was_missing_ ? start_of_latest_day(month, day) : std::nullopt;
   }
 
-  std::optional<std::chrono::sys_days> read_date() {
+  std::optional<Millis> read_date() {
     int first = number(4);
     if (digits_ == 4) {
       const bool separated = skip('-') || skip('/') || skip('.');
       const int month = number(2);
       if (separated && !skip('-') && !skip('/') && !skip('.')) return std::nullopt;
-      return make_date(first, month, number(2));
+      return start_of_day(first, month, number(2));
     }
     if (first < 0) {
       skip_weekday();
@@ -137,7 +126,8 @@ private:
     const bool colons = skip(':');
     const int minutes = number(2);
     if (digits_ != 2) return std::nullopt;
-    const int seconds = colons ? (skip(':') ? number(2) : 0) : std::max(number(2), 0);
+    const bool has_seconds = colons ? skip(':') : !rest_.empty() && is_digit(rest_.front());
+    const int seconds = has_seconds ? number(2) : 0;
     int fraction = 0;
     if (skip('.') || skip(',')) {
       fraction = number(3);
@@ -145,6 +135,8 @@ private:
       for (Nanos place = nanos_per_milli / 10; !rest_.empty() && is_digit(rest_.front()); place /= 10)
         nanos_ += number(1) * place;
     }
+    // To ISO 8601, 10:30.5 is half a minute past 10:30. To a spreadsheet it is minutes and seconds.
+    if (!has_seconds && (fraction != 0 || nanos_ != 0)) return std::nullopt;
     skip_spaces();
     if (const bool morning = skip_word("am"); morning || skip_word("pm")) {
       if (hours < 1 || hours > 12) return std::nullopt;
@@ -152,16 +144,21 @@ private:
     }
     const bool all_read = hours >= 0 && seconds >= 0 && fraction >= 0;
     if (!all_read || minutes > 59 || seconds > 60) return std::nullopt;
-    const Millis of_day = hours * hour + minutes * minute + Millis{seconds} * 1000 + fraction;
-    return hours < 24 || of_day == 24 * hour ? std::optional{of_day} : std::nullopt;
+    const Millis of_day = hours * millis_per_hour + minutes * millis_per_minute + Millis{seconds} * 1000 + fraction;
+    return hours < 24 || of_day == 24 * millis_per_hour ? std::optional{of_day} : std::nullopt;
   }
 
-  /// After an offset the zone's name adds nothing: Java's [Europe/Paris], Go's CET.
-  void skip_zone_name() {
-    const bool spaced = skip_spaces();
+  /// Java's [Europe/Paris], or a name after a space.
+  std::string_view take_zone_name() {
+    skip_spaces();
     const auto capital = [](char c) { return c >= 'A' && c <= 'Z'; };
     const bool bracketed = rest_.starts_with('[') && rest_.ends_with(']');
-    if (bracketed || (spaced && rest_.size() >= 3 && std::ranges::all_of(rest_, capital))) rest_ = {};
+    const bool abbreviation = rest_.size() >= 3 && std::ranges::all_of(rest_, capital);
+    const bool with_region = !rest_.empty() && capital(rest_[0]) && rest_.find('/') != npos && rest_.find(' ') == npos;
+    if (!bracketed && !abbreviation && !with_region) return {};
+    const auto name = bracketed ? rest_.substr(1, rest_.size() - 2) : rest_;
+    rest_ = {};
+    return name;
   }
 
   bool read_offset(std::optional<Millis>& offset) {
@@ -171,9 +168,8 @@ private:
     if (!east && !skip('-')) return true;
     const int hours = number(2);
     skip(':');
-    const int minutes = rest_.empty() ? 0 : number(2);
-    offset = (east ? 1 : -1) * (hours * hour + minutes * minute);
-    skip_zone_name();
+    const int minutes = rest_.empty() || !is_digit(rest_[0]) ? 0 : number(2);
+    offset = (east ? 1 : -1) * (hours * millis_per_hour + minutes * millis_per_minute);
     return hours >= 0 && hours <= 23 && minutes >= 0 && minutes <= 59;
   }
 
@@ -181,22 +177,23 @@ private:
   std::size_t digits_ = 0;
   Nanos nanos_ = 0;
   bool ambiguous_ = false;
+  bool year_was_missing_ = false;
 };
 
-std::optional<WrittenTime> read_by_pattern(std::string_view text, const std::string& pattern) {
-  std::istringstream in{std::string{text}};
-  date::local_time<std::chrono::microseconds> local;
-  std::chrono::minutes offset = std::chrono::minutes::min();
-  date::from_stream(in, pattern.c_str(), local, static_cast<std::string*>(nullptr), &offset);
-  if (in.fail() || in.peek() != EOF) return std::nullopt;
-  return WrittenTime{std::chrono::floor<Duration>(local).time_since_epoch().count(),
-                     offset == std::chrono::minutes::min() ? std::nullopt : std::optional{offset.count() * minute},
-                     floor_mod(local.time_since_epoch().count(), 1000) * 1000};
+/// Reads 17 digits like 20240304160607123, which as milliseconds would be in the year 643,359.
+std::optional<Millis> compact_local_time(Millis digits) {
+  if (digits < 19'000'000'000'000'000 || digits >= 22'000'000'000'000'000) return std::nullopt;
+  const std::string text = std::to_string(digits);
+  const auto time = read_by_pattern(text, "%Y%m%d%H%M%S%f");
+  return time ? std::optional{time->local} : std::nullopt;
 }
 
 }  // namespace
 
 Millis ValueParser::epoch_time(Number number) const {
+  if (time_unit_ == TimeUnit::milliseconds && number.whole) {
+    if (const auto local = compact_local_time(number.integer)) return resolve({.local = *local}, {}).millis;
+  }
   const Millis per_milli = time_unit_ == TimeUnit::nanoseconds    ? 1'000'000
                            : time_unit_ == TimeUnit::microseconds ? 1000
                                                                   : 1;
@@ -209,13 +206,47 @@ Millis ValueParser::epoch_time(Number number) const {
   return per_milli == 1 ? number.integer * factor : (number.integer - floor_mod(number.integer, per_milli)) / per_milli;
 }
 
+Millis ValueParser::offset_in_zone(const WrittenTime& time, std::string_view text) const {
+  if (time.zone == "UTC" || time.zone == "GMT" || time.zone == "Z") return 0;
+  const bool has_region = time.zone.find('/') != npos;
+  if (!time.zone.empty() && !has_region) {
+    if (const auto offset = zone_.offset_called(time.zone, time.local)) return *offset;
+    throw ValueError{
+        fmt::format("has the zone {}, and such short names mean different zones in different places: {}. Say "
+                    "which is meant with --time-zone, such as Europe/Berlin for CET and CEST",
+                    quote(time.zone), quote(text))};
+  }
+  TimeZone zone = zone_;
+  try {
+    if (has_region) zone = TimeZone{std::string{time.zone}};
+  } catch (const UsageError&) {
+    throw ValueError{"has a zone that is not known: " + quote(text)};
+  }
+  const auto [instant, repeated] = zone.resolve(time.local);
+  if (const Millis hour = time.local - floor_mod(time.local, millis_per_hour);
+      repeated && hour != repeated_hour_warned_of_) {
+    repeated_hour_warned_of_ = hour;
+    warn_once(fmt::format(
+        "the local hour from {:.16} occurs twice, as the clocks go back, and times in it do not say which is "
+        "meant. All are read as the first. Write an offset or the zone's short name with each time.",
+        format_time(timestamp(hour))));
+  }
+  return time.local - instant;
+}
+
+ValueParser::PreciseTime ValueParser::resolve(const WrittenTime& time, std::string_view text) const {
+  if (time.year_was_missing && !warned_of_year_) {
+    warned_of_year_ = true;
+    warn_once("the times have no year. Each is read in the latest year that does not put it in the future.");
+  }
+  // After an offset the zone's name adds nothing.
+  return {time.local - (time.offset ? *time.offset : offset_in_zone(time, text)), time.nanos};
+}
+
 ValueParser::PreciseTime ValueParser::parse_precise_time(std::string_view text) const {
-  const auto resolve = [&](WrittenTime time) {
-    return PreciseTime{time.offset ? time.local - *time.offset : zone_.from_local(time.local), time.nanos};
-  };
   text = trim(text);
   if (!time_format_.empty()) {
-    if (const auto time = read_by_pattern(text, time_format_)) return resolve(*time);
+    if (const auto time = read_by_pattern(text, time_format_)) return resolve(*time, text);
     throw ValueError{fmt::format("does not match --time-format {}: {}", quote(time_format_), quote(text))};
   }
   const char* const end = text.data() + text.size();
@@ -224,7 +255,7 @@ ValueParser::PreciseTime ValueParser::parse_precise_time(std::string_view text) 
       !dashed_date && std::from_chars(text.data(), end, whole) == std::from_chars_result{end, {}})
     return {epoch_time(Number::of(whole))};
   Scanner scanner{text};
-  if (const auto time = scanner.read()) return resolve(*time);
+  if (const auto time = scanner.read()) return resolve(*time, text);
   if (scanner.ambiguous()) {
     throw ValueError{"has a date whose day and month could be either way round: " + quote(text) +
                      ". Say which with --time-format, such as '%d/%m/%Y %H:%M:%S' or '%m/%d/%Y %H:%M:%S'"};

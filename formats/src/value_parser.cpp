@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "json_text.hpp"
 #include "text.hpp"
 #include "weir/error.hpp"
 
@@ -60,6 +61,20 @@ void parse_json(std::string_view text, const TypeInfo& type, void* value) {
 
 }  // namespace
 
+bool is_time(const TypeInfo& type) {
+  return type.kind == Kind::optional ? is_time(*type.element) : type.kind == Kind::time;
+}
+
+bool holds_decimals(const TypeInfo& type) {
+  if (type.kind == Kind::optional) return holds_decimals(*type.element);
+  return type.kind == Kind::decimal || type.kind == Kind::exact_number;
+}
+
+bool needs_digits(const TypeInfo& type) {
+  if (type.kind == Kind::optional) return needs_digits(*type.element);
+  return type.kind == Kind::text || type.kind == Kind::json || holds_decimals(type);
+}
+
 bool spells_null(std::string_view text) {
   const bool spelled_out = text == "NA" || text == "\\N" || text == "null" || text == "NULL";
   return text.empty() || spelled_out;
@@ -79,7 +94,8 @@ ValueParser::ValueParser(const TextFormat& format)
     : time_unit_{format.time_unit},
       zone_{format.time_zone},
       time_format_{format.time_format},
-      decimal_mark_{format.decimal_mark} {}
+      decimal_mark_{format.decimal_mark},
+      nulls_{format.nulls} {}
 
 Number ValueParser::parse_number(std::string_view text) const {
   const auto number = plain_number(text);
@@ -91,29 +107,43 @@ ValueParser::SpelledNumber ValueParser::parse_spelled_number(std::string_view or
   replace_all(text, "\u2212", "-");
   for (const auto* space : {"\u00a0", "\u202f", "\u2009", "'", "\u2019"}) replace_all(text, space, " ");
   if (text.size() > 1 && text[0] == '+' && text[1] != '-') text.erase(0, 1);
-  const bool comma = decimal_mark_ == DecimalMark::comma;
+  // Points ahead of a comma can only be between thousands.
+  const bool evident_comma =
+      decimal_mark_ == DecimalMark::unstated && text.find(',') != npos && text.rfind('.') < text.find(',');
+  const bool comma = decimal_mark_ == DecimalMark::comma || evident_comma;
   const char mark = comma ? ',' : '.';
   const bool lone_comma = std::ranges::count(text, ',') == 1 && text.find('.', text.find(',')) == std::string::npos;
   const bool numeric = text.find_first_not_of("-0123456789., ") == std::string::npos;
-  if (decimal_mark_ == DecimalMark::unstated && lone_comma && numeric) {
+  if (decimal_mark_ == DecimalMark::unstated && !comma && lone_comma && numeric) {
     throw ValueError{"has a comma that may mark decimals or thousands: " + quote(original) +
                      ". Say which with --decimal-comma or --decimal-point"};
   }
   const bool other_mark = text.find(comma ? '.' : ',') != std::string::npos || std::ranges::count(text, mark) > 1;
   if (ungroup(text, ' ', mark) && ungroup(text, comma ? '.' : ',', mark)) {
     std::ranges::replace(text, ',', '.');
-    if (const auto number = plain_number(text)) return {*number, std::move(text)};
+    if (const auto number = plain_number(text)) {
+      if (evident_comma)
+        warn_once(
+            "some numbers have a decimal comma, as in 1.234,5. Give --decimal-comma, or one such as 1.234 is read as a "
+            "fraction.");
+      return {*number, std::move(text)};
+    }
   }
   if (numeric && other_mark) {
     throw ValueError{fmt::format("is not a number with a decimal {}: {}. Check --decimal-comma and --decimal-point",
                                  comma ? "comma" : "point", quote(original))};
   }
-  throw ValueError{"is not a number: " + quote(original)};
+  const bool may_mean_none =
+      !original.empty() && std::ranges::none_of(original, is_digit) && original.find_first_of("-?/.") != npos;
+  throw ValueError{"is not a number: " + quote(original) +
+                   (may_mean_none ? ". If that means no value, say so with --null" : "")};
 }
 
 void ValueParser::store(Number number, const TypeInfo& type, void* value) const {
   switch (type.kind) {
     case Kind::number: *static_cast<Number*>(value) = number; break;
+    case Kind::exact_number: *static_cast<ExactNumber*>(value) = ExactNumber::of(number); break;
+    case Kind::decimal: store_digits(to_json(number), type, value); break;
     case Kind::time:
       *static_cast<Timestamp*>(value) =
           timestamp(time_format_.empty() ? epoch_time(number) : parse_time(to_json(number)));
@@ -134,12 +164,39 @@ void ValueParser::store(Number number, const TypeInfo& type, void* value) const 
   }
 }
 
+void ValueParser::store_digits(std::string_view digits, const TypeInfo& type, void* value) const {
+  if (type.kind == Kind::optional)
+    return type.add(value, [&](void* inner) { store_digits(digits, *type.element, inner); });
+  if (type.kind == Kind::text || (type.kind == Kind::unsigned_integer && digits.find_first_of(".eE") == npos))
+    return parse(digits, type, value);
+  if (type.kind == Kind::decimal) {
+    const auto exact = Decimal::parse(digits);
+    if (!exact)
+      throw ValueError{
+          fmt::format("is not a decimal number of up to {} digits: {}", Decimal::most_digits, quote(digits))};
+    *static_cast<Decimal*>(value) = *exact;
+    return;
+  }
+  const auto number = plain_number(digits);
+  if (!number)
+    throw ValueError{"is NaN or Infinity, or is too large for a double: " + quote(digits) + ". Write null instead"};
+  const auto exact = type.kind == Kind::exact_number && !number->whole ? Decimal::parse(digits) : std::nullopt;
+  if (exact) *static_cast<ExactNumber*>(value) = ExactNumber::of(*exact, number->real);
+  else store(*number, type, value);
+}
+
 void ValueParser::parse(std::string_view text, const TypeInfo& type, void* value) const {
   switch (type.kind) {
     case Kind::text: *static_cast<std::string*>(value) = text; break;
     case Kind::time: *static_cast<Timestamp*>(value) = timestamp(parse_time(text)); break;
     case Kind::boolean: *static_cast<bool*>(value) = parse_boolean(text); break;
+    case Kind::decimal:
+    case Kind::exact_number:
+      if (decimal_mark_ != DecimalMark::comma && is_json_number(text)) store_digits(text, type, value);
+      else store_digits(plain_spelling(text), type, value);
+      break;
     case Kind::optional:
+      if (std::ranges::count(nulls_, text) > 0) break;
       if (type.element->kind == Kind::text ? !text.empty() : !spells_null(text))
         type.add(value, [&](void* inner) { parse(text, *type.element, inner); });
       break;

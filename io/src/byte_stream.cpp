@@ -34,6 +34,7 @@ public:
   bool ended() const override { return ended_; }
   bool wait(Duration /*longest*/) override { return false; }
   bool is_file() const override { return true; }
+  bool seeks() const override { return true; }
   std::optional<std::uint64_t> bytes_left() override { return std::max(file_->size(), offset_) - offset_; }
   const std::string& name() const override { return name_; }
 
@@ -41,9 +42,6 @@ private:
   void reach_end() {
     if (file_->size() < offset_)
       throw Error{printable(name_) + ": the file was cut short while it was being read. Write new data to a new file."};
-    // As when a log is rotated. The new file's lines would never be read.
-    if (at_end_ == AtEndOfFile::follow && file_->replaced())
-      throw Error{printable(name_) + ": the file was replaced while it was being followed. Give new files new names."};
     ended_ = at_end_ == AtEndOfFile::end;
   }
 

@@ -23,6 +23,8 @@ public:
   virtual bool wait(Duration longest) = 0;
 
   virtual bool is_file() const = 0;
+  /// Whether `skip` is quick. It is not for bytes that must be unpacked or converted.
+  virtual bool seeks() const { return false; }
   /// How many bytes of the file, as it is stored, are not yet read. Unset for a pipe.
   virtual std::optional<std::uint64_t> bytes_left() = 0;
   /// For messages.
@@ -32,7 +34,7 @@ public:
 /// What the end of a file means. The end of a pipe is always the end.
 enum class AtEndOfFile : std::uint8_t {
   end,
-  /// It is a pause, and more may be appended. Reading then throws if the file is cut short or replaced.
+  /// It is a pause, and more may be appended. Reading then throws if the file is cut short.
   follow,
 };
 

@@ -1,5 +1,7 @@
 #include "descriptor.hpp"
 
+#include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,6 +11,23 @@
 
 namespace weir::detail {
 
+namespace {
+
+/// The program that gave us a descriptor may have made it non-blocking.
+void await_room(int descriptor) {
+  pollfd request{.fd = descriptor, .events = POLLOUT, .revents = 0};
+  ::poll(&request, 1, -1);
+}
+
+}  // namespace
+
+void occupy_standard_descriptors() {
+  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    // The lowest free number is taken. It is opened the wrong way round, so that using it still fails.
+    if (::fcntl(descriptor, F_GETFD) < 0) ::open("/dev/null", descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
+}
+
 Descriptor::~Descriptor() {
   if (descriptor_ >= 0) ::close(descriptor_);
 }
@@ -17,6 +36,7 @@ void write_fully(int descriptor, std::string_view bytes, std::string_view name) 
   while (!bytes.empty()) {
     const auto written = ::write(descriptor, bytes.data(), bytes.size());
     if (written >= 0) bytes.remove_prefix(static_cast<std::size_t>(written));
+    else if (errno == EAGAIN) await_room(descriptor);
     else if (errno != EINTR) throw_errno(name, "write");
   }
 }

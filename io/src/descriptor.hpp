@@ -29,4 +29,8 @@ std::size_t read_fully_at(const Descriptor& file, std::uint64_t offset, std::spa
 /// Of an open file; `name` is for the error.
 std::uint64_t file_size(const Descriptor& file, std::string_view name);
 
+/// If standard input, output or error is closed, keeps its number from going to a file, which would then get our
+/// output.
+void occupy_standard_descriptors();
+
 }  // namespace weir::detail

@@ -19,25 +19,6 @@ public:
   virtual void finish() = 0;
 };
 
-/// An open file, for one thread at a time.
-class FileReader {
-public:
-  virtual ~FileReader() = default;
-
-  /// Fills `target` from `offset` on, and returns how many bytes that is: fewer only at the end of the file.
-  virtual std::size_t read_at(std::uint64_t offset, std::span<char> target) = 0;
-  /// As it is now, with what was appended since it was opened.
-  virtual std::uint64_t size() = 0;
-  /// Whether another file has taken its name since it was opened. The reader stays with the one that it opened.
-  virtual bool replaced() { return false; }
-
-  /// The `count` bytes after those of the last such call; fewer only at the end.
-  std::string read(std::size_t count);
-
-private:
-  std::uint64_t next_ = 0;
-};
-
 struct FileStatus {
   enum class Kind : std::uint8_t {
     missing,
@@ -49,10 +30,33 @@ struct FileStatus {
   Kind kind = Kind::missing;
   /// Of a file.
   std::uint64_t size = 0;
+  /// Stays with a file through renames, and tells it from others. Zero where there is no such thing.
+  std::uint64_t identity = 0;
+  /// When it was last written, in nanoseconds since 1970.
+  std::int64_t modified = 0;
   /// For a path that is missing, or that cannot be reached.
   std::error_code why_missing;
 
   static FileStatus missing() { return {.why_missing = std::make_error_code(std::errc::no_such_file_or_directory)}; }
+};
+
+/// An open file, for one thread at a time.
+class FileReader {
+public:
+  virtual ~FileReader() = default;
+
+  /// Fills `target` from `offset` on, and returns how many bytes that is: fewer only at the end of the file.
+  virtual std::size_t read_at(std::uint64_t offset, std::span<char> target) = 0;
+  /// As it is now, with what was appended since it was opened.
+  virtual std::uint64_t size() = 0;
+  /// Of the file that was opened, whatever has its name now.
+  virtual FileStatus status() { return {.kind = FileStatus::Kind::file, .size = size()}; }
+
+  /// The `count` bytes after those of the last such call; fewer only at the end.
+  std::string read(std::size_t count);
+
+private:
+  std::uint64_t next_ = 0;
 };
 
 /// Held for as long as it lives, or until the process ends.

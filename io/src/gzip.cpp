@@ -8,7 +8,7 @@ namespace weir::detail {
 namespace {
 
 constexpr std::string_view gzip_magic = "\x1f\x8b";
-constexpr std::size_t gzip_bytes_per_read = 64 << 10;
+constexpr std::size_t gzip_bytes_per_read = 16 << 10;
 
 class UnpackingStream final : public ByteStream {
 public:
@@ -32,6 +32,7 @@ public:
 
   bool ended() const override { return ended_; }
   bool wait(Duration longest) override { return stored_->wait(longest); }
+  bool seeks() const override { return packing_ == Packing::none && stored_->seeks(); }
   bool is_file() const override { return stored_->is_file(); }
   std::optional<std::uint64_t> bytes_left() override { return stored_->bytes_left(); }
   const std::string& name() const override { return stored_->name(); }
@@ -95,6 +96,11 @@ private:
 };
 
 }  // namespace
+
+bool is_gzipped(FileReader& file) {
+  std::string start(gzip_magic.size(), '\0');
+  return file.read_at(0, start) == start.size() && start == gzip_magic;
+}
 
 std::unique_ptr<ByteStream> unpack_if_gzipped(std::unique_ptr<ByteStream> stored) {
   return std::make_unique<UnpackingStream>(std::move(stored));

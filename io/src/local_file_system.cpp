@@ -9,6 +9,7 @@
 
 #include "descriptor.hpp"
 #include "file_system.hpp"
+#include "weir/detail/key.hpp"
 #include "weir/error.hpp"
 
 namespace weir::detail {
@@ -18,6 +19,36 @@ Descriptor open_or_throw(const std::string& path, int flags, std::string_view ac
   Descriptor file{::open(path.c_str(), flags | O_CLOEXEC, 0666)};
   if (!file) throw_errno(path, action);
   return file;
+}
+
+FileStatus status_at(int folder, const char* path, int flags) {
+  struct statx found {};
+  if (::statx(folder, path, flags, STATX_BASIC_STATS | STATX_BTIME, &found) != 0)
+    return {.why_missing = {errno, std::generic_category()}};
+  if (!S_ISREG(found.stx_mode))
+    return {.kind = S_ISDIR(found.stx_mode) ? FileStatus::Kind::folder : FileStatus::Kind::pipe};
+  const auto nanos_of = [](statx_timestamp time) { return time.tv_sec * 1'000'000'000 + time.tv_nsec; };
+  // Inode numbers are used again at once, so the time of birth is part of it. Device numbers change with a reboot.
+  const std::int64_t born = (found.stx_mask & STATX_BTIME) != 0 ? nanos_of(found.stx_btime) : 0;
+  return {.kind = FileStatus::Kind::file,
+          .size = found.stx_size,
+          .identity = hash_key(std::pair{std::uint64_t{found.stx_ino}, born}),
+          .modified = nanos_of(found.stx_mtime)};
+}
+
+/// Gives a file a name unless that is taken, in one step. A plain rename would replace the other file.
+bool claim_name(const std::string& draft, const std::string& path) {
+  if (::link(draft.c_str(), path.c_str()) == 0) return true;
+  if (errno == EPERM || errno == EOPNOTSUPP || errno == ENOSYS) {
+    if (::renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, path.c_str(), RENAME_NOREPLACE) == 0) return true;
+    if (errno == EINVAL || errno == ENOSYS) {
+      throw Error{printable(folder_of(path)) +
+                  ": this file system has neither hard links nor a rename that refuses to "
+                  "replace, and checkpoints need one of them. Use a folder on another, or s3://."};
+    }
+  }
+  if (errno != EEXIST) throw_errno(path, "create");
+  return false;
 }
 
 class LocalFile final : public FileWriter, public FileReader, public FileLock {
@@ -36,12 +67,7 @@ public:
 
   std::uint64_t size() override { return file_size(file_, path_); }
 
-  bool replaced() override {
-    struct stat named {};
-    struct stat opened {};
-    if (::stat(path_.c_str(), &named) != 0 || ::fstat(file_.get(), &opened) != 0) return false;
-    return named.st_ino != opened.st_ino || named.st_dev != opened.st_dev;
-  }
+  FileStatus status() override { return status_at(file_.get(), "", AT_EMPTY_PATH); }
 
 private:
   Descriptor file_;
@@ -77,13 +103,7 @@ public:
     return names;
   }
 
-  FileStatus status(const std::string& path) override {
-    struct stat found {};
-    if (::stat(path.c_str(), &found) != 0) return {.why_missing = {errno, std::generic_category()}};
-    if (S_ISREG(found.st_mode))
-      return {.kind = FileStatus::Kind::file, .size = static_cast<std::uint64_t>(found.st_size)};
-    return {.kind = S_ISDIR(found.st_mode) ? FileStatus::Kind::folder : FileStatus::Kind::pipe};
-  }
+  FileStatus status(const std::string& path) override { return status_at(AT_FDCWD, path.c_str(), 0); }
 
   std::string canonical(const std::string& path) override {
     std::error_code ignored;
@@ -107,9 +127,7 @@ public:
       const auto file = create(draft);
       file->append(bytes);
       file->finish();
-      // Unlike rename, link never replaces a file.
-      const bool created = ::link(draft.c_str(), path.c_str()) == 0;
-      if (!created && errno != EEXIST) throw_errno(path, "create");
+      const bool created = claim_name(draft, path);
       remove(draft);
       sync_folder(folder_of(path));
       return created;

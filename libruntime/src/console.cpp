@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <poll.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -40,6 +41,24 @@ public:
 private:
   std::array<std::pair<int, struct sigaction>, 3> saved_{{{SIGINT, {}}, {SIGTERM, {}}, {SIGPIPE, {}}}};
 };
+
+/// The usual soft limit is there for programs that use select. A folder sink at full parallelism alone would reach it.
+void allow_all_descriptors() {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+void warn_if_all_were_rejected(const JobMetrics& job) {
+  for (const auto& op : job.operators) {
+    const auto records = op.records();
+    if (records.rejected == 0 || records.rejected < records.in) continue;
+    log(LogLevel::warning, fmt::format("{} rejected every one of its {} records. The `cause` of each says why; most "
+                                       "likely a name or a format is wrong.",
+                                       quote(op.name), grouped(records.rejected)));
+  }
+}
 
 /// What reached a sink as a result, and not as a late or rejected record.
 std::uint64_t results_written(const JobMetrics& job) {
@@ -99,6 +118,7 @@ bool is_from_closed_output(const Error& error) {
 JobMetrics run_and_report(const Job& job, const Options& options) {
   constexpr Duration look_interval{100};
   const SignalWatch signals;
+  allow_all_descriptors();
   const auto running = start(job, options);
   if (!options.http.empty()) log(LogLevel::info, "serving http://" + running.http_address());
   {
@@ -124,6 +144,7 @@ JobMetrics run_and_report(const Job& job, const Options& options) {
         "open windows were not fired. With --checkpoint-dir a rerun goes on with them; `weir stop --drain` fires "
         "them.");
   }
+  warn_if_all_were_rejected(metrics);
   for (const auto& finding : late_record_findings(metrics))
     log(LogLevel::warning, finding.summary + ' ' + finding.remedy);
   return metrics;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "actors/src/graph.hpp"
+#include "weir/instance_context.hpp"
 
 namespace weir::detail {
 
@@ -60,10 +61,21 @@ Cursor Cursor::side_port(std::string_view name, const RecordType& type) const {
   return port(index);
 }
 
+Cursor Cursor::rejected_by_sink() const {
+  // The first port's records would be counted as written.
+  producer().ports = {{"results", record_type<None>()}, {"rejected", record_type<BadRecord>()}};
+  return port(1);
+}
+
+bool Cursor::carries_retractions() const {
+  return std::ranges::any_of(
+      origins_, [&](Origin origin) { return origin.port == 0 && graph_->vertices[origin.vertex].retracts; });
+}
+
 bool Cursor::timed() const {
   return std::ranges::all_of(origins_, [&](Origin origin) {
     const Vertex& vertex = graph_->vertices[origin.vertex];
-    return vertex.timed && !(vertex.source && origin.port > 0);
+    return vertex.timed && !((vertex.source || vertex.kind == "sink") && origin.port > 0);
   });
 }
 
@@ -86,6 +98,8 @@ void Cursor::set_name(std::string name) const {
   if (name.empty()) throw UsageError{"an operator's name must not be empty."};
   producer().name = std::move(name);
 }
+
+void Cursor::set_owner(std::vector<std::string> owner) const { producer().owner = std::move(owner); }
 
 void Cursor::describe(const std::string& meaning) const { producer().signature += "; " + meaning; }
 

@@ -2,11 +2,11 @@
 
 #include <filesystem>
 
+#include "core/src/migration.hpp"
 #include "io/src/any_file_system.hpp"
-#include "operators/src/source_operator.hpp"
+#include "operators/src/saved_split.hpp"
 #include "state/src/checkpoint_folder.hpp"
 #include "state/src/state_file.hpp"
-#include "weir/detail/migration.hpp"
 #include "weir/error.hpp"
 
 namespace weir {
@@ -32,7 +32,7 @@ SavedOperator describe(const StoredCheckpoint& stored, const OperatorSnapshot& s
     }
   }
   if (!snapshot.wiring.empty()) return op;
-  for (const auto& split : SourceOperator::saved_splits(snapshot))
+  for (const auto& split : saved_splits(snapshot))
     op.splits.push_back({.name = split.name,
                          .records = split.records,
                          .watermark = known_time(split.time.watermark),
@@ -42,8 +42,8 @@ SavedOperator describe(const StoredCheckpoint& stored, const OperatorSnapshot& s
 
 SavedJob describe(const StoredCheckpoint& stored) {
   const auto& manifest = stored.manifest;
-  SavedJob job{manifest.job,       checkpoint_format_version, manifest.id,         manifest.taken,
-               manifest.savepoint, manifest.finished,         manifest.unaligned()};
+  SavedJob job{manifest.job,       manifest.format_version, manifest.id,         manifest.taken,
+               manifest.savepoint, manifest.finished,       manifest.unaligned()};
   for (const auto& op : manifest.operators) job.operators.push_back(describe(stored, op));
   return job;
 }

@@ -2,7 +2,9 @@
 #include <thread>
 
 #include "cluster/src/supervisor.hpp"
+#include "core/src/threads.hpp"
 #include "http_server.hpp"
+#include "io/src/descriptor.hpp"
 #include "monitor.hpp"
 #include "routes.hpp"
 #include "weir/job.hpp"
@@ -11,6 +13,9 @@
 namespace weir {
 
 using detail::JobBoard;
+
+/// For the supervisor, the monitor and the HTTP server.
+constexpr std::size_t threads_beside_the_actors = 3;
 
 struct RunningJob::Parts {
   Parts(const Job& job, Options options)
@@ -58,7 +63,11 @@ struct RunningJob::Parts {
   std::shared_future<void> done;
 };
 
-RunningJob::RunningJob(const Job& job, Options options) : parts_{std::make_unique<Parts>(job, std::move(options))} {}
+RunningJob::RunningJob(const Job& job, Options options) {
+  detail::occupy_standard_descriptors();
+  detail::require_threads(threads_beside_the_actors);
+  parts_ = std::make_unique<Parts>(job, std::move(options));
+}
 RunningJob::RunningJob(RunningJob&&) noexcept = default;
 RunningJob& RunningJob::operator=(RunningJob&&) noexcept = default;
 RunningJob::~RunningJob() = default;

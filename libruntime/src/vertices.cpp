@@ -7,7 +7,9 @@
 #include "operators/src/sink_operator.hpp"
 #include "operators/src/slice_combiner.hpp"
 #include "operators/src/sliced_window.hpp"
+#include "operators/src/source_extension.hpp"
 #include "operators/src/timestamp_operator.hpp"
+#include "state/src/owner.hpp"
 
 namespace weir::detail {
 namespace {
@@ -40,6 +42,8 @@ Vertex window_vertex(const WindowSpec& spec, const WindowTypes& types, MakeOpera
   Vertex vertex = vertex_of("window", types.out, std::move(make));
   vertex.signature = spec.signature();
   vertex.window_overlap = spec.overlap();
+  vertex.retracts = spec.changelog && types.emits_results;
+  vertex.furthest_time = spec.furthest_time();
   vertex.settings = ", lateness " + format_duration(Duration{spec.lateness});
   vertex.ports.push_back({"late", types.in});
   return vertex;
@@ -49,7 +53,8 @@ Vertex window_vertex(const WindowSpec& spec, const WindowTypes& types, MakeOpera
 
 Cursor add_source(const std::shared_ptr<Graph>& graph, const RecordType& type, const TimeRules& time,
                   std::function<std::unique_ptr<AnySource>()> make) {
-  const auto traits = make()->traits();
+  const auto sample = make();
+  const auto traits = sample->traits();
   if (time.origin == TimeRules::Origin::source && !traits.timestamps)
     throw UsageError{"this source gives its records no timestamps. Name the field: weir::event_time(&Record::field)."};
   Vertex vertex{.kind = "source",
@@ -57,6 +62,7 @@ Cursor add_source(const std::shared_ptr<Graph>& graph, const RecordType& type, c
                 .blocking = traits.blocking,
                 .timed = time.origin != TimeRules::Origin::none};
   vertex.ports = {{"results", type}, {"rejected", record_type<BadRecord>()}};
+  if (const SourceExtension* extension = sample->runtime_extension()) vertex.owner = {extension->kind()};
   vertex.source = std::move(make);
   vertex.time = time;
   return Cursor::add(graph, std::move(vertex));
@@ -64,6 +70,10 @@ Cursor add_source(const std::shared_ptr<Graph>& graph, const RecordType& type, c
 
 Cursor add_sink(const Cursor& input, bool blocking, std::function<std::unique_ptr<AnySink>()> make) {
   Vertex vertex{.kind = "sink", .signature = "sink", .blocking = blocking};
+  const auto sample = make();
+  const AnySink& sink = *sample;
+  const auto kind = sink.built_in_kind();
+  vertex.owner = {kind.empty() ? name_of_type(typeid(sink)) : kind, sink.describe_target()};
   vertex.make = [make = std::move(make)](OperatorContext& context) {
     return std::make_unique<SinkOperator>(context, make());
   };
@@ -77,6 +87,7 @@ Cursor add_timestamps(const Cursor& input, const RecordType& type, const TimeRul
   Vertex vertex = vertex_of("assign_time", type, factory<Operator, TimestampOperator>(rules));
   vertex.timed = true;
   vertex.time = rules;
+  vertex.retracts = input.carries_retractions();
   return input.then(std::move(vertex));
 }
 
@@ -90,6 +101,20 @@ Cursor add_function(const Input& input, const char* kind, const RecordType& out,
 
 Cursor add_two_input_function(const Input& left, const Input& right, const RecordType& out, MakeOperator make) {
   return add_after_both(left, right, vertex_of("process", out, std::move(make)));
+}
+
+Cursor name_aggregate(const Input& input, const Cursor& output, const AggregateName& name) {
+  output.set_owner(name.parts);
+  if (!input.cursor.carries_retractions() || name.sight == AggregateName::Sight::whole_records) return output;
+  const auto problem = fmt::format("{} is fed by a changelog, and would take each retraction for one more record.",
+                                   owner_text(name.parts));
+  if (name.sight == AggregateName::Sight::through_function) {
+    warn_once(problem + " Its function must look at `firing` to undo that.");
+    return output;
+  }
+  throw UsageError{
+      problem +
+      " Map the results first, so that a retraction undoes its value, or write an aggregate that looks at `firing`."};
 }
 
 void check_window(const Input& input, const WindowSpec& spec) {

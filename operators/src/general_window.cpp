@@ -5,6 +5,20 @@ namespace {
 
 constexpr std::array both_domains{TimeDomain::event, TimeDomain::processing};
 
+std::size_t place_of(const StridedSpan<PaneHead>& list, Window window) {
+  return list.partition_point(0, [&](const PaneHead& other) { return other.window < window; });
+}
+
+std::optional<std::size_t> find_pane(const StridedSpan<PaneHead>& list, Window window) {
+  const std::size_t pane = place_of(list, window);
+  return pane < list.size() && list[pane].window == window ? std::optional{pane} : std::nullopt;
+}
+
+void pop_earliest(PaneAgenda& agenda) {
+  std::ranges::pop_heap(agenda, std::greater{});
+  agenda.pop_back();
+}
+
 /// The panes [first, last) that a record's session merges with, and that session itself.
 struct SessionMerge {
   std::size_t first;
@@ -56,9 +70,11 @@ void GeneralWindow::add_to_windows(KeyPanes& panes, Record record) {
       if (!first_missed) first_missed = last_missed;
       continue;
     }
-    const std::size_t pane =
-        panes.list.partition_point(0, [&](const PaneHead& other) { return other.window < window; });
-    if (pane == panes.list.size() || panes.list[pane].window != window) panes.insert(pane, window);
+    const std::size_t pane = place_of(panes.list, window);
+    if (pane == panes.list.size() || panes.list[pane].window != window) {
+      panes.insert(pane, window);
+      note_in_agendas(panes, pane, {});
+    }
     add_to_pane(panes, pane, record);
     taken = true;
   }
@@ -92,14 +108,21 @@ std::optional<std::size_t> GeneralWindow::session_for(KeyPanes& panes, Window ow
   const bool sets_the_start = joined == 0 || own.start < list[merge.first].window.start;
   if (sets_the_start && !spec_.processing_time) count_possible_overlap(millis(own.start));
   const bool unchanged = joined == 1 && list[merge.first].window == merged;
-  if (!unchanged) panes.merge(merge.first, merge.last, merged, millis(own.start));
+  if (unchanged) return merge.first;
+  panes.merge(merge.first, merge.last, merged, millis(own.start));
+  note_in_agendas(panes, merge.first, {});
   return merge.first;
 }
 
 void GeneralWindow::add_to_pane(KeyPanes& panes, std::size_t pane, Record record) {
+  const DueTimes before = panes.agendas.empty() ? DueTimes{} : due_times(panes.list[pane]);
   const TriggerAction action = panes.add(pane, record.batch, record.index, record.time);
   if (action != TriggerAction::wait) act(panes, pane, action, Occasion::record);
-  schedule(panes, pane);
+  const DueTimes due = due_times(panes.list[pane]);
+  note_in_agendas(panes, pane, before);
+  for (const auto domain : both_domains) {
+    if (const auto time = due[index_of(domain)]) panes.wake_by(domain, *time);
+  }
 }
 
 bool GeneralWindow::fire(std::size_t limit) { return wake_due(TimeDomain::event, context_.watermark, limit); }
@@ -124,22 +147,63 @@ bool GeneralWindow::wake_due(TimeDomain domain, Millis until, std::size_t limit)
 
 void GeneralWindow::wake(KeyPanes& panes, Timer timer) {
   const Millis time = millis(timer.time);
-  for (std::size_t pane = 0; pane < panes.list.size(); ++pane) {
+  for (const std::size_t pane : take_due_panes(panes, timer)) {
+    DueTimes before = due_times(panes.list[pane]);
+    before[index_of(timer.domain)].reset();
     auto& timers = panes.list[pane].timers[index_of(timer.domain)];
-    if (timers.empty() || timers.front() > time) continue;
-    timers.erase(timers.begin());
-    // When the input has ended, the clock's timers fire once each and set no more.
-    const auto timers_left = finishing_ ? std::optional{timers} : std::nullopt;
-    const TriggerAction action = panes.on_timer(pane, timer);
-    act(panes, pane, action, occasion_of(timer, panes.list[pane].window));
-    if (timers_left) timers = *timers_left;
+    if (!timers.empty() && timers.front() <= time) {
+      timers.erase(timers.begin());
+      // When the input has ended, the clock's timers fire once each and set no more.
+      const auto timers_left = finishing_ ? std::optional{timers} : std::nullopt;
+      const TriggerAction action = panes.on_timer(pane, timer);
+      act(panes, pane, action, occasion_of(timer, panes.list[pane].window));
+      if (timers_left) timers = *timers_left;
+    }
+    note_in_agendas(panes, pane, before);
   }
-  panes.erase_if([&](const PaneHead& pane) {
+  // Windows end in the order in which they start.
+  panes.erase_first(panes.list.partition_point(0, [&](const PaneHead& pane) {
     const auto expiry = expiry_of(pane, timer.domain);
     return expiry && *expiry <= time;
-  });
+  }));
   schedule_earliest(panes);
   if (endless()) panes.erase_blank();
+}
+
+/// The panes that may be due, in order.
+const std::vector<std::size_t>& GeneralWindow::take_due_panes(KeyPanes& panes, Timer timer) {
+  constexpr std::size_t most_panes_without_agendas = 8;
+  const auto& list = panes.list;
+  due_panes_.clear();
+  if (list.size() <= most_panes_without_agendas) {
+    panes.agendas = {};
+    for (std::size_t pane = 0; pane < list.size(); ++pane) due_panes_.push_back(pane);
+    return due_panes_;
+  }
+  if (panes.agendas.empty()) {
+    panes.agendas.resize(both_domains.size());
+    for (std::size_t pane = 0; pane < list.size(); ++pane) note_in_agendas(panes, pane, {});
+  }
+  PaneAgenda& agenda = panes.agendas[index_of(timer.domain)];
+  for (; !agenda.empty() && agenda.front().first <= millis(timer.time); pop_earliest(agenda)) {
+    if (const auto pane = find_pane(list, agenda.front().second)) due_panes_.push_back(*pane);
+  }
+  std::ranges::sort(due_panes_);
+  due_panes_.erase(std::unique(due_panes_.begin(), due_panes_.end()), due_panes_.end());
+  return due_panes_;
+}
+
+/// `listed` is what the agendas have for the pane already.
+void GeneralWindow::note_in_agendas(KeyPanes& panes, std::size_t pane, const DueTimes& listed) const {
+  if (panes.agendas.empty()) return;
+  const DueTimes due = due_times(panes.list[pane]);
+  for (std::size_t domain = 0; domain < due.size(); ++domain) {
+    const auto time = due[domain];
+    if (!time || time == listed[domain]) continue;
+    PaneAgenda& agenda = panes.agendas[domain];
+    agenda.emplace_back(*time, panes.list[pane].window);
+    std::ranges::push_heap(agenda, std::greater{});
+  }
 }
 
 GeneralWindow::Occasion GeneralWindow::occasion_of(Timer timer, Window window) const {
@@ -166,21 +230,27 @@ Firing GeneralWindow::firing_for(Window window, Occasion occasion) const {
   return millis(window.last()) <= context_.watermark ? Firing::update : Firing::early;
 }
 
-void GeneralWindow::schedule(KeyPanes& panes, std::size_t pane) {
-  for (const auto domain : both_domains) {
-    if (const auto due = next_due(panes.list[pane], domain)) panes.wake_by(domain, *due);
-  }
-}
-
 /// Only the earliest of each domain: the others would each queue an entry that is stale at once.
 void GeneralWindow::schedule_earliest(KeyPanes& panes) {
   for (const auto domain : both_domains) {
     std::optional<Millis> earliest;
-    for (std::size_t pane = 0; pane < panes.list.size(); ++pane) {
+    for (std::size_t pane = 0; panes.agendas.empty() && pane < panes.list.size(); ++pane) {
       if (const auto due = next_due(panes.list[pane], domain)) earliest = std::min(*due, earliest.value_or(max_time));
+    }
+    while (!earliest && !panes.agendas.empty() && !panes.agendas[index_of(domain)].empty()) {
+      PaneAgenda& agenda = panes.agendas[index_of(domain)];
+      const auto pane = find_pane(panes.list, agenda.front().second);
+      if (pane && next_due(panes.list[*pane], domain) == agenda.front().first) earliest = agenda.front().first;
+      else pop_earliest(agenda);
     }
     if (earliest) panes.wake_by(domain, *earliest);
   }
+}
+
+GeneralWindow::DueTimes GeneralWindow::due_times(const PaneHead& pane) const {
+  DueTimes due;
+  for (const auto domain : both_domains) due[index_of(domain)] = next_due(pane, domain);
+  return due;
 }
 
 bool GeneralWindow::too_late_for(Window window) const {

@@ -6,6 +6,21 @@
 
 namespace weir {
 
+void InstanceContext::reject(BadRecord record) {
+  auto& ports = context_.ports;
+  const auto port = std::ranges::find(ports, "rejected", &detail::Port::name);
+  if (port == ports.end() || !port->connected) {
+    throw Error{
+        fmt::format("{}: {}.\nTo go on, set such records aside: --bad-output DIR, or write(...).rejected() in code.",
+                    printable(record.where), record.cause)};
+  }
+  auto& counts = context_.metrics.records;
+  ++counts.rejected;
+  // It was counted when the sink took it.
+  if (counts.out > 0) --counts.out;
+  detail::Output<BadRecord>{*port}.push(std::move(record), detail::min_time);
+}
+
 void InstanceContext::retry(std::string_view server, detail::FunctionRef<void()> action) {
   using namespace std::chrono_literals;
   constexpr auto kind = "server_unavailable";

@@ -32,6 +32,8 @@ public:
 
   /// One step. After `nothing` it is called again at `next_tick`, or after any message.
   virtual StepResult produce(std::size_t limit) = 0;
+  /// In place of `produce` once the job drains. It never returns `nothing`.
+  virtual StepResult drain(std::size_t /*limit*/) { return StepResult::ended; }
   /// After `nothing` and a flush, on a thread that may block: waits briefly for data. False if it cannot.
   virtual bool wait() { return false; }
 

@@ -11,16 +11,17 @@ std::size_t SessionWindow::process(std::size_t, Batch& batch, std::size_t from, 
 Millis SessionWindow::add(KeySessions& sessions, Batch& batch, std::size_t record, SessionBounds own) {
   const auto& list = sessions.list;
   // [first, last) are the sessions that the record's own overlaps or touches.
-  const std::size_t last = list.partition_point(0, [&](SessionBounds session) { return session.start <= own.end; });
+  const std::size_t live = count_expired(sessions, context_.watermark);
+  const std::size_t last = list.partition_point(live, [&](SessionBounds session) { return session.start <= own.end; });
   std::size_t first = last;
-  while (first > 0 && list[first - 1].end >= own.start) --first;
+  while (first > live && list[first - 1].end >= own.start) --first;
   const std::size_t joined = last - first;
 
   SessionBounds merged = own;
   if (joined > 0) merged = {std::min(own.start, list[first].start), std::max(own.end, list[last - 1].end)};
   if (expired(merged.end)) {
     refuse(batch, record, own.start, spec_.expiry(merged.end));
-    return next_due(sessions);
+    return next_due(sessions, context_.watermark);
   }
   if (joined == 0 || own.start < list[first].start) count_possible_overlap(own.start);
 
@@ -37,7 +38,7 @@ Millis SessionWindow::add(KeySessions& sessions, Batch& batch, std::size_t recor
   } else {
     sessions.fired = std::min(sessions.fired, static_cast<std::uint32_t>(first));
   }
-  return next_due(sessions);
+  return next_due(sessions, context_.watermark);
 }
 
 bool SessionWindow::fire(std::size_t limit) {
@@ -55,17 +56,27 @@ Millis SessionWindow::wake(KeySessions& sessions, Millis time) {
     ++sessions_fired_;
     last_end_fired_ = time + 1;
   }
-  if (sessions.fired > 0 && spec_.expiry(list[0].end) <= time) {
-    sessions.drop_first();
-    --sessions.fired;
+  // Erasing moves the rest, so in a long list the expired wait until they are a fair part of it.
+  const std::size_t expired = count_expired(sessions, time);
+  if (expired > list.size() / 8) {
+    sessions.drop_first(expired);
+    sessions.fired -= static_cast<std::uint32_t>(expired);
   }
-  return next_due(sessions);
+  return next_due(sessions, time);
 }
 
-Millis SessionWindow::next_due(const KeySessions& sessions) const {
+std::size_t SessionWindow::count_expired(const KeySessions& sessions, Millis time) const {
+  if (sessions.fired == 0) return 0;
+  const std::size_t past =
+      sessions.list.partition_point(0, [&](SessionBounds session) { return spec_.expiry(session.end) <= time; });
+  return std::min<std::size_t>(past, sessions.fired);
+}
+
+Millis SessionWindow::next_due(const KeySessions& sessions, Millis time) const {
   const auto& list = sessions.list;
+  const std::size_t live = count_expired(sessions, time);
   const Millis firing = sessions.fired < list.size() ? list[sessions.fired].end - 1 : max_time;
-  const Millis expiry = sessions.fired > 0 ? spec_.expiry(list[0].end) : max_time;
+  const Millis expiry = live < sessions.fired ? spec_.expiry(list[live].end) : max_time;
   return std::min(firing, expiry);
 }
 

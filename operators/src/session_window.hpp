@@ -23,7 +23,9 @@ public:
 private:
   Millis add(KeySessions& sessions, Batch& batch, std::size_t record, SessionBounds own) override;
   Millis wake(KeySessions& sessions, Millis time) override;
-  Millis next_due(const KeySessions& sessions) const;
+  /// How many of the first sessions have fired and are past their lateness at `time`. They are as good as gone.
+  std::size_t count_expired(const KeySessions& sessions, Millis time) const;
+  Millis next_due(const KeySessions& sessions, Millis time) const;
 
   std::unique_ptr<SessionKernel> kernel_;
   /// Of the current call of `fire`, for the metrics.

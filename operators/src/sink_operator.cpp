@@ -1,12 +1,13 @@
 #include "sink_operator.hpp"
 
+#include "state/src/snapshot.hpp"
+
 namespace weir::detail {
 
 SinkOperator::SinkOperator(OperatorContext& context, std::unique_ptr<AnySink> sink)
     : Operator{context},
       sink_{std::move(sink)},
-      prepared_{
-          context.state.list<std::pair<CheckpointId, std::string>>("prepared transactions", Redistribution::all)} {}
+      prepared_{context.state.list<PreparedTransaction>(std::string{prepared_list_name}, Redistribution::all)} {}
 
 void SinkOperator::start() {
   std::ranges::stable_sort(prepared_, {}, [](const auto& entry) { return entry.first; });
@@ -18,8 +19,8 @@ void SinkOperator::start() {
 }
 
 std::size_t SinkOperator::process(std::size_t, Batch& batch, std::size_t from, std::size_t to) {
-  sink_->write_batch(batch, from, to);
   context_.metrics.records.out += to - from;
+  sink_->write_batch(batch, from, to);
   written_ = true;
   return to;
 }

@@ -76,8 +76,12 @@ void SlicedWindow::update_fired_windows(Batch& batch, std::size_t index) {
     count_partly_late(spec_.expiry(start + spec_.size));
     start = spec_.first_start(context_.watermark - spec_.lateness + 1);
   }
-  for (; start <= time && complete(start); start += spec_.slide)
-    kernel_->emit_update(batch, index, window_at(start), slices_between(start, start + spec_.size));
+  updated_windows_.clear();
+  for (; start <= time && complete(start); start += spec_.slide) updated_windows_.push_back(window_at(start));
+  if (updated_windows_.empty()) return;
+  const auto slices = slices_between(millis(updated_windows_.front().start), millis(updated_windows_.back().end));
+  kernel_->emit_updates(batch, index,
+                        {.windows = updated_windows_, .changed_slice = spec_.slice_of(time), .slices = slices});
 }
 
 void SlicedWindow::repair_running_window(Batch& batch, std::size_t index, Millis changed_slice) {

@@ -70,6 +70,7 @@ private:
   /// No watermark below this changes anything.
   Millis next_due_ = min_time;
   std::vector<Millis> listed_slices_;
+  std::vector<Window> updated_windows_;
 };
 
 }  // namespace weir::detail

@@ -7,8 +7,13 @@
 namespace weir::detail {
 namespace {
 
-constexpr auto list_name = "splits";
+constexpr auto drained_note = "drained";
+/// For one instance, and for all of a source's together.
 constexpr std::size_t most_open_readers = 64;
+constexpr std::size_t most_open_readers_in_all = 512;
+constexpr std::size_t most_reported_splits = 1000;
+/// A drain reads the rest of a followed split only if it is no more than this, in the split's own unit.
+constexpr std::uint64_t longest_rest_at_a_drain = 1 << 20;
 constexpr Nanos shortest_poll = 200'000;
 constexpr Nanos longest_poll = 50 * nanos_per_milli;
 
@@ -16,60 +21,60 @@ Nanos after(Nanos now, std::optional<Duration> period) { return period ? now + n
 
 }  // namespace
 
-SourceTraits AnySource::traits() const { return {}; }
-
-std::vector<SourceOperator::SavedSplit> SourceOperator::saved_splits(const OperatorSnapshot& snapshot) {
-  // Taken in turn from each instance, so that dealing them out again leaves each where it was.
-  std::vector<std::pair<std::size_t, SavedSplit>> found;
-  for (const auto& instance : snapshot.instances) {
-    for (const auto& list : instance.lists) {
-      for (std::size_t i = 0; list.name == list_name && i < list.items.size(); ++i)
-        found.emplace_back(i, from_bytes<SavedSplit>(list.items[i]));
-    }
-  }
-  std::ranges::stable_sort(found, {}, [](const auto& entry) { return entry.first; });
-  std::vector<SavedSplit> splits;
-  splits.reserve(found.size());
-  for (auto& [turn, split] : found) splits.push_back(std::move(split));
-  return splits;
-}
-
-SourceOperator::SourceOperator(OperatorContext& context, std::unique_ptr<AnySource> source, TimeRules rules,
-                               const RecordType& type, std::vector<std::string> all_splits, RateLimiter* rate_limiter)
+SourceOperator::SourceOperator(OperatorContext& context, std::unique_ptr<AnySource> source,
+                               const std::vector<SavedSplit>& all_splits, Settings settings)
     : Producer{context},
       source_{std::move(source)},
       traits_{source_->traits()},
-      rules_{std::move(rules)},
-      type_{type},
-      known_{std::move(all_splits)},
-      rate_limiter_{rate_limiter},
+      settings_{std::move(settings)},
       pacing_{rules_.max_drift},
-      saved_{context.state.list<SavedSplit>(list_name, Redistribution::all)} {
-  std::map<std::string, SavedSplit> restored;
-  for (auto& split : saved_) restored.emplace(split.name, split);
-  for (std::size_t i = context.instance; i < known_.size(); i += context.parallelism) {
-    splits_.emplace_back(rules_, restored.try_emplace(known_[i], SavedSplit{known_[i]}).first->second);
-  }
+      saved_{context.state.list<SavedSplit>(split_list_name, Redistribution::split)},
+      ended_{settings_.job_finished || context.state.saved_note(drained_note)} {
+  if (ended_) context.state.set_note(drained_note, "");
+  for (std::size_t i = context.instance; i < all_splits.size(); i += context.parallelism)
+    splits_.add(rules_, all_splits[i]);
+  if (follows_its_splits(*source_)) return;
+  for (const auto& split : all_splits) known_.push_back(split.name);
 }
 
 void SourceOperator::start() {
+  if (ended_) return;
   source_->start(instance_);
   next_period_ = after(context_.clock.steady(), rules_.period);
-  next_discovery_ = after(context_.clock.steady(), traits_.discovery);
-  // A source that once stopped at its present end may now be followed. A split that is really over says so again.
-  if (traits_.discovery && std::ranges::any_of(splits_, [](const Split& split) { return split.saved.ended; })) {
-    const auto listed = source_->splits({context_.parallelism, known_});
-    const std::set<std::string> present{listed.begin(), listed.end()};
-    for (auto& split : splits_) split.saved.ended = split.saved.ended && !present.contains(split.saved.name);
+  if (follows_its_splits(*source_)) {
+    follower_ = source_->runtime_extension()->make_follower(context_);
+    for (Split& split : splits_.all()) {
+      auto reader = follower_->adopt(split.saved);
+      split.followed = reader.get();
+      split.reader = std::move(reader);
+      split.saved.ended = false;
+    }
+    // The watermark waits for the first look, which may find splits that are further behind.
+    next_discovery_ = 0;
+    return;
   }
+  next_discovery_ = after(context_.clock.steady(), traits_.discovery);
+  if (traits_.discovery) revive_ended_splits();
   // A position such as "the latest" must be fixed before the first checkpoint.
-  for (auto& split : splits_) {
+  for (Split& split : splits_.all()) {
     if (!split.saved.ended && !traits_.reopenable) open(split);
   }
   update_watermark();
 }
 
+/// A source that once stopped at its present end may now be followed. A split that is really over says so again.
+void SourceOperator::revive_ended_splits() {
+  if (std::ranges::none_of(splits_.all(), [](const Split& split) { return split.saved.ended; })) return;
+  const auto listed = source_->splits({context_.parallelism, known_});
+  const std::set<std::string> present{listed.begin(), listed.end()};
+  for (Split& split : splits_.all()) {
+    split.saved.ended = split.saved.ended && !present.contains(split.saved.name);
+    splits_.update(split);
+  }
+}
+
 void SourceOperator::discover() {
+  if (follower_) return look(SplitFollower::Look::usual);
   const std::set<std::string> known{known_.begin(), known_.end()};
   std::vector<std::string> listed;
   try {
@@ -79,35 +84,54 @@ void SourceOperator::discover() {
   }
   for (auto& name : listed) {
     if (known.contains(name)) continue;
-    if (hash_bytes(name) % context_.parallelism == context_.instance) splits_.emplace_back(rules_, SavedSplit{name});
+    if (hash_bytes(name) % context_.parallelism == context_.instance) splits_.add(rules_, {.name = name});
     known_.push_back(std::move(name));
   }
   next_discovery_ = after(context_.clock.steady(), traits_.discovery);
   update_watermark();
 }
 
+void SourceOperator::look(SplitFollower::Look look) {
+  const Nanos began = context_.clock.steady();
+  for (auto& reader : follower_->look(look)) {
+    Split& split = splits_.add(rules_, {});
+    split.followed = reader.get();
+    split.reader = std::move(reader);
+  }
+  for (Split& split : splits_.all()) {
+    const auto standing = split.standing();
+    split.saved.name = standing.name;
+    if (standing.asleep) follow_silence(split, {ReadStatus::caught_up, 0});
+    if (standing.gone && &split == favoured_) favoured_ = nullptr;
+  }
+  splits_.remove_gone();
+  // However many splits there are, looking takes a tenth of the time at most.
+  const Nanos now = context_.clock.steady();
+  next_discovery_ = std::max(after(now, traits_.discovery), now + 9 * (now - began));
+  update_watermark();
+}
+
 void SourceOperator::on_period() {
-  for (auto& split : splits_) split.generator.on_period(context_.clock.wall());
+  for (Split& split : splits_.all()) {
+    split.generator.on_period(context_.clock.wall());
+    splits_.update(split);
+  }
   next_period_ = after(context_.clock.steady(), rules_.period);
   update_watermark();
 }
 
-SourceOperator::Split* SourceOperator::furthest_behind() {
-  // Without watermarks the splits take turns.
-  const auto lag = [](const Split& split) { return std::pair{split.generator.watermark(), split.saved.records}; };
-  Split* chosen = nullptr;
-  for (auto& split : splits_) {
-    if (!split.saved.ended && split.empty_in_round != round_ && (chosen == nullptr || lag(split) < lag(*chosen)))
-      chosen = &split;
-  }
-  return chosen;
+Split* SourceOperator::next_to_read() {
+  if (favoured_ != nullptr && favoured_->backlogged && favoured_->saved.records < favoured_until_) return favoured_;
+  favoured_ = nullptr;
+  return splits_.furthest_behind();
 }
 
 void SourceOperator::open(Split& split) {
   if (split.reader) return;
   if (traits_.reopenable) {
     std::erase_if(open_, [](const Split* other) { return !other->reader; });
-    if (open_.size() == most_open_readers) {
+    if (open_.size() ==
+        std::clamp<std::size_t>(most_open_readers_in_all / context_.parallelism, 1, most_open_readers)) {
       Split& closed =
           **std::ranges::max_element(open_, {}, [](const Split* other) { return other->generator.watermark(); });
       closed.saved.position = closed.reader->position();
@@ -125,43 +149,64 @@ StepResult SourceOperator::produce(std::size_t limit) {
   may_wait_ = false;
   if (now >= next_discovery_) discover();
   if (now >= next_period_) on_period();
-  if (!traits_.discovery && std::ranges::all_of(splits_, [](const Split& split) { return split.saved.ended; })) {
-    ended_ = true;
-    return StepResult::ended;
-  }
+  if (!traits_.discovery && splits_.all_ended()) ended_ = true;
+  if (ended_) return StepResult::ended;
   if (pacing_.must_pause(watermark_)) return rest(never);
-  if (rate_limiter_ != nullptr) {
+  RateLimiter* const rate_limiter = settings_.rate_limiter;
+  if (rate_limiter != nullptr) {
     Nanos ready_at = 0;
-    limit = rate_limiter_->allowance(now, limit, ready_at);
+    limit = rate_limiter->allowance(now, limit, ready_at);
     if (limit == 0) return rest(ready_at);
   }
 
   // Splits that were caught up get another look now and then, even while another has a backlog.
   ++reads_in_round_;
-  if (reads_in_round_ > splits_.size()) {
+  if (reads_in_round_ > splits_.awake()) {
     reads_in_round_ = 0;
-    ++round_;
+    splits_.start_round();
   }
-  while (Split* split = furthest_behind()) {
-    const auto [status, taken] = read(*split, limit);
-    if (rate_limiter_ != nullptr) rate_limiter_->spend(taken);
-    if (status == ReadStatus::caught_up) split->empty_in_round = round_;
-    pacing_.on_read(taken, watermark_, furthest_behind() == nullptr);
-    if (taken > 0 || status == ReadStatus::end) {
+  while (Split* split = next_to_read()) {
+    const Read done = read(*split, limit);
+    if (rate_limiter != nullptr) rate_limiter->spend(done.records);
+    if (done.status == ReadStatus::caught_up) splits_.rest(*split);
+    pacing_.on_read(done.records, watermark_, splits_.furthest_behind() == nullptr);
+    // A split that has fallen asleep counts as work, or one step could go through any number of them.
+    if (done.records > 0 || done.status == ReadStatus::end || split->standing().asleep) {
       poll_pause_ = 0;
       return StepResult::worked;
     }
     awaited_ = split;
-    if (status != ReadStatus::more) continue;
+    if (done.status != ReadStatus::more) continue;
     // Only watermarks are a reason to wait for one split while another has records.
     if (rules_.makes_watermarks()) break;
-    split->empty_in_round = round_;
+    favoured_ = nullptr;
+    splits_.rest(*split);
   }
-  ++round_;
+  splits_.start_round();
   poll_pause_ = std::clamp(poll_pause_ * 2, shortest_poll, longest_poll);
   const Nanos asked = std::exchange(retry_at_, never);
   may_wait_ = asked == never;
   return rest(may_wait_ ? now + poll_pause_ : asked);
+}
+
+/// Most sources end where they stand. A followed one first reads what has just come, unless it is far behind.
+StepResult SourceOperator::drain(std::size_t limit) {
+  if (follower_ && !draining_) {
+    draining_ = true;
+    favoured_ = nullptr;
+    look(SplitFollower::Look::last);
+    for (Split& split : splits_.all()) {
+      const bool held_to_a_rate = settings_.rate_limiter != nullptr && split.backlogged;
+      if (held_to_a_rate || split.reader->backlog() > longest_rest_at_a_drain) splits_.rest(split);
+    }
+  }
+  if (Split* split = follower_ ? next_to_read() : nullptr) {
+    if (read(*split, limit).status == ReadStatus::caught_up) splits_.rest(*split);
+    return StepResult::worked;
+  }
+  ended_ = true;
+  context_.state.set_note(drained_note, "");
+  return StepResult::ended;
 }
 
 StepResult SourceOperator::rest(Nanos until) {
@@ -172,7 +217,8 @@ StepResult SourceOperator::rest(Nanos until) {
 bool SourceOperator::wait() {
   if (!may_wait_ || awaited_ == nullptr || !awaited_->reader) return false;
   // Only one reader can be waited on, so with several the wait is as short as a poll.
-  const Nanos until = splits_.size() == 1 ? std::min(next_period_, context_.clock.steady() + longest_poll) : next_look_;
+  const Nanos until =
+      splits_.all().size() == 1 ? std::min(next_period_, context_.clock.steady() + longest_poll) : next_look_;
   return awaited_->reader->wait(Duration{std::max<Nanos>((until - context_.clock.steady()) / nanos_per_milli, 1)});
 }
 
@@ -182,10 +228,18 @@ SourceOperator::Read SourceOperator::read(Split& split, std::size_t limit) {
   const std::size_t first = batch.size();
   const auto rejected_before = context_.metrics.records.rejected;
   const auto on_reject = [&](BadRecord record) { reject(std::move(record)); };
-  ReadCall call{batch, std::min(limit, context_.ports[0].room - first), on_reject, {}};
+  ReadCall call{batch, std::min(limit, context_.ports[0].room - first), on_reject};
+  call.needs_times = rules_.origin == TimeRules::Origin::source;
   const auto status = split.reader->read_records(call);
   if (call.retry_after) retry_at_ = std::min(retry_at_, context_.clock.steady() + *call.retry_after);
-  const Read done{status, batch.size() - first + (context_.metrics.records.rejected - rejected_before)};
+  const Read done{status, batch.size() - first + (context_.metrics.records.rejected - rejected_before),
+                  call.more_is_coming};
+  split.backlogged = status == ReadStatus::more;
+  if (call.reopened_by_reading) {
+    // Then all its reopenings together cost a fixed multiple of reading it once.
+    favoured_ = &split;
+    favoured_until_ = 8 * split.saved.records;
+  }
 
   follow_times(split, first, status);
   split.saved.records += done.records;
@@ -196,6 +250,7 @@ SourceOperator::Read SourceOperator::read(Split& split, std::size_t limit) {
     split.saved.position = split.reader->position();
     if (traits_.reopenable) split.reader.reset();
   }
+  splits_.update(split);
   update_watermark();
   return done;
 }
@@ -205,15 +260,15 @@ void SourceOperator::follow_times(Split& split, std::size_t first, ReadStatus st
   Batch& batch = *context_.ports[0].batch;
   stamp(rules_, batch, first, context_.clock);
   const auto read_count = batch.size() - first;
-  if (rules_.max_future) reject_future(split, first);
   if (rules_.origin == TimeRules::Origin::none) return;
+  if (rules_.max_future || settings_.furthest_time != max_time) reject_impossible_times(split, first);
 
   const std::span<const Millis> times{batch.times() + first, batch.times() + batch.size()};
   const bool places_known = times.size() == read_count;
   const auto place = [&](std::size_t index) { return places_known ? where(split, index) : split.saved.name; };
   const Millis largest_before = split.generator.largest();
   if (largest_before == min_time && !times.empty()) check_time_unit(context_, times.front(), place(0));
-  const Millis others = smallest_watermark(&split);
+  const Millis others = splits_.smallest_watermark(&split);
   split.generator.observe(batch, first,
                           [&](std::size_t position, Millis mark) { emit(position, std::min(mark, others)); });
   const Millis largest = split.generator.largest();
@@ -223,7 +278,7 @@ void SourceOperator::follow_times(Split& split, std::size_t first, ReadStatus st
 
 /// Only a split that is caught up can be idle. One with a backlog would come back with records that are late.
 void SourceOperator::follow_silence(Split& split, Read read) {
-  if (read.records > 0 || read.status != ReadStatus::caught_up) {
+  if (read.records > 0 || read.status != ReadStatus::caught_up || read.more_is_coming) {
     split.quiet_since.reset();
     split.idle = false;
     return;
@@ -237,33 +292,41 @@ void SourceOperator::follow_silence(Split& split, Read read) {
 void SourceOperator::reject(BadRecord record) {
   const Output<BadRecord> rejected{context_.ports[1]};
   if (!rejected.connected()) {
-    throw Error{
-        fmt::format("{}: {}.\nFix the record, or set bad records aside: --bad-output DIR, or rejected() in code.",
-                    printable(record.where), record.cause)};
+    // Most likely every record lacks it.
+    const bool mistyped_name =
+        context_.metrics.records.in == 0 && record.cause.find(" has no field ") != std::string::npos;
+    throw Error{fmt::format("{}: {}.\n{}, or set bad records aside: --bad-output DIR, or rejected() in code.",
+                            printable(record.where), record.cause,
+                            mistyped_name ? "Use one of those names" : "Fix the record")};
   }
   ++context_.metrics.records.rejected;
   rejected.push(std::move(record), min_time);
 }
 
-void SourceOperator::reject_future(Split& split, std::size_t first) {
+void SourceOperator::reject_impossible_times(Split& split, std::size_t first) {
   Batch& batch = *context_.ports[0].batch;
-  const Millis latest = saturating_add(context_.clock.wall(), rules_.max_future->count());
-  if (std::all_of(batch.times() + first, batch.times() + batch.size(), [&](Millis time) { return time <= latest; }))
-    return;
-  const auto read = type_.make_batch();
+  const Millis furthest = settings_.furthest_time;
+  const Millis latest =
+      rules_.max_future ? saturating_add(context_.clock.wall(), rules_.max_future->count()) : max_time;
+  const auto possible = [&](Millis time) {
+    return time <= std::min(latest, furthest) && (furthest == max_time || time >= -furthest);
+  };
+  if (std::all_of(batch.times() + first, batch.times() + batch.size(), possible)) return;
+  const RecordType& type = settings_.type;
+  const auto read = type.make_batch();
   read->move_from(batch, first, batch.size());
   batch.truncate(first);
-  const auto encoder = type_.encodable() ? make_encoder(Format::json, type_) : nullptr;
+  const auto encoder = type.encodable() ? make_encoder(Format::json, type) : nullptr;
   for (std::size_t i = 0; i < read->size(); ++i) {
     const Millis time = read->times()[i];
-    if (time <= latest) {
+    if (possible(time)) {
       batch.move_from(*read, i, i + 1);
       continue;
     }
-    BadRecord bad{where(split, i),
-                  fmt::format("its time, {}, is more than {} ahead of the clock", format_time(timestamp(time)),
-                              format_duration(*rules_.max_future)),
-                  {}};
+    const auto fault = time > latest
+                           ? fmt::format("more than {} ahead of the clock", format_duration(*rules_.max_future))
+                           : "too far from the present to be put in a window";
+    BadRecord bad{where(split, i), fmt::format("its time, {}, is {}", format_time(timestamp(time)), fault), {}};
     if (encoder) encoder->encode_message(*read, i, bad.text);
     reject(std::move(bad));
   }
@@ -275,24 +338,10 @@ std::string SourceOperator::where(const Split& split, std::size_t index) const {
                        : place;
 }
 
-Millis SourceOperator::smallest_watermark(const Split* except) const {
-  Millis smallest = max_time;
-  for (const auto& split : splits_) {
-    if (&split != except && !split.saved.ended && !split.idle)
-      smallest = std::min(smallest, split.generator.watermark());
-  }
-  return smallest;
-}
-
 void SourceOperator::update_watermark() {
-  const bool any_active =
-      std::ranges::any_of(splits_, [](const Split& split) { return !split.saved.ended && !split.idle; });
-  Millis watermark = any_active ? smallest_watermark(nullptr) : min_time;
-  for (const auto& split : splits_) {
-    if (!any_active) watermark = std::max(watermark, split.generator.watermark());
-  }
-  emit(context_.ports[0].batch->size(), watermark);
-  context_.idle = !any_active && (traits_.discovery || std::ranges::any_of(splits_, &Split::idle));
+  const bool held = splits_.any_holds_watermark();
+  emit(context_.ports[0].batch->size(), held ? splits_.smallest_watermark() : splits_.largest_watermark());
+  context_.idle = !held && (traits_.discovery || !splits_.all_ended());
 }
 
 void SourceOperator::emit(std::size_t position, Millis watermark) {
@@ -307,20 +356,24 @@ std::optional<SourceProgress> SourceOperator::take_progress() {
 
 void SourceOperator::before_snapshot(CheckpointId id) {
   saved_.clear();
-  auto& positions = uncommitted_.emplace_back(id, std::vector<std::string>{}).second;
-  for (auto& split : splits_) {
+  std::vector<std::string> positions;
+  for (Split& split : splits_.all()) {
     if (split.reader) split.saved.position = split.reader->position();
     split.saved.time = split.generator.save();
     saved_.push_back(split.saved);
-    positions.push_back(split.saved.position);
+    if (!follower_) positions.push_back(split.saved.position);
   }
+  uncommitted_.emplace_back(id, std::move(positions));
 }
 
 void SourceOperator::commit(CheckpointId id) {
   for (; !uncommitted_.empty() && uncommitted_.front().first <= id; uncommitted_.pop_front()) {
-    const auto& [taken_at, positions] = uncommitted_.front();
-    for (std::size_t i = 0; taken_at == id && i < positions.size(); ++i) {
-      if (splits_[i].reader) splits_[i].reader->committed(positions[i]);
+    if (uncommitted_.front().first != id) continue;
+    // Without a follower, splits are only ever added at the end.
+    auto split = splits_.all().begin();
+    for (const auto& position : uncommitted_.front().second) {
+      if (split->reader) split->reader->committed(position);
+      ++split;
     }
   }
 }
@@ -328,16 +381,17 @@ void SourceOperator::commit(CheckpointId id) {
 void SourceOperator::report() {
   auto& metrics = context_.metrics;
   metrics.watermark = known_time(watermark_);
-  metrics.splits.resize(splits_.size());
-  for (std::size_t i = 0; i < splits_.size(); ++i) {
-    const Split& split = splits_[i];
-    metrics.splits[i] = {.name = split.saved.name,
-                         .records = split.saved.records,
-                         .watermark = known_time(split.generator.watermark()),
-                         .backlog = split.reader ? split.reader->backlog() : std::nullopt,
-                         .quiet_since = known_time(split.quiet_since.value_or(min_time)),
-                         .idle = split.idle,
-                         .ended = split.saved.ended};
+  metrics.splits.clear();
+  for (const Split* split : splits_.most_notable(most_reported_splits)) {
+    const auto standing = split->standing();
+    if (standing.missing) continue;
+    metrics.splits.push_back({.name = split->saved.name,
+                              .records = split->saved.records,
+                              .watermark = known_time(split->generator.watermark()),
+                              .backlog = split->reader ? split->reader->backlog() : std::nullopt,
+                              .quiet_since = known_time(split->quiet_since.value_or(min_time)),
+                              .idle = split->idle || !standing.holds_watermark,
+                              .ended = split->saved.ended});
   }
 }
 

@@ -1,76 +1,66 @@
 #pragma once
 
 #include <deque>
-#include <set>
 
 #include "producer.hpp"
 #include "rate_limiter.hpp"
 #include "source_pacing.hpp"
-#include "state/src/snapshot.hpp"
-#include "time_checks.hpp"
-#include "watermark_generator.hpp"
-#include "weir/source.hpp"
+#include "split_schedule.hpp"
 
 namespace weir::detail {
 
 /// Reads an instance's splits, always from the one furthest behind, and gives out the smallest of their watermarks.
 class SourceOperator final : public Producer {
 public:
-  struct SavedSplit {
-    std::string name;
-    std::string position;
-    bool ended = false;
-    std::uint64_t records = 0;
-    WatermarkGenerator::State time;
-    WEIR_FIELDS(SavedSplit, name, position, ended, records, time)
+  struct Settings {
+    TimeRules rules;
+    RecordType type;
+    /// A record whose time is further than this from 1970 is rejected.
+    Millis furthest_time = max_time;
+    /// The checkpoint is a finished job's, so the source is not even started.
+    bool job_finished = false;
+    /// May be null.
+    RateLimiter* rate_limiter = nullptr;
   };
 
-  static std::vector<SavedSplit> saved_splits(const OperatorSnapshot& snapshot);
-
-  /// This instance takes every `parallelism`th of `all_splits`. `rate_limiter` may be null.
-  SourceOperator(OperatorContext& context, std::unique_ptr<AnySource> source, TimeRules rules, const RecordType& type,
-                 std::vector<std::string> all_splits, RateLimiter* rate_limiter);
+  /// This instance takes every `parallelism`th of `all_splits`.
+  SourceOperator(OperatorContext& context, std::unique_ptr<AnySource> source, const std::vector<SavedSplit>& all_splits,
+                 Settings settings);
 
   void start() override;
   StepResult produce(std::size_t limit) override;
+  StepResult drain(std::size_t limit) override;
   bool wait() override;
   Nanos next_tick() override { return next_look_; }
   std::optional<SourceProgress> take_progress() override;
   void set_group(GroupProgress group) override { pacing_.set_group(group); }
+
   void before_snapshot(CheckpointId id) override;
   void commit(CheckpointId id) override;
   void report() override;
 
 private:
-  struct Split {
-    Split(const TimeRules& rules, SavedSplit from) : saved{std::move(from)}, generator{rules, saved.time} {}
-
-    SavedSplit saved;
-    WatermarkGenerator generator;
-    std::unique_ptr<AnyReader> reader;
-    std::optional<Millis> quiet_since;
-    /// The round in which it last had nothing, so that each is asked once a round.
-    std::uint64_t empty_in_round = 0;
-    bool idle = false;
-    JumpWatch jump;
-  };
-
-  void discover();
-  void on_period();
-  Split* furthest_behind();
-  void open(Split& split);
   struct Read {
     ReadStatus status;
     /// Emitted or rejected.
     std::size_t records;
+    bool more_is_coming = false;
   };
+
+  void revive_ended_splits();
+  void discover();
+  void look(SplitFollower::Look look);
+  void on_period();
+  Split* next_to_read();
+  void open(Split& split);
+
   Read read(Split& split, std::size_t limit);
   void follow_times(Split& split, std::size_t first, ReadStatus status);
   void follow_silence(Split& split, Read read);
   void reject(BadRecord record);
-  void reject_future(Split& split, std::size_t first);
+  void reject_impossible_times(Split& split, std::size_t first);
   std::string where(const Split& split, std::size_t index) const;
-  Millis smallest_watermark(const Split* except) const;
+
   void update_watermark();
   void emit(std::size_t position, Millis watermark);
   StepResult rest(Nanos until);
@@ -78,18 +68,23 @@ private:
   InstanceContext instance_{context_};
   std::unique_ptr<AnySource> source_;
   SourceTraits traits_;
-  TimeRules rules_;
-  RecordType type_;
+  Settings settings_;
+  const TimeRules& rules_ = settings_.rules;
+  /// The names of all instances' splits, unless there is a follower.
   std::vector<std::string> known_;
-  RateLimiter* rate_limiter_;
   SourcePacing pacing_;
   std::vector<SavedSplit>& saved_;
-  std::deque<Split> splits_;
+  /// Ahead of the splits, whose readers it outlives.
+  std::unique_ptr<SplitFollower> follower_;
+  SplitSchedule splits_;
   std::deque<Split*> open_;
   std::deque<std::pair<CheckpointId, std::vector<std::string>>> uncommitted_;
 
+  /// A split that was dear to open is read on until it has so many records.
+  Split* favoured_ = nullptr;
+  std::uint64_t favoured_until_ = 0;
+
   Millis watermark_ = min_time;
-  std::uint64_t round_ = 1;
   std::size_t reads_in_round_ = 0;
   Split* awaited_ = nullptr;
   Nanos poll_pause_ = 0;
@@ -99,7 +94,8 @@ private:
   Nanos next_discovery_ = never;
   /// Whether it rests only for want of data, so that a reader may be waited on.
   bool may_wait_ = false;
-  bool ended_ = false;
+  bool draining_ = false;
+  bool ended_;
 };
 
 }  // namespace weir::detail

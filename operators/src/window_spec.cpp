@@ -7,13 +7,15 @@
 namespace weir::detail {
 namespace {
 
+/// In the year 19,800, which leaves room for the longest window before the calendar ends.
+constexpr Millis furthest_calendar_time = Millis{1} << 49;
+
 std::string text(Millis length) { return format_duration(Duration{length}); }
 
 /// Spans of several days count from Monday 1970-01-05, and of months from January.
 void assign_by_calendar(const WindowSpec& spec, Millis time, std::vector<Window>& windows) {
   using namespace std::chrono;
-  constexpr Millis year_9000 = 221'845'392'000'000;
-  if (time > year_9000 || time < -year_9000) throw_time_out_of_range(time);
+  if (time > furthest_calendar_time || time < -furthest_calendar_time) throw_time_out_of_range(time);
   constexpr sys_days first_monday{1970y / January / 5};
   const bool by_day = spec.kind == WindowSpec::Kind::days;
   const auto today = floor<days>(timestamp(spec.zone.to_local(time)));
@@ -77,6 +79,11 @@ std::string WindowSpec::signature() const {
       break;
   }
   return windows + (processing_time ? ", in processing time" : "") + (changelog ? ", as a changelog" : "");
+}
+
+Millis WindowSpec::furthest_time() const {
+  const bool by_calendar = kind == Kind::days || kind == Kind::months;
+  return by_calendar && !processing_time ? furthest_calendar_time : max_time;
 }
 
 Duration WindowSpec::overlap() const {

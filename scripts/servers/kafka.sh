@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # Apache Kafka: one KRaft node on 9092, with its controller on 9093.
 # For trying SASL/PLAIN it also listens on 9094, for the user weir with the password weir-secret.
+# That user may do anything to a resource that has no ACL.
 
 kafka_version=3.9.1
 kafka_jars=${XDG_CACHE_HOME:-$HOME/.cache}/weir/kafka-$kafka_version
@@ -42,6 +43,9 @@ listeners=PLAINTEXT://$plain,CONTROLLER://$controller,SASL_PLAINTEXT://$sasl
 advertised.listeners=PLAINTEXT://$plain,SASL_PLAINTEXT://$sasl
 sasl.enabled.mechanisms=PLAIN
 listener.name.sasl_plaintext.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required user_weir="weir-secret";
+authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
+allow.everyone.if.no.acl.found=true
+super.users=User:ANONYMOUS
 log.dirs=$data/log
 log.initial.task.delay.ms=500
 log.retention.check.interval.ms=500

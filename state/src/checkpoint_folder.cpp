@@ -16,6 +16,7 @@ namespace {
 constexpr std::string_view manifest_kind = "checkpoint";
 /// An empty file that shows that a manifest was there, so that its loss is noticed.
 constexpr std::string_view witness_kind = "completed";
+constexpr std::string_view committed_kind = "committed";
 constexpr std::string_view epoch_kind = "epoch";
 constexpr auto savepoint_manifest = "/savepoint";
 
@@ -39,6 +40,11 @@ std::optional<Manifest> read_manifest(FileSystem& files, const std::string& path
   return reader ? std::optional{decode_manifest(read_all(*reader), path)} : std::nullopt;
 }
 
+StoredCheckpoint stored_in(const std::shared_ptr<FileSystem>& files, const std::string& folder, Manifest manifest) {
+  const bool committed = files->open(folder + '/' + name_of(committed_kind, manifest.id)) != nullptr;
+  return {files, folder, std::move(manifest), committed};
+}
+
 std::optional<StoredCheckpoint> newest_in(const std::shared_ptr<FileSystem>& files, const std::string& folder) {
   const auto names = files->list(folder);
   auto ids = ids_of(manifest_kind, names);
@@ -56,7 +62,7 @@ std::optional<StoredCheckpoint> newest_in(const std::shared_ptr<FileSystem>& fil
   if (!manifest) throw_damaged_file(path, "is missing");
   if (manifest->id != *ids.rbegin())
     throw_damaged_file(path, "is altered: it holds " + name_of(manifest_kind, manifest->id));
-  return StoredCheckpoint{files, folder, std::move(*manifest)};
+  return stored_in(files, folder, std::move(*manifest));
 }
 
 std::uint64_t newest_epoch(const std::vector<std::string>& names) {
@@ -76,10 +82,11 @@ void copy_file(const StoredCheckpoint& from, const std::string& name, FileSystem
 }  // namespace
 
 StoredCheckpoint read_checkpoint(const std::shared_ptr<FileSystem>& files, const std::string& path) {
-  if (auto manifest = read_manifest(*files, path + savepoint_manifest)) return {files, path, std::move(*manifest)};
+  if (auto manifest = read_manifest(*files, path + savepoint_manifest))
+    return stored_in(files, path, std::move(*manifest));
   const auto name = path.substr(path.rfind('/') + 1);
   if (!ids_of(manifest_kind, {name}).empty()) {
-    if (auto manifest = read_manifest(*files, path)) return {files, folder_of(path), std::move(*manifest)};
+    if (auto manifest = read_manifest(*files, path)) return stored_in(files, folder_of(path), std::move(*manifest));
   }
   if (auto newest = newest_in(files, path)) return std::move(*newest);
   throw Error{
@@ -107,6 +114,14 @@ void publish_savepoint(FileSystem& files, const std::string& folder, const Manif
     throw Error{printable(folder) + ": a savepoint is already there."};
 }
 
+void note_committed(FileSystem& files, const std::string& folder, CheckpointId id) {
+  try {
+    files.create(folder + '/' + name_of(committed_kind, id))->finish();
+  } catch (const Error& error) {
+    log(LogLevel::debug, error.what());
+  }
+}
+
 CheckpointFolder::CheckpointFolder(std::shared_ptr<FileSystem> files, std::string path, std::size_t kept, bool lock)
     : files_{std::move(files)}, path_{std::move(path)}, most_kept_{kept} {
   if (files_->open(path_ + savepoint_manifest))
@@ -120,7 +135,21 @@ CheckpointFolder::CheckpointFolder(std::shared_ptr<FileSystem> files, std::strin
                 ": another job is using this checkpoint folder. Stop it, or give this job a folder of its own."};
 }
 
+std::optional<StoredCheckpoint> CheckpointFolder::peek() const {
+  try {
+    return newest_in(files_, path_);
+  } catch (const Error&) {
+    // The running job may have replaced it just now. Real damage is reported by the claim.
+    return std::nullopt;
+  }
+}
+
 std::optional<StoredCheckpoint> CheckpointFolder::claim_epoch() {
+  if (published_) {
+    const auto ids = ids_of(manifest_kind, files_->list(path_));
+    if (ids.empty() || *ids.rbegin() < *published_)
+      throw_damaged_file(path_ + '/' + name_of(manifest_kind, *published_), "was deleted while the job ran");
+  }
   do {
     epoch_ = newest_epoch(files_->list(path_)) + 1;
   } while (!files_->publish(path_ + '/' + name_of(epoch_kind, {epoch_, 0}), ""));
@@ -167,10 +196,21 @@ void CheckpointFolder::start_from(StoredCheckpoint& start) {
 
 void CheckpointFolder::publish(const Manifest& manifest) {
   files_->sync_folder(path_);
+  if (const auto needed = manifest.files(); !needed.empty() && published_ && published_->epoch == epoch_) {
+    const auto names = files_->list(path_);
+    for (const StateFile& file : needed) {
+      if (std::ranges::binary_search(names, file.name) || newest_epoch(names) > epoch_) continue;
+      throw StateFileGone{
+          fmt::format("{}/{} has been deleted. The next checkpoint writes all state anew. Leave the "
+                      "files in a checkpoint folder to Weir",
+                      printable(path_), file.name)};
+    }
+  }
   const bool created = files_->publish(path_ + '/' + name_of(manifest_kind, manifest.id), encode_manifest(manifest));
   if (!created || newest_epoch(files_->list(path_)) > epoch_) {
     throw Error{printable(path_) + ": another coordinator has taken over this checkpoint folder."};
   }
+  published_ = manifest.id;
   files_->create(path_ + '/' + name_of(witness_kind, manifest.id))->finish();
   std::erase_if(kept_, [&](const Kept& kept) { return kept.id.number == manifest.id.number; });
   kept_.push_back({manifest.id, manifest.files()});
@@ -187,7 +227,7 @@ void CheckpointFolder::collect_garbage(const std::map<std::uint64_t, std::uint64
   const auto discard = [&](const std::string& name) {
     if (!needed.contains(name)) files_->remove(path_ + '/' + name);
   };
-  for (const auto kind : {witness_kind, manifest_kind, epoch_kind}) {
+  for (const auto kind : {committed_kind, witness_kind, manifest_kind, epoch_kind}) {
     for (const auto id : ids_of(kind, names)) {
       if (id.epoch <= epoch_) discard(name_of(kind, id));
     }

@@ -5,6 +5,7 @@
 
 #include "io/src/file_system.hpp"
 #include "snapshot.hpp"
+#include "weir/error.hpp"
 
 namespace weir::detail {
 
@@ -13,6 +14,14 @@ struct StoredCheckpoint {
   std::shared_ptr<FileSystem> files;
   std::string folder;
   Manifest manifest;
+  /// The sinks are known to have committed all that it holds.
+  bool committed = false;
+};
+
+/// A checkpoint was not published, because a state file of an earlier one that it builds on has been deleted.
+class StateFileGone : public TransientError {
+public:
+  using TransientError::TransientError;
 };
 
 /// Reads a savepoint, a checkpoint folder's newest checkpoint, or a manifest named directly.
@@ -24,6 +33,10 @@ bool holds_checkpoint(FileSystem& files, const std::string& folder, const Manife
 /// Makes a savepoint complete, once its state files are in `folder`.
 void publish_savepoint(FileSystem& files, const std::string& folder, const Manifest& manifest);
 
+/// Notes beside a savepoint's or checkpoint's manifest that its output is committed, so that a restore may have other
+/// sinks. Without the note such a restore is only refused, so it need not be durable.
+void note_committed(FileSystem& files, const std::string& folder, CheckpointId id);
+
 /// A job's checkpoint folder, as the coordinator uses it. Its calls block, and come one at a time.
 class CheckpointFolder {
 public:
@@ -31,7 +44,10 @@ public:
   /// frozen predecessor would hold it for ever; epochs keep that one from committing.
   CheckpointFolder(std::shared_ptr<FileSystem> files, std::string path, std::size_t kept, bool lock = true);
 
-  /// Claims a new epoch, which stops any older one from committing, and returns the newest checkpoint.
+  /// The newest checkpoint, as far as that can be told while another job may be running.
+  std::optional<StoredCheckpoint> peek() const;
+  /// Claims a new epoch, which stops any older one from committing, and returns the newest checkpoint. Throws if the
+  /// folder has lost what this object published, since to go back would repeat output.
   std::optional<StoredCheckpoint> claim_epoch();
 
   /// Records what this epoch starts from, copying the files of a savepoint in.
@@ -59,6 +75,7 @@ private:
   std::unique_ptr<FileLock> lock_;
   std::uint64_t epoch_ = 0;
   std::deque<Kept> kept_;
+  std::optional<CheckpointId> published_;
 };
 
 }  // namespace weir::detail

@@ -2,9 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <map>
+#include <set>
+
+#include "core/src/migration.hpp"
+#include "owner.hpp"
 #include "snapshot.hpp"
 #include "store.hpp"
-#include "weir/detail/migration.hpp"
 #include "weir/error.hpp"
 #include "weir/state.hpp"
 
@@ -12,6 +16,23 @@ namespace weir::detail {
 namespace {
 
 std::uint32_t table_id(std::string_view name) { return static_cast<std::uint32_t>(hash_bytes(name)); }
+
+LostFields lost_fields(bool may_drop_state) { return may_drop_state ? LostFields::drop : LostFields::refuse; }
+
+/// A key's hash, and so its place, depends on its bytes.
+void check_same_key(std::string_view name, const std::string& saved_shape, const TypeInfo& key) {
+  const auto before = shape_text(saved_shape);
+  const auto now = Shape::of(key).text();
+  if (before != now) {
+    throw Error{fmt::format("the key of state {} changed: it was saved as {} and is now {}. Restore with the old key.",
+                            quote(name), before, now)};
+  }
+  if (!Migration{saved_shape, key, "the key"}.changes_values()) return;
+  throw Error{
+      fmt::format("the key of state {} has an enum whose values have other names or numbers than when it was "
+                  "saved. Give each its old name and number, and add new ones at the end.",
+                  quote(name))};
+}
 
 Error declared_twice(std::string_view name) {
   return Error{fmt::format("the state {} is declared twice. Give each state its own name.", quote(name))};
@@ -28,23 +49,61 @@ struct InstanceState::Declared {
   /// By table id.
   std::map<std::uint32_t, Part> parts;
   std::map<std::uint32_t, Migration> migrations;
+  std::set<std::uint32_t> discarded;
   std::vector<List> lists;
+  std::map<std::string, std::string> notes;
 };
 
 InstanceState::InstanceState(const std::string& operator_name, std::uint32_t instance, std::uint32_t parallelism,
-                             const OperatorSnapshot* saved, Store& store)
+                             const OperatorSnapshot* saved, Store& store, bool may_drop_state)
     : name_hash_{hash_bytes(operator_name)},
       instance_{instance},
       parallelism_{parallelism},
       saved_{saved},
       store_{store},
+      may_drop_state_{may_drop_state},
       declared_{std::make_unique<Declared>()} {}
 
 InstanceState::~InstanceState() = default;
 
 bool InstanceState::rescaled() const { return saved_ != nullptr && saved_->instances.size() != parallelism_; }
 bool InstanceState::keyed() const { return !declared_->parts.empty(); }
-bool InstanceState::migrates() const { return !declared_->migrations.empty(); }
+bool InstanceState::migrates() const { return !declared_->migrations.empty() || !declared_->discarded.empty(); }
+
+bool InstanceState::restores(std::uint32_t table) const { return !declared_->discarded.contains(table); }
+
+bool InstanceState::has_saved(std::string_view name) const {
+  return saved_ != nullptr && std::ranges::count(saved_->instances.front().tables, name, &TableShape::name) > 0;
+}
+
+void InstanceState::discard_saved(std::string_view name) {
+  if (has_saved(name)) declared_->discarded.insert(table_id(name));
+}
+
+void InstanceState::set_note(const std::string& name, std::string text) { declared_->notes[name] = std::move(text); }
+
+std::optional<std::string> InstanceState::saved_note(const std::string& name) const {
+  if (saved_ == nullptr) return std::nullopt;
+  const auto& notes = saved_->instances[instance_ % saved_->instances.size()].notes;
+  const auto found = notes.find(name);
+  return found == notes.end() ? std::nullopt : std::optional{found->second};
+}
+
+void InstanceState::claim_accumulators(const std::string& name, const std::vector<std::string>& aggregate) {
+  const auto note = "aggregate of " + name;
+  set_note(note, to_bytes(aggregate));
+  const auto saved = saved_note(note);
+  const auto former = saved ? from_bytes<std::vector<std::string>>(*saved) : aggregate;
+  if (same_owner(former, aggregate)) return;
+  if (!may_drop_state_) {
+    throw Error{
+        fmt::format("the state {} was saved for {} and is now for {}. Change it back, or pass "
+                    "--allow-dropped-state to discard the state.",
+                    quote(name), owner_text(former), owner_text(aggregate))};
+  }
+  warn_once("discarding the state " + quote(name));
+  discard_saved(name);
+}
 
 const Migration* InstanceState::migration_of(std::uint32_t table) const {
   const auto found = declared_->migrations.find(table);
@@ -56,16 +115,13 @@ KeyedPart& InstanceState::declare_part(std::string_view name, const TypeInfo& ke
   const auto id = table_id(name);
   if (declared_->parts.contains(id)) throw declared_twice(name);
   const TableShape shape{std::string{name}, saved_shape_of(key), saved_shape_of(value)};
-  if (saved_ != nullptr) {
-    for (const auto& old : saved_->instances.front().tables) {
-      if (old.name != name) continue;
-      if (old.key != shape.key) {
-        throw Error{
-            fmt::format("the key of state {} changed: it was saved as {} and is now {}. Restore with the old key.",
-                        quote(name), shape_text(old.key), shape_text(shape.key))};
-      }
-      if (old.value != shape.value) declared_->migrations.try_emplace(id, old.value, value, "state " + quote(name));
-    }
+  warn_of_undescribed_fields(key);
+  warn_of_undescribed_fields(value);
+  if (has_saved(name) && restores(id)) {
+    const TableShape& old = *std::ranges::find(saved_->instances.front().tables, name, &TableShape::name);
+    check_same_key(name, old.key, key);
+    Migration migration{old.value, value, "state " + quote(name), lost_fields(may_drop_state_)};
+    if (migration.changes_values()) declared_->migrations.emplace(id, std::move(migration));
   }
   auto& declared = declared_->parts[id];
   declared = {shape, make({id, static_cast<Tag>(hash_bytes(name, name_hash_)) | 1, store_, changes_})};
@@ -74,13 +130,14 @@ KeyedPart& InstanceState::declare_part(std::string_view name, const TypeInfo& ke
 
 std::vector<std::string> InstanceState::add_list(List list, Redistribution redistribution) {
   if (std::ranges::count(declared_->lists, list.name, &List::name) > 0) throw declared_twice(list.name);
+  warn_of_undescribed_fields(*list.type);
   std::vector<std::string> items;
   const std::size_t formers = saved_ != nullptr ? saved_->instances.size() : 0;
   std::size_t position = 0;
   for (std::size_t former = 0; former < formers; ++former) {
     for (const auto& old : saved_->instances[former].lists) {
       if (old.name != list.name) continue;
-      const Migration migration{old.shape, *list.type, "state " + quote(list.name)};
+      const Migration migration{old.shape, *list.type, "state " + quote(list.name), lost_fields(may_drop_state_)};
       for (std::string_view item : old.items) {
         const bool dealt_out = redistribution == Redistribution::split && rescaled();
         const bool mine = dealt_out ? position % parallelism_ == instance_ : former == instance_ % formers;
@@ -93,22 +150,31 @@ std::vector<std::string> InstanceState::add_list(List list, Redistribution redis
   return items;
 }
 
-void InstanceState::check_all_claimed() const {
-  if (saved_ == nullptr) return;
-  const auto unclaimed = [](const std::string& name) {
-    return Error{
-        fmt::format("its saved state {} is no longer declared, and would be lost. Declare it again, or rename the "
-                    "operator and pass --allow-dropped-state.",
+void InstanceState::discard_undeclared(const std::string& name) {
+  if (!may_drop_state_) {
+    throw Error{
+        fmt::format("its saved state {} is no longer declared, and would be lost. Declare it again, or pass "
+                    "--allow-dropped-state to discard it.",
                     quote(name))};
-  };
+  }
+  warn_once("discarding the state " + quote(name));
+  discard_saved(name);
+}
+
+void InstanceState::check_all_claimed() {
+  if (saved_ == nullptr) return;
   for (const auto& former : saved_->instances) {
+    // By name, so that a message is about a state and not about the tables of its TTL.
+    std::set<std::string> names;
     for (const auto& table : former.tables) {
-      if (!declared_->parts.contains(table_id(table.name))) throw unclaimed(table.name);
+      if (const auto id = table_id(table.name); !declared_->parts.contains(id) && restores(id))
+        names.insert(table.name);
     }
     for (const auto& list : former.lists) {
       if (!list.items.empty() && std::ranges::count(declared_->lists, list.name, &List::name) == 0)
-        throw unclaimed(list.name);
+        names.insert(list.name);
     }
+    for (const auto& name : names) discard_undeclared(name);
   }
 }
 
@@ -142,6 +208,7 @@ std::size_t InstanceState::memory_bytes(bool tight) {
 }
 
 void InstanceState::describe(InstanceSnapshot& snapshot) const {
+  snapshot.notes = declared_->notes;
   for (const auto& [id, entry] : declared_->parts) snapshot.tables.push_back(entry.shape);
   for (const auto& list : declared_->lists) {
     snapshot.lists.push_back({list.name, saved_shape_of(*list.type), {}});

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "core/src/migration.hpp"
+#include "format_1.hpp"
 #include "weir/detail/codec.hpp"
 #include "weir/error.hpp"
 
@@ -30,6 +32,14 @@ const OperatorSnapshot* Manifest::find(std::string_view name) const {
   return found == operators.end() ? nullptr : &*found;
 }
 
+void Manifest::forget_prepared_transactions() {
+  for (auto& op : operators) {
+    if (!op.signature.starts_with("sink")) continue;
+    for (auto& instance : op.instances)
+      std::erase_if(instance.lists, [](const SavedList& list) { return list.name == prepared_list_name; });
+  }
+}
+
 void throw_damaged_file(std::string_view path, std::string_view cause) {
   throw Error{
       fmt::format("{}: this checkpoint file {}.\nPut back a good copy, or start from a savepoint with --restore and an "
@@ -40,6 +50,7 @@ void throw_damaged_file(std::string_view path, std::string_view cause) {
 std::string encode_manifest(const Manifest& manifest) {
   std::string bytes{magic};
   encode(bytes, checkpoint_format_version);
+  encode(bytes, saved_shape_of(type_info<Manifest>()));
   encode(bytes, manifest);
   encode(bytes, hash_bytes(bytes));
   return bytes;
@@ -55,11 +66,19 @@ Manifest decode_manifest(std::string_view bytes, std::string_view path) {
   body.remove_prefix(magic.size());
   std::uint32_t version = 0;
   decode(body, version);
-  if (version != checkpoint_format_version) {
-    throw Error{fmt::format("{}: written in format {}, and this build reads format {}. Use a newer Weir.",
+  if (version == 0 || version > checkpoint_format_version) {
+    throw Error{fmt::format("{}: written in format {}, and this build reads up to format {}. Use a newer Weir.",
                             printable(path), version, checkpoint_format_version)};
   }
-  return from_bytes<Manifest>(body);
+  std::string shape;
+  if (version == 1) shape = format_1_manifest_shape();
+  else decode(body, shape);
+  std::string migrated;
+  Migration{shape, type_info<Manifest>(), printable(path), LostFields::drop}.apply(body, migrated);
+  if (!body.empty()) throw_damaged_bytes();
+  auto manifest = from_bytes<Manifest>(migrated);
+  if (version == 1) manifest.format_version = 1;
+  return manifest;
 }
 
 }  // namespace weir::detail

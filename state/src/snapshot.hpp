@@ -7,12 +7,13 @@
 #include "weir/detail/key.hpp"
 #include "weir/metrics.hpp"
 
-// Every struct here is part of the checkpoint format (docs/checkpoint-format.md). Changing one needs a new version.
+// Every struct here is part of the checkpoint format (docs/checkpoint-format.md). Fields are found by name, so one
+// may be added, if its default is right for older checkpoints. None may be renamed or retyped.
 namespace weir {
 
 namespace detail {
 
-inline constexpr std::uint32_t checkpoint_format_version = 1;
+inline constexpr std::uint32_t checkpoint_format_version = 2;
 
 struct StateFile {
   std::string name;
@@ -67,9 +68,11 @@ struct InstanceSnapshot {
   RecordCounts records;
   Histogram lateness;
   Histogram partial_lateness;
+  /// What the operator needs to know of its state besides the types, such as a TTL's time domain.
+  std::map<std::string, std::string> notes;
 };
 WEIR_RECORD(InstanceSnapshot, watermark, firing, inputs, unaligned, in_flight, lists, tables, files, records, lateness,
-            partial_lateness);
+            partial_lateness, notes);
 
 struct OperatorSnapshot {
   std::string name;
@@ -78,8 +81,16 @@ struct OperatorSnapshot {
   /// Its upstreams and their record types, which data in flight depends on.
   std::string wiring;
   std::vector<InstanceSnapshot> instances;
+  /// What its state belongs to. See Vertex::owner. Empty if that is not known, as mostly in format 1.
+  std::vector<std::string> owner;
+  /// The shapes of the types in `wiring`, in order. Empty for a type that has none. Format 1 has only their text.
+  std::vector<std::string> input_shapes;
 };
-WEIR_RECORD(OperatorSnapshot, name, signature, wiring, instances);
+WEIR_RECORD(OperatorSnapshot, name, signature, wiring, instances, owner, input_shapes);
+
+/// The list in which a sink keeps what it has prepared, and that list's items.
+inline constexpr std::string_view prepared_list_name = "prepared transactions";
+using PreparedTransaction = std::pair<CheckpointId, std::string>;
 
 struct Manifest {
   std::string job;
@@ -93,12 +104,19 @@ struct Manifest {
   std::string origin_run;
   CheckpointId origin_id;
   std::vector<OperatorSnapshot> operators;
+  /// The sources had been told to end, so a restore goes on with that.
+  bool draining = false;
+  /// That of the release which took the snapshots.
+  std::uint32_t format_version = checkpoint_format_version;
 
   bool unaligned() const;
   std::vector<StateFile> files() const;
   const OperatorSnapshot* find(std::string_view name) const;
+  /// For when they are known to be committed.
+  void forget_prepared_transactions();
 };
-WEIR_RECORD(Manifest, job, run, id, taken, savepoint, finished, origin_run, origin_id, operators);
+WEIR_RECORD(Manifest, job, run, id, taken, savepoint, finished, origin_run, origin_id, operators, draining,
+            format_version);
 
 std::string encode_manifest(const Manifest& manifest);
 /// Throws an Error that names `path` if the bytes are damaged or of a later version.

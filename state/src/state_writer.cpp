@@ -5,7 +5,7 @@
 #include <cinttypes>
 #include <cstdio>
 
-#include "weir/detail/migration.hpp"
+#include "core/src/migration.hpp"
 #include "weir/error.hpp"
 
 namespace weir::detail {
@@ -48,7 +48,7 @@ void StateWriter::restore(const InstanceState& state, FileSystem& files, const s
         std::string migrated;
         for (Change change : block) {
           const auto address = Address::parse(change.key);
-          if (!state.key_range().contains(address.key_group)) continue;
+          if (!state.key_range().contains(address.key_group) || !state.restores(address.table)) continue;
           bytes_of_its_kind += bytes_of(change);
           const Migration* migration = state.migration_of(address.table);
           if (change.value && migration != nullptr) {

@@ -33,6 +33,8 @@ public:
 
   /// The files that hold all that was written so far. After a failure the next call starts a new chain.
   std::vector<StateFile> checkpoint();
+  /// Makes the next checkpoint write every entry, and need no earlier file.
+  void start_new_chain() { chain_whole_ = false; }
   /// The same as one file in another folder.
   std::vector<StateFile> write_full(FileSystem& files, const std::string& folder);
 

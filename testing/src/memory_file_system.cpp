@@ -1,5 +1,7 @@
 #include "memory_file_system.hpp"
 
+#include <atomic>
+
 namespace weir::detail {
 
 class MemoryFileSystem::Handle final : public FileWriter, public FileReader, public FileLock {
@@ -23,16 +25,19 @@ public:
 
   std::uint64_t size() override { return file_->bytes.size(); }
 
-  bool replaced() override {
-    const auto named = disk_.names_.find(path_);
-    return named != disk_.names_.end() && named->second != file_;
-  }
+  FileStatus status() override { return status_of(*file_); }
 
 private:
   MemoryFileSystem& disk_;
   std::shared_ptr<File> file_;
   std::string path_;
 };
+
+FileStatus MemoryFileSystem::status_of(File& file) {
+  static std::atomic<std::uint64_t> files_seen;
+  if (file.identity == 0) file.identity = ++files_seen;
+  return {.kind = FileStatus::Kind::file, .size = file.bytes.size(), .identity = file.identity};
+}
 
 void MemoryFileSystem::apply(const NameChange& change, Names& names) {
   names.erase(change.removed);
@@ -91,8 +96,7 @@ std::vector<std::string> MemoryFileSystem::list(const std::string& folder) {
 }
 
 FileStatus MemoryFileSystem::status(const std::string& path) {
-  if (const auto found = names_.find(path); found != names_.end())
-    return {.kind = FileStatus::Kind::file, .size = found->second->bytes.size()};
+  if (const auto found = names_.find(path); found != names_.end()) return status_of(*found->second);
   return list(path).empty() ? FileStatus::missing() : FileStatus{.kind = FileStatus::Kind::folder};
 }
 

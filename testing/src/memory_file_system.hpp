@@ -36,6 +36,7 @@ private:
   struct File {
     std::string bytes;
     std::size_t synced = 0;
+    std::uint64_t identity = 0;
   };
   using Names = std::map<std::string, std::shared_ptr<File>>;
 
@@ -47,6 +48,7 @@ private:
   };
   class Handle;
 
+  static FileStatus status_of(File& file);
   static void apply(const NameChange& change, Names& names);
   void change(NameChange change);
 

@@ -43,12 +43,9 @@ void Simulation::run_through_faults(const Job& job, const std::function<void()>&
   }
   run_to_the_end(graph, draw_options_with_checkpoints(), around_->scope.drains);
   cut_power();
-  // A job that has finished must add nothing when it is run again. A drained one does not keep to that: its
-  // checkpoint does not say that the sources have ended, so they read on.
-  if (!tally().contains("drain")) {
-    after_each();
-    run_to_the_end(graph, draw_options_with_checkpoints(), /*may_drain=*/false);
-  }
+  // A job that has finished must add nothing when it is run again.
+  after_each();
+  run_to_the_end(graph, draw_options_with_checkpoints(), /*may_drain=*/false);
   around_->workers.reset();
 }
 

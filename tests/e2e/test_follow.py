@@ -86,16 +86,3 @@ def test_a_kill_loses_and_repeats_nothing_that_grew_meanwhile(start, tmp_path):
     job = start("weir", *args, "--parallelism=2")
     append(folder / "b.jsonl", seconds(4))
     wait_for_counts(job, [1, 4, 2, 3], out)
-
-
-@pytest.mark.parametrize("change", ["cut short", "replaced"])
-def test_a_file_that_is_rotated_under_its_name_fails_the_job(start, tmp_path, change):
-    path = tmp_path / "in.jsonl"
-    path.write_text(seconds(0, 1))
-    job = start("weir", *WINDOW, "--input", path)
-    wait_for_counts(job, [1])
-    if change == "replaced":
-        path.rename(tmp_path / "old.jsonl")
-    path.write_text(seconds(2))
-    assert job.wait() == 1
-    assert change in job.stderr

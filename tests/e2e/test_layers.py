@@ -64,8 +64,8 @@ def allowed_for(folder):
 def test_every_folder_with_code_is_a_layer_and_is_in_the_architecture():
     tops = {path.name for path in ROOT.iterdir() if path.is_dir() and path.name != "build" and any(path.rglob("*.?pp"))}
     assert tops == {*LAYERS, *USERS}
-    described = re.findall(r"^\| `(\w+)/` \|", (ROOT / "docs/architecture.md").read_text("utf-8"), re.M)
-    assert described == LAYERS
+    table = (ROOT / "docs/architecture.md").read_text("utf-8").split("| Folder |")[1].split("\n\n")[0]
+    assert re.findall(r"^\| `(\w+)/` \|", table, re.M) == LAYERS
 
 
 @pytest.mark.parametrize("folder", FOLDERS)

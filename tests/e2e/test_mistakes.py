@@ -11,7 +11,14 @@ JOB = """\
 struct Order { std::string user; double amount; weir::Timestamp time; };
 WEIR_RECORD(Order, user, amount, time);
 struct Bare { int number; };
-void compose(weir::Job& job, weir::Stream<Order> orders, weir::Duration size) {
+struct Rules {
+  void on_left(const Order&, weir::KeyedContext<std::string, int>&) {}
+  void on_right(int, weir::KeyedContext<std::string, int>&) {}
+};
+struct Nothing { void on_record(const Order&, weir::Context<int>&) {} };
+void compose(weir::Job& job, weir::Stream<Order> orders, weir::Duration size, weir::Stream<int> numbers) {
+  const auto keyed = orders.key_by(&Order::user);
+  const auto named = numbers.key_by([](int) { return std::string{}; });
 """
 # Each is one line of the job, with the words of the only error that it may cause.
 MISTAKES = {
@@ -23,6 +30,9 @@ MISTAKES = {
     'job.read(weir::files<Bare>("in.csv")).write(weir::print());': "Add WEIR_RECORD",
     "orders.key_by(&Order::amount).window(weir::tumbling(size)).aggregate(weir::count());": "cannot be hashed",
     'job.read(weir::files<Order>("in.csv"), weir::event_time(&Order::user));': "gives a weir::Timestamp",
+    "keyed.process(Nothing{}).write(weir::print());": "as in process<Out>",
+    "keyed.interval_join(named, {size, size}, [](int, const Order&) { return 1; });": "in the order of the streams",
+    "keyed.connect(numbers).process<int>(Rules{}).write(weir::print());": "a broadcast on_right may not",
 }
 
 

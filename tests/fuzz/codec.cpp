@@ -3,8 +3,8 @@
 #include <map>
 #include <set>
 
+#include "core/src/migration.hpp"
 #include "target.hpp"
-#include "weir/detail/migration.hpp"
 #include "weir/error.hpp"
 
 namespace {

@@ -1,7 +1,7 @@
+#include "core/src/migration.hpp"
 #include "state/src/snapshot.hpp"
 #include "target.hpp"
 #include "weir/detail/codec.hpp"
-#include "weir/detail/migration.hpp"
 #include "weir/error.hpp"
 
 using namespace weir::detail;

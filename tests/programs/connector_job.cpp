@@ -14,12 +14,20 @@ struct Event {
 };
 WEIR_RECORD(Event, id, name, time, amount, flag);
 
+/// Numbers that a database may round.
+struct Exact {
+  std::uint64_t id;
+  double ratio;
+  weir::Decimal price;
+};
+WEIR_RECORD(Exact, id, ratio, price);
+
 namespace {
 
 struct Flags {
-  std::string from, to, table = "results", order_by, name_column, bad;
+  std::string from, to, table = "results", order_by, name_column, bad, refused;
   std::vector<std::string> key;
-  bool sessions = false, plain = false, create = false, follow = false;
+  bool exact = false, sessions = false, plain = false, create = false, follow = false;
   std::optional<weir::Duration> expiry;
 
   std::map<std::string, std::string> columns() const {
@@ -39,21 +47,29 @@ weir::SourceStream<Event> read(weir::Job& job, const Flags& flags) {
   return job.read(weir::sql_source<Event>(flags.from, flags.table, {flags.order_by, flags.columns(), follow}), time);
 }
 
+auto sink_of(const Flags& flags) {
+  if (flags.to.empty()) return weir::print();
+  if (flags.to.starts_with("tcp:")) return weir::tcp_sink(flags.to);
+  if (flags.to.starts_with("redis:")) return weir::redis_sink(flags.to, flags.table, {flags.key, flags.expiry});
+  if (is_sql(flags.to)) return weir::sql_sink(flags.to, flags.table, {flags.key, flags.columns(), flags.create});
+  return weir::directory(flags.to);
+}
+
 template <class T>
 void write(const weir::Stream<T>& stream, const Flags& flags) {
-  if (flags.to.empty()) stream.write(weir::print());
-  else if (flags.to.starts_with("tcp:")) stream.write(weir::tcp_sink(flags.to));
-  else if (flags.to.starts_with("redis:"))
-    stream.write(weir::redis_sink(flags.to, flags.table, {flags.key, flags.expiry}));
-  else if (is_sql(flags.to))
-    stream.write(weir::sql_sink(flags.to, flags.table, {flags.key, flags.columns(), flags.create}));
-  else stream.write(weir::directory(flags.to));
+  const auto written = stream.write(sink_of(flags));
+  if (!flags.refused.empty()) written.rejected().write(weir::directory(flags.refused));
 }
 
 weir::Job build(const Flags& flags) {
   weir::Job job{"connector_job"};
   if (flags.plain) {
     job.read(weir::tcp_source<std::string>(flags.from)).write(weir::print());
+    return job;
+  }
+  if (flags.exact) {
+    if (is_sql(flags.from)) write(job.read(weir::sql_source<Exact>(flags.from, flags.table)), flags);
+    else write(job.read(weir::files<Exact>(flags.from)), flags);
     return job;
   }
   const auto events = read(job, flags);
@@ -78,6 +94,8 @@ int main(int argc, char** argv) {
       .option("--order-by", &flags.order_by, "The column to read in order of")
       .option("--name-column", &flags.name_column, "The column of an event's name")
       .option("--bad", &flags.bad, "A folder for rejected records")
+      .option("--refused", &flags.refused, "A folder for records that the sink rejects")
+      .option("--exact", &flags.exact, "Move numbers that may be rounded, in place of events")
       .option("--expiry", &flags.expiry, "Of hashes")
       .option("--sessions", &flags.sessions, "Write a changelog of each name's sessions")
       .option("--plain", &flags.plain, "Print a socket's lines as strings")

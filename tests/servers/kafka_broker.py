@@ -1,11 +1,13 @@
 """The test's own view of the broker, through Debian's Python client."""
 
 import json
+import os
 import uuid
+from pathlib import Path
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
-from support import PATIENCE_SECONDS, wait_until
+from confluent_kafka.admin import AdminClient, ConfigResource, NewPartitions, NewTopic
+from support import PATIENCE_SECONDS, call, wait_until
 
 
 class Broker:
@@ -30,6 +32,23 @@ class Broker:
         admin.create_topics([NewTopic(name, partitions, 1, config=config)])[name].result(PATIENCE_SECONDS)
         wait_until(lambda: self.partitions(name) == partitions, "the topic exists")
         return name
+
+    def delete(self, topic):
+        admin = AdminClient(self.settings)
+        admin.delete_topics([topic])[topic].result(PATIENCE_SECONDS)
+        wait_until(lambda: self.partitions(topic) == 0, "the topic is gone")
+
+    def allow_only(self, operation, *resource):
+        """Limits what the user weir may do with a resource, such as --topic NAME."""
+        jars = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")).glob("weir/kafka-*.?")
+        tool = "java", "-XX:TieredStopAtLevel=1", "-cp", f"{max(jars)}/*", "kafka.admin.AclCommand"
+        call(*tool, "--bootstrap-server", self.server, "--add", "--allow-principal=User:weir", "--operation", operation, *resource)
+
+    def configuration(self, topic):
+        """What was set for the topic itself."""
+        admin = AdminClient(self.settings)
+        [answer] = admin.describe_configs([ConfigResource("topic", topic)]).values()
+        return {name: entry.value for name, entry in answer.result(PATIENCE_SECONDS).items() if entry.source == 1}
 
     def grow(self, topic, partitions):
         admin = AdminClient(self.settings)
@@ -79,6 +98,11 @@ class Broker:
         offsets = [partition.offset for partition in consumer.committed(partitions, PATIENCE_SECONDS)]
         consumer.close()
         return offsets
+
+    def set_group_offset(self, group, topic, offset):
+        consumer = self.consumer(group)
+        consumer.commit(offsets=[TopicPartition(topic, 0, offset)], asynchronous=False)
+        consumer.close()
 
     def earliest(self, topic):
         consumer = self.consumer()

@@ -197,6 +197,14 @@ def test_a_write_whose_answer_is_lost_is_known_as_the_jobs_own(bucket, query, mo
     query.assert_exact()
 
 
+def test_a_second_job_that_is_refused_leaves_the_first_running(bucket, query, start):
+    first = start("weir", *query.saved_in(bucket.path, "--follow", "--rate=2000"))
+    wait_for_checkpoint(first, bucket.path, 1000)
+    assert "no longer fits its state" in run("weir", *query.saved_in(bucket.path, "--changelog")).stderr
+    first.popen.terminate()
+    assert first.wait() == 0, first.stderr
+
+
 def test_a_second_job_fences_the_first(bucket, query, start):
     first = start("weir", *query.saved_in(bucket.path, "--follow", "--rate=2000"))
     wait_for_checkpoint(first, bucket.path, 1000)

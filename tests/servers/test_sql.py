@@ -10,7 +10,7 @@ from random import Random
 import pytest
 import stores
 from stores import AWKWARD, SECRET, SEED, T0, failure, job, lines, millis
-from support import PATIENCE_SECONDS, committed, rows, wait_until
+from support import PATIENCE_SECONDS, ROOT, committed, rows, wait_until
 
 SERVERS = ["postgres", "mariadb"]
 on_servers = pytest.mark.parametrize("db", SERVERS, indirect=True)
@@ -133,6 +133,47 @@ def test_a_value_that_does_not_fit_fails_the_job(db):
     name, cause = ("a\0b", "zero byte") if db.server == "postgres" else ("'" * 9_000_000, "max_allowed_packet")
     assert cause in failure(*args, input=lines([{"id": 1, "name": name, "time": T0}]))
     assert db.count("narrow") == 0
+
+
+def test_rows_that_the_table_refuses_are_rejected_and_the_rest_are_written(db, tmp_path):
+    db.sql("CREATE TABLE checked (id INT PRIMARY KEY, name TEXT, time TEXT, amount REAL CHECK (amount > 0), flag BOOL)")
+    events = [{"id": i, "name": "n", "time": T0, "amount": -1 if i in (3, 700) else 1} for i in range(1000)]
+    events[5] |= {"name": "a\0b"} if db.server == "postgres" else {"amount": 0}
+    done = db.load("checked", events, "--key=id", "--refused", tmp_path / "refused")
+    assert "emitted 997, late 0, rejected 3" in done.stderr
+    assert db.count("checked") == 997
+    assert sorted(int(json.loads(json.loads(line)["text"])["id"]) for line in committed(tmp_path / "refused")) == [3, 5, 700]
+
+
+def test_numbers_come_back_exactly_or_are_rejected(db, tmp_path):
+    random = Random(1)
+    small = [f'{{"id":{i},"ratio":{random.random() + 1!r},"price":12345678901234567890.01}}' for i in range(500)]
+    huge = [f'{{"id":{2**63 + i},"ratio":0.30000000000000004,"price":-0.1}}' for i in range(2)]
+    flags = "--exact", "--table=exact"
+    job(*flags, "--from=-", "--to", db.address, "--create", "--key=id", "--refused", tmp_path / "refused", input="\n".join(small + huge))
+    kept = small if db.server == "sqlite" else small + huge
+    assert job(*flags, "--from", db.address).stdout.splitlines() == kept
+    assert len(committed(tmp_path / "refused")) == len(small + huge) - len(kept)
+
+
+@pytest.mark.parametrize("db", ["postgres"], indirect=True)
+def test_the_source_does_not_search_a_key_for_nulls(db, start):
+    db.load("pairs", [{"id": 1, "name": "a", "time": T0}], "--key=id", "--key=name")
+    # Any statement on the table then waits, and shows in the server's list.
+    with subprocess.Popen(["psql", "-Xq", db.address], stdin=subprocess.PIPE, text=True) as locker:
+        print("BEGIN; LOCK TABLE pairs;", file=locker.stdin, flush=True)
+        wait_until(lambda: db.sql("SELECT 1 FROM pg_locks WHERE relation = 'pairs'::regclass"), "the table is locked")
+        start("connector_job", "--from", db.address, "--table=pairs")
+        waiting = "SELECT query FROM pg_stat_activity WHERE wait_event_type = 'Lock'"
+        [[statement]] = wait_until(lambda: db.sql(waiting), "the job reads the table")
+    assert "IS NULL" not in statement
+
+
+@pytest.mark.parametrize("db", ["mariadb"], indirect=True)
+def test_tls_that_the_server_does_not_offer_is_an_error(db, tmp_path):
+    db.load("secret", [], "--key=id")
+    subprocess.run([ROOT / "scripts/certificates", tmp_path / "tls", "client"], check=True, capture_output=True)
+    assert "offers none" in failure("--from", f"{db.address}?sslca={tmp_path}/tls/ca.pem", "--table=secret")
 
 
 @pytest.mark.parametrize("db", ["mariadb"], indirect=True)

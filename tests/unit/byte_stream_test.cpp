@@ -4,6 +4,7 @@
 
 #include <fstream>
 
+#include "io/src/growing_file.hpp"
 #include "support.hpp"
 #include "temporary_folder.hpp"
 #include "testing/src/memory_file_system.hpp"
@@ -32,7 +33,7 @@ TEST_CASE("a file's stream skips, counts what is left, and ends") {
   CHECK_FAILS_WITH(open_stream(files, "/other", AtEndOfFile::end), "No such file");
 }
 
-TEST_CASE("a followed file pauses at its end, and fails if it is cut short or replaced") {
+TEST_CASE("a followed file pauses at its end, and fails if it is cut short") {
   const TemporaryFolder folder;
   const auto path = folder.path + "/log";
   const auto files = weir::detail::local_file_system();
@@ -42,15 +43,20 @@ TEST_CASE("a followed file pauses at its end, and fails if it is cut short or re
   CHECK_FALSE(stream->ended());
   writer->append("more");
   CHECK(next_bytes(*stream, 9) == "more");
-  SUBCASE("cut short") {
-    files->create(path);
-    CHECK_FAILS_WITH(next_bytes(*stream, 9), "the file was cut short");
-  }
-  SUBCASE("replaced") {
-    files->remove(path);
-    files->create(path);
-    CHECK_FAILS_WITH(next_bytes(*stream, 9), "the file was replaced");
-  }
+  files->create(path);
+  CHECK_FAILS_WITH(next_bytes(*stream, 9), "the file was cut short");
+}
+
+TEST_CASE("a growing file gives nothing more once it has been emptied and filled past what was read") {
+  const TemporaryFolder folder;
+  const auto path = folder.path + "/log";
+  const auto files = weir::detail::local_file_system();
+  files->create(path)->append("old");
+  weir::detail::GrowingFile stream{files->open(path), path};
+  CHECK(next_bytes(stream, 9) == "old");
+  files->create(path)->append("rewritten");
+  CHECK(next_bytes(stream, 9).empty());
+  CHECK_FALSE(stream.intact());
 }
 
 TEST_CASE("a pipe's stream waits for no writer, and ends when its writer does") {

@@ -46,6 +46,18 @@ struct Coordinated {
 
 }  // namespace
 
+TEST_CASE_FIXTURE(Coordinated, "whatever is thrown in the coordinator or its background work fails the job") {
+  rig.disk->before_write = [] { throw std::length_error{"not one of Weir's"}; };
+  SUBCASE("in the background") {
+    wait(5s);
+    save(1);
+    publish();
+  }
+  SUBCASE("on a message") { tell(message::Committed{7}); }
+  REQUIRE(coordinator.outcome());
+  CHECK(coordinator.outcome()->kind == Outcome::Kind::failed);
+}
+
 TEST_CASE_FIXTURE(Coordinated, "output is committed only after every task has saved and the manifest is written") {
   wait(5s);
   CHECK(to_source() == Lines{"barrier 1"});

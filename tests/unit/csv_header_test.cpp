@@ -31,7 +31,9 @@ TEST_CASE("the header is found below titles, with its delimiter and in any lette
 TEST_CASE("a missing column is refused only once no more text could bring the header") {
   CHECK_FALSE(find_csv_header("id,when\n1,2\n", {.wanted = wanted}));
   CHECK_FALSE(find_csv_header("id,time", {.wanted = wanted}));
-  const std::string missing = "there is no column \"time\". The columns are \"id\", \"when\".\nUse one of those names";
+  const std::string missing =
+      "there is no column \"time\". The columns are \"id\", \"when\".\nUse one of those names. If the file has no "
+      "header, name its columns with --header";
   CHECK(refusal_of([] { find_csv_header("id,when\n1,2\n", {.wanted = wanted, .complete = true}); }) == missing);
   std::string long_text = "id,when\n";
   for (int row = 0; row < 29; ++row) long_text += "1,2\n";

@@ -21,11 +21,10 @@ struct Folder {
   weir::detail::PathSource source{files, {"/in"}, {}, weir::detail::record_type<Event>()};
 };
 
-TEST_CASE_FIXTURE(Folder, "the file source lists new files in its file system, but not hidden ones") {
+TEST_CASE_FIXTURE(Folder, "the file source lists the files in its file system, but not hidden ones") {
   CHECK_FAILS_WITH(source.splits({}), "/in: cannot open: No such file or directory. Check the path.");
   for (const auto* path : {"/in/a.csv", "/in/day/b.csv", "/in/.draft", "/in/_tmp/c.csv"}) files->publish(path, "");
   CHECK(source.splits({}) == Lines{"/in/a.csv", "/in/day/b.csv"});
-  CHECK(source.splits({.known = Lines{"/in/a.csv"}}) == Lines{"/in/day/b.csv"});
 }
 
 TEST_CASE_FIXTURE(Folder, "a reader that is opened again at each position gives each record once") {
@@ -38,17 +37,6 @@ TEST_CASE_FIXTURE(Folder, "a reader that is opened again at each position gives 
   }
   files->create("/in/a.csv")->append("key,value,time\nother,1,1\n");
   CHECK_FAILS_WITH(read_once(*source.open_reader("/in/a.csv", position), 1), "the file has been replaced or cut short");
-}
-
-TEST_CASE_FIXTURE(Folder, "a followed file's last line waits for its line break") {
-  source.follow(1s);
-  const auto writer = files->create("/in/a.csv");
-  writer->append("key,value,time\na,1,1\nb,2,");
-  const auto reader = source.open_reader("/in/a.csv", "");
-  CHECK(read_once(*reader, 9) == Lines{"a"});
-  CHECK(read_once(*reader, 9).empty());
-  writer->append("2\n");
-  CHECK(read_once(*reader, 9) == Lines{"b"});
 }
 
 }  // namespace file_source_test

@@ -56,11 +56,10 @@ void check_growth_and_replacement(FileSystem& files, const std::string& folder) 
   const auto reader = files.open(folder + "/log");
   writer->append("old");
   CHECK(reader->size() == 3);
-  CHECK_FALSE(reader->replaced());
   files.rename(folder + "/log", folder + "/log.1");
-  CHECK_FALSE(reader->replaced());
+  CHECK(files.status(folder + "/log.1").identity == reader->status().identity);
   files.publish(folder + "/log", "newer");
-  CHECK(reader->replaced());
+  CHECK(files.status(folder + "/log").identity != reader->status().identity);
   CHECK(range_of(*reader, 0, 10) == "old");
 }
 

@@ -1,11 +1,11 @@
 #include <set>
 
+#include "core/src/migration.hpp"
 #include "state/src/state_writer.hpp"
 #include "support.hpp"
 #include "temporary_folder.hpp"
 #include "testing/src/memory_file_system.hpp"
 #include "testing/src/memory_store.hpp"
-#include "weir/detail/migration.hpp"
 
 using namespace weir::detail;
 

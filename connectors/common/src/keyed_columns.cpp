@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "formats/src/text.hpp"
+#include "weir/detail/json.hpp"
 #include "weir/windows.hpp"
 
 namespace weir::detail {
@@ -53,6 +54,12 @@ KeyedColumns::KeyedColumns(const RecordType& type, std::vector<LeafField> column
     key.push_back(*found);
   }
   if (key.empty()) throw UsageError{"the sink needs a key. Name some of these in its options: " + list_names(names)};
+}
+
+std::string KeyedColumns::json_of(const char* record) const {
+  std::string text;
+  write_json(text, *type_.info, record);
+  return text;
 }
 
 bool KeyedColumns::is_retraction(const char* record) const {

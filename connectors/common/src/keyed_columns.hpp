@@ -21,6 +21,7 @@ public:
     return static_cast<const char*>(type_.record_at(batch, index));
   }
   bool is_retraction(const char* record) const;
+  std::string json_of(const char* record) const;
 
   /// Without `firing`, which says what to do with a row and is no part of it.
   std::vector<LeafField> all;

@@ -9,17 +9,20 @@
 namespace weir::detail {
 namespace {
 
+using namespace std::string_view_literals;
+
 constexpr std::size_t smallest_chunk = 32 << 10;
 constexpr std::size_t largest_chunk = 1 << 20;
-constexpr std::size_t fingerprinted_bytes = 1024;
 /// With more files open than this, each keeps one small chunk.
 constexpr int few_readers = 8;
 
 }  // namespace
 
 FileSplitReader::FileSplitReader(std::unique_ptr<ByteStream> input, FileSplit split)
-    : input_{std::move(input)}, split_{std::move(split)}, chunk_bytes_{2 * smallest_chunk} {
-  if (!split_.position.empty()) resume_at_ = from_bytes<Position>(split_.position);
+    : input_{std::move(input)},
+      split_{std::move(split)},
+      resuming_{split_.position.read.length > 0},
+      chunk_bytes_{2 * smallest_chunk} {
   ++*split_.open_readers;
 }
 
@@ -34,12 +37,20 @@ void FileSplitReader::refuse(std::uint64_t line, std::string_view cause) const {
   throw Error{fmt::format("{}:{}: {}.", printable(input_->name()), line, cause)};
 }
 
-std::uint64_t FileSplitReader::fingerprint(std::uint64_t offset) const {
-  return hash_bytes(std::string_view{first_bytes_}.substr(0, offset));
+std::uint64_t FileSplitReader::hash_of_first(std::uint64_t bytes) const {
+  return hash_bytes(std::string_view{first_bytes_}.substr(0, bytes));
 }
 
-std::string FileSplitReader::position() const {
-  return to_bytes(resume_at_.value_or(Position{position_.offset, position_.line, fingerprint(position_.offset)}));
+FilePosition FileSplitReader::file_position() const {
+  FilePosition position = split_.position;
+  // Without a record there is nothing to keep, and the header may yet change.
+  if (resuming_ || !has_records()) return position;
+  std::string last = last_bytes_;
+  if (current_) keep_last_bytes(last, {current_->text.data(), position_.offset - chunk_start_.offset});
+  position.read = {.length = position_.offset, .head = hash_of_first(position_.offset), .tail = hash_bytes(last)};
+  position.line = position_.line;
+  position.caught_up = ended_;
+  return position;
 }
 
 std::string FileSplitReader::where(std::size_t index) const {
@@ -59,42 +70,90 @@ bool FileSplitReader::read_more(std::vector<char>& text, std::size_t& length) {
   return count > 0;
 }
 
+/// Moves the position over the first bytes of the tail.
+void FileSplitReader::pass_over(std::size_t count) {
+  keep_last_bytes(last_bytes_, {tail_.data(), count});
+  tail_.erase(tail_.begin(), tail_.begin() + static_cast<std::ptrdiff_t>(count));
+  position_.offset += count;
+}
+
+bool FileSplitReader::try_head() {
+  // A writer that goes on at its old offset, after its file was emptied, leaves any number of zeros. UTF-16 has one.
+  const auto zeros =
+      static_cast<std::size_t>(std::ranges::find_if(tail_, [](char c) { return c != 0; }) - tail_.begin());
+  const bool big_endian_text = position_.offset == 0 && zeros == 1 && tail_.size() > 2 && tail_[2] == 0;
+  if (!big_endian_text) pass_over(zeros);
+  FileStart start{.path = split_.path, .bytes = {tail_.data(), tail_.size()}, .ended = input_->ended()};
+  try {
+    head_ = read_file_head(start, split_.type, split_.spelling);
+  } catch (const ValueError& error) {
+    refuse(1, error.cause);
+  }
+  const bool may_be_one_unfinished_line = (takes_unfinished_line_ || resuming_) && !trim(start.bytes).empty();
+  if (head_ || !may_be_one_unfinished_line) return head_.has_value();
+  try {
+    start.ended = true;
+    head_ = read_file_head(start, split_.type, split_.spelling);
+    // Half a header is no header.
+    if (head_ && head_->bytes == tail_.size() && !resuming_) head_.reset();
+  } catch (const ValueError&) {
+    // More may come, and mend it.
+  }
+  return head_.has_value();
+}
+
 /// Reads until the format and any header are known. False if that must wait for more input.
-bool FileSplitReader::read_head() {
+bool FileSplitReader::read_head(ReadCall& call) {
   for (bool more = true; more;) {
     std::size_t length = tail_.size();
     more = read_more(tail_, length);
     tail_.resize(length);
-    const FileStart start{.path = split_.path, .bytes = {tail_.data(), length}, .ended = input_->ended()};
-    try {
-      head_ = read_file_head(start, split_.type, split_.spelling);
-    } catch (const ValueError& error) {
-      refuse(1, error.cause);
-    }
-    if (!head_) continue;
-    position_ = {.offset = head_->bytes, .line = 1 + head_->lines};
-    tail_.erase(tail_.begin(), tail_.begin() + static_cast<std::ptrdiff_t>(position_.offset));
-    resume();
+    if (!try_head()) continue;
+    pass_over(head_->bytes);
+    position_.line += head_->lines;
+    records_close_themselves_ = head_->make_decoder()->records_close_themselves();
+    if (resuming_) resume(call);
     return true;
   }
   return false;
 }
 
-void FileSplitReader::resume() {
-  const auto saved = std::exchange(resume_at_, std::nullopt);
-  if (!saved || saved->offset <= position_.offset) return;
-  const auto held = std::min<std::uint64_t>(saved->offset - position_.offset, tail_.size());
-  tail_.erase(tail_.begin(), tail_.begin() + static_cast<std::ptrdiff_t>(held));
-  if (fingerprint(saved->offset) != saved->fingerprint || !input_->skip(saved->offset - position_.offset - held)) {
-    refuse(saved->line,
-           "the checkpoint had read up to here, but the file has been replaced or cut short since. Put it back, or "
-           "start afresh with an empty checkpoint folder");
+void FileSplitReader::resume(ReadCall& call) {
+  const Fingerprint& read = split_.position.read;
+  while (position_.offset < read.length) {
+    const std::uint64_t left = read.length - position_.offset;
+    if (tail_.empty() && left > fingerprinted_bytes && first_bytes_.size() == fingerprinted_bytes) {
+      call.reopened_by_reading = !input_->seeks();
+      if (!input_->skip(left - fingerprinted_bytes)) break;
+      position_.offset += left - fingerprinted_bytes;
+    } else if (tail_.empty()) {
+      std::size_t length = 0;
+      const bool more = read_more(tail_, length);
+      tail_.resize(length);
+      if (!more) break;
+    } else {
+      pass_over(std::min<std::uint64_t>(left, tail_.size()));
+    }
   }
-  position_ = *saved;
+  const Fingerprint found{position_.offset, hash_of_first(position_.offset), hash_bytes(last_bytes_)};
+  if (!found.matches(read)) {
+    throw FileChanged{
+        fmt::format("{}:{}: the checkpoint had read up to here, but the file has been replaced or cut short since. "
+                    "Put it back, or start afresh with an empty checkpoint folder.",
+                    printable(input_->name()), split_.position.line)};
+  }
+  position_.line = split_.position.line;
+  resuming_ = false;
   never_seen_.emplace();
 }
 
 bool FileSplitReader::parses_ahead() const { return input_->is_file() && *split_.open_readers <= few_readers; }
+
+bool FileSplitReader::is_whole_and_good(Chunk& chunk, std::size_t length) const {
+  if (overlong_) return false;
+  chunk.decoder->decode_chunk({chunk.text.data(), length}, *chunk.records, chunk.index);
+  return chunk.index.bad.empty() && !chunk.index.good.empty();
+}
 
 /// Cuts the next whole records off the input, and starts to parse them.
 bool FileSplitReader::start_chunk() {
@@ -103,6 +162,7 @@ bool FileSplitReader::start_chunk() {
     auto& made = *spare_.emplace_back(std::make_unique<Chunk>());
     made.records = split_.type.make_batch();
     made.decoder = head_->make_decoder();
+    if (split_.has_exact_name) made.decoder->ask_about_names(split_.has_exact_name);
   }
   Chunk& chunk = *spare_.back();
   std::size_t length = tail_.size();
@@ -114,6 +174,8 @@ bool FileSplitReader::start_chunk() {
     chunk.length = input_->ended() ? length : chunk.decoder->chunk_length({chunk.text.data(), length});
     overlong_ = length - chunk.length > longest_record;
   }
+  if (chunk.length == 0 && takes_unfinished_line_ && pending_.empty() && is_whole_and_good(chunk, length))
+    chunk.length = length;
   tail_.assign(chunk.text.data() + chunk.length, chunk.text.data() + length);
   if (chunk.length == 0) return false;
   const auto parse = [&chunk] {
@@ -127,9 +189,9 @@ bool FileSplitReader::start_chunk() {
 }
 
 bool FileSplitReader::next_chunk(std::size_t batch_size) {
-  if (current_) spare_.push_back(std::move(current_));
   const std::size_t ahead = parses_ahead() ? 2 * parser_thread_count() + 1 : 1;
-  while (pending_.size() < ahead && start_chunk()) {
+  // What follows an unfinished line is not a chunk's start.
+  while (pending_.size() < ahead && start_chunk() && !takes_unfinished_line_) {
   }
   if (pending_.empty()) {
     if (!overlong_) return false;
@@ -175,6 +237,39 @@ void FileSplitReader::advance(ChunkIndex::Place place) {
   position_ = {chunk_start_.offset + place.bytes, chunk_start_.line + place.lines};
 }
 
+void FileSplitReader::retire_current_chunk() {
+  if (!current_) return;
+  advance(current_->index.end);
+  keep_last_bytes(last_bytes_, {current_->text.data(), current_->length});
+  spare_.push_back(std::move(current_));
+}
+
+/// If a CSV row was read before it had its line break, more of it may come. That is no row, and shows that the other
+/// was cut short. False while the line has not ended.
+bool FileSplitReader::finish_continued_line(ReadCall& call) {
+  const bool in_mid_line =
+      has_records() && !last_bytes_.empty() && last_bytes_.find_first_of("\n\r\0"sv, last_bytes_.size() - 1) == npos;
+  if (!in_mid_line || records_close_themselves_ || !pending_.empty()) return true;
+  const auto line_end = [&] { return std::string_view{tail_.data(), tail_.size()}.find_first_of("\r\n"); };
+  for (bool more = true; more && line_end() == npos && tail_.size() <= longest_record;) {
+    std::size_t length = tail_.size();
+    more = read_more(tail_, length);
+    tail_.resize(length);
+  }
+  if (line_end() == npos && !input_->ended() && tail_.size() <= longest_record) return false;
+  const std::size_t length = std::min(line_end(), tail_.size());
+  if (const auto rest = trim({tail_.data(), length}); !rest.empty()) {
+    call.reject({fmt::format("{}:{}", input_->name(), position_.line),
+                 "the row was read without a line break, as the file seemed finished, and now it goes on. So its last "
+                 "cell was read cut short",
+                 std::string{rest}});
+  }
+  pass_over(length);
+  return true;
+}
+
+bool FileSplitReader::holds_unfinished_line() const { return !trim({tail_.data(), tail_.size()}).empty(); }
+
 bool FileSplitReader::chunk_used_up() const {
   return next_record_ == current_->index.good.size() && next_bad_row_ == current_->index.bad.size();
 }
@@ -183,10 +278,19 @@ bool FileSplitReader::chunk_used_up() const {
 void FileSplitReader::hand_out(ReadCall& call) {
   const Chunk& chunk = *current_;
   first_of_last_read_ = next_record_;
+  if (!has_records()) {
+    const bool bad_first = !chunk.index.bad.empty() && chunk.index.bad.front().after == 0;
+    const auto first_end = bad_first ? chunk.index.bad.front().entry.end : chunk.index.good.front().end;
+    std::string lead = last_bytes_;
+    keep_last_bytes(lead, {chunk.text.data(), first_end.bytes});
+    split_.position.lead_length = chunk_start_.offset + first_end.bytes;
+    split_.position.lead = hash_bytes(lead);
+  }
   const std::size_t next_bad =
       next_bad_row_ < chunk.index.bad.size() ? chunk.index.bad[next_bad_row_].after : chunk.index.good.size();
   if (next_bad == next_record_) {
     const auto& bad = chunk.index.bad[next_bad_row_];
+    if (bad.spoils_the_rest) refuse(chunk_start_.line + bad.entry.first_line, bad.cause);
     ++next_bad_row_;
     call.reject({fmt::format("{}:{}", input_->name(), chunk_start_.line + bad.entry.first_line), bad.cause, bad.text});
     advance(bad.entry.end);
@@ -200,13 +304,15 @@ void FileSplitReader::hand_out(ReadCall& call) {
 }
 
 ReadStatus FileSplitReader::read_records(ReadCall& call) {
-  if (!head_ && !read_head()) return ReadStatus::caught_up;
+  if (!head_ && !read_head(call)) return ReadStatus::caught_up;
   largest_limit_ = std::max(largest_limit_, call.limit);
   while (!current_ || chunk_used_up()) {
-    if (current_) advance(current_->index.end);
+    retire_current_chunk();
+    if (!finish_continued_line(call)) return ReadStatus::caught_up;
     if (next_chunk(largest_limit_)) continue;
     if (!input_->ended()) return ReadStatus::caught_up;
     refuse_never_seen();
+    ended_ = true;
     return ReadStatus::end;
   }
   hand_out(call);

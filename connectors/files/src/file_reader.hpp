@@ -4,6 +4,7 @@
 #include <deque>
 #include <future>
 
+#include "file_position.hpp"
 #include "formats/src/file_head.hpp"
 #include "io/src/byte_stream.hpp"
 #include "weir/source.hpp"
@@ -12,8 +13,7 @@ namespace weir::detail {
 
 struct FileSplit {
   std::string path;
-  /// From a checkpoint; empty for the file's start.
-  std::string position;
+  FilePosition position;
   RecordType type;
   /// The source's, which outlives its readers.
   const TextFormat& spelling;
@@ -21,6 +21,14 @@ struct FileSplit {
   bool only_input = false;
   /// How many readers the source's instances have open, this one included.
   std::shared_ptr<std::atomic<int>> open_readers;
+  /// May be empty.
+  Decoder::HasExactName has_exact_name;
+};
+
+/// The file does not hold what had been read of it.
+class FileChanged : public Error {
+public:
+  using Error::Error;
 };
 
 /// Reads one file or pipe, in whatever format its head shows.
@@ -33,19 +41,26 @@ public:
   ~FileSplitReader() override;
 
   ReadStatus read_records(ReadCall& call) override;
-  std::string position() const override;
+  std::string position() const override { return to_bytes(file_position()); }
   bool wait(Duration longest) override { return input_->wait(longest); }
   std::optional<std::uint64_t> backlog() const override { return input_->bytes_left(); }
   std::string where(std::size_t index) const override;
 
+  FilePosition file_position() const;
+  /// It has not yet got to its position, and so has not checked that this is the right file.
+  bool resuming() const { return resuming_; }
+  bool has_records() const { return split_.position.has_records(); }
+  /// Once it has caught up: whether the text ends with something that is not a whole line.
+  bool holds_unfinished_line() const;
+  /// While set, such a line is read if it is a good record.
+  void take_unfinished_line(bool take) { takes_unfinished_line_ = take; }
+
 private:
-  struct Position {
+  struct Place {
     std::uint64_t offset = 0;
     std::uint64_t line = 1;
-    /// Of the file's first bytes, to notice when another file has taken its name.
-    std::uint64_t fingerprint = 0;
-    WEIR_FIELDS(Position, offset, line, fingerprint)
   };
+
   /// Some whole records of the file. Chunks are decoded side by side, and used in order.
   struct Chunk {
     /// `length` bytes of records, then room for more and padding.
@@ -61,8 +76,13 @@ private:
   };
 
   bool read_more(std::vector<char>& text, std::size_t& length);
-  bool read_head();
-  void resume();
+  bool read_head(ReadCall& call);
+  bool try_head();
+  void pass_over(std::size_t count);
+  void resume(ReadCall& call);
+  bool finish_continued_line(ReadCall& call);
+  void retire_current_chunk();
+  bool is_whole_and_good(Chunk& chunk, std::size_t length) const;
   bool parses_ahead() const;
   bool start_chunk();
   bool next_chunk(std::size_t batch_size);
@@ -72,16 +92,20 @@ private:
   bool chunk_used_up() const;
   void hand_out(ReadCall& call);
   void advance(ChunkIndex::Place place);
-  std::uint64_t fingerprint(std::uint64_t offset) const;
+  std::uint64_t hash_of_first(std::uint64_t bytes) const;
   [[noreturn]] void refuse(std::uint64_t line, std::string_view cause) const;
 
   std::unique_ptr<ByteStream> input_;
   FileSplit split_;
-  /// The checkpoint's position, until the head has been read.
-  std::optional<Position> resume_at_;
+  bool resuming_;
 
   std::optional<FileHead> head_;
   std::string first_bytes_;
+  /// Those before the current chunk or, if there is none, before the position.
+  std::string last_bytes_;
+  bool takes_unfinished_line_ = false;
+  bool records_close_themselves_ = false;
+  bool ended_ = false;
   /// Unset until the first records. See Decoder::never_seen.
   std::optional<std::vector<std::string>> never_seen_;
   std::vector<std::string> seen_names_;
@@ -97,8 +121,8 @@ private:
   std::vector<std::unique_ptr<Chunk>> spare_;
 
   std::unique_ptr<Chunk> current_;
-  Position chunk_start_;
-  Position position_;
+  Place chunk_start_;
+  Place position_;
   std::size_t next_record_ = 0;
   std::size_t next_bad_row_ = 0;
   std::size_t first_of_last_read_ = 0;

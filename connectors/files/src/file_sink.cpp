@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <mutex>
+#include <set>
 
 #include "formats/src/file_head.hpp"
 #include "io/src/any_file_system.hpp"
@@ -29,6 +30,8 @@ public:
     }
   }
 
+  std::string built_in_kind() const override { return "standard output"; }
+
   void flush() override {
     if (buffer_.empty()) return;
     static std::mutex whole_lines;
@@ -49,6 +52,9 @@ class DirectorySink final : public AnySink {
 public:
   DirectorySink(std::unique_ptr<Encoder> encoder, std::string folder, std::string_view extension)
       : encoder_{std::move(encoder)}, folder_{std::move(folder)}, extension_{extension} {}
+
+  std::string built_in_kind() const override { return "folder"; }
+  std::string describe_target() const override { return folder_; }
 
   void open(InstanceContext& context) override {
     context_ = &context;
@@ -85,6 +91,9 @@ public:
     file_->finish();
     files_->sync_folder(folder_);
     file_.reset();
+    // No checkpoint holds these rows yet, so the job can make them again.
+    if (files_->status(draft_).kind == FileStatus::Kind::missing) throw TransientError{draft_is_gone(draft_)};
+    own_drafts_.insert(draft_);
     return to_bytes(std::pair{draft_, folder_ + '/' + name_for(id) + extension_});
   }
 
@@ -92,7 +101,13 @@ public:
     const auto [draft, target] = from_bytes<std::pair<std::string, std::string>>(transaction);
     // With no draft it was committed before, though perhaps not synced, and its reader may have taken it since.
     const auto folder = folder_of(target);
-    if (files_->rename(draft, target) || folder == folder_) files_->sync_folder(folder);
+    const bool renamed = files_->rename(draft, target);
+    const bool never_committed = own_drafts_.erase(draft) > 0;
+    if (!renamed && never_committed && files_->status(target).kind == FileStatus::Kind::missing)
+      throw Error{draft_is_gone(draft) +
+                  ". Its rows are lost, and a rerun goes on without them. To make them again, start from a savepoint "
+                  "or afresh."};
+    if (renamed || folder == folder_) files_->sync_folder(folder);
   }
 
   void abort() override {
@@ -100,6 +115,10 @@ public:
   }
 
 private:
+  static std::string draft_is_gone(const std::string& draft) {
+    return printable(draft) + " was deleted before it was committed. Leave the files that start with a dot to Weir";
+  }
+
   std::string name_for(CheckpointId id) const {
     return fmt::format("{}{:04}-{:08}-{:04}", prefix_, id.epoch, id.number, context_->instance());
   }
@@ -129,6 +148,8 @@ private:
   std::string buffer_;
   std::string draft_;
   std::uint64_t drafts_ = 0;
+  /// Prepared by this object, and so certainly not committed yet.
+  std::set<std::string> own_drafts_;
   std::unique_ptr<FileWriter> file_;
 };
 

@@ -3,60 +3,96 @@
 #include <filesystem>
 #include <set>
 
+#include "file_tracker.hpp"
 #include "io/src/gzip.hpp"
+#include "rotated_names.hpp"
 #include "weir/files.hpp"
 
 namespace weir::detail {
 
-PathSource::PathSource(std::shared_ptr<FileSystem> files, std::vector<std::string> paths, TextFormat spelling,
-                       RecordType type)
-    : files_{std::move(files)}, paths_{std::move(paths)}, spelling_{std::move(spelling)}, type_{std::move(type)} {
-  check_format(spelling_, type_);
-}
-
 SourceTraits PathSource::traits() const {
-  const bool read_once = std::ranges::any_of(paths_, [&](const auto& path) { return is_read_once(*files_, path); });
+  const bool read_once =
+      std::ranges::any_of(inputs_.paths(), [&](const auto& path) { return is_read_once(inputs_.files(), path); });
   return {.replayable = !read_once, .reopenable = !read_once && !follow_, .discovery = follow_};
 }
 
-void PathSource::add_files(const std::string& path, std::vector<std::string>& found) const {
-  if (path == "-") return found.push_back(path);
-  const auto status = files_->status(path);
-  if (status.kind == FileStatus::Kind::missing)
+void PathSource::check_paths(std::span<const SavedSplit> known) const {
+  for (const auto& path : inputs_.paths()) {
+    const auto status = inputs_.files().status(path);
+    if (path == "-" || status.kind != FileStatus::Kind::missing) continue;
+    const std::string name = std::filesystem::path{path}.lexically_normal();
+    const auto was_this_file = [&](const SavedSplit& split) {
+      return split.name == name || is_rotation_of(split.name, name);
+    };
+    // A followed log may be between its rotation and its next line.
+    if (follow_ && std::ranges::any_of(known, was_this_file)) continue;
     throw Error{printable(path) + ": cannot open: " + status.why_missing.message() + ". Check the path."};
-  if (status.kind != FileStatus::Kind::folder) return found.push_back(std::filesystem::path{path}.lexically_normal());
-  for (const auto& name : files_->list(path)) {
-    if (!name.starts_with('.') && !name.starts_with('_')) add_files(std::filesystem::path{path} / name, found);
   }
 }
 
-std::vector<std::string> PathSource::splits(const SplitRequest& request) {
-  std::vector<std::string> found;
-  for (const auto& path : paths_) add_files(path, found);
-  const std::set<std::string> known{request.known.begin(), request.known.end()};
-  std::erase_if(found, [&](const std::string& path) { return known.contains(path); });
-  if (found.empty()) return found;
-
-  // A file that the job already has under another spelling of its path must not be read again.
-  const auto identity = [&](const std::string& path) {
-    return is_read_once(*files_, path) ? path : files_->canonical(path);
-  };
+std::vector<std::string> PathSource::splits(const SplitRequest& /*request*/) {
+  check_paths({});
   std::set<std::string> taken;
-  for (const auto& path : known) taken.insert(identity(path));
-  std::erase_if(found, [&](const std::string& path) { return !taken.insert(identity(path)).second; });
+  std::vector<std::string> found;
+  for (auto& file : inputs_.list()) {
+    // A file must not be read again under another spelling of its path.
+    const bool pipe = file.status.kind == FileStatus::Kind::pipe;
+    if (taken.insert(pipe ? file.path : inputs_.files().canonical(file.path)).second)
+      found.push_back(std::move(file.path));
+  }
   return found;
 }
 
+/// For a job that resumes and does not follow: takes one look, and goes on with what that finds.
+void PathSource::find_moved_files(std::vector<SavedSplit>& splits) const {
+  FileTracker tracker{inputs_, system_clock()};
+  std::vector<std::unique_ptr<TrackedFile>> files;
+  files.reserve(splits.size());
+  for (const auto& split : splits) files.push_back(tracker.track(split));
+  const auto added = tracker.look(SplitFollower::Look::only);
+
+  std::set<std::string> unfinished_and_missing;
+  std::vector<SavedSplit> planned;
+  for (std::size_t i = 0; i < splits.size(); ++i) {
+    const TrackedFile& file = *files[i];
+    SavedSplit& split = planned.emplace_back(std::move(splits[i]));
+    if (file.missing()) {
+      // If there was more to read in it, its reader fails and says what became of it.
+      split.ended = split.ended || file.file_position().caught_up;
+      if (!split.ended) unfinished_and_missing.insert(split.name);
+    } else {
+      split.name = file.path();
+      split.position = file.position();
+    }
+  }
+  for (const auto& file : added) {
+    std::string name{file->standing().name};
+    if (!unfinished_and_missing.contains(name)) planned.push_back({.name = std::move(name)});
+  }
+  splits = std::move(planned);
+}
+
+void PathSource::plan_splits(std::vector<SavedSplit>& splits, std::uint32_t parallelism) {
+  check_paths(splits);
+  if (follow_) return;
+  if (splits.empty()) add_listed_splits(*this, splits, parallelism);
+  else find_moved_files(splits);
+}
+
+std::unique_ptr<SplitFollower> PathSource::make_follower(OperatorContext& context) {
+  return std::make_unique<FileTracker>(inputs_, context.clock);
+}
+
 std::unique_ptr<AnyReader> PathSource::open_reader(const std::string& split, const std::string& position) {
-  const bool only_input = paths_.size() == 1 && files_->status(paths_[0]).kind != FileStatus::Kind::folder;
-  auto bytes = unpack_if_gzipped(open_stream(*files_, split, follow_ ? AtEndOfFile::follow : AtEndOfFile::end));
-  return std::make_unique<FileSplitReader>(std::move(bytes),
-                                           FileSplit{.path = split,
-                                                     .position = is_read_once(*files_, split) ? "" : position,
-                                                     .type = type_,
-                                                     .spelling = spelling_,
-                                                     .only_input = only_input,
-                                                     .open_readers = open_readers_});
+  FileSystem& files = inputs_.files();
+  auto stored = open_stream(files, split, AtEndOfFile::end);
+  if (is_read_once(files, split)) return inputs_.make_reader(std::move(stored), split, {});
+  auto start = FilePosition::from_bytes(position);
+  if (const auto file = files.open(split)) {
+    start.stamp = FileStamp::of(file->status());
+    start.gzipped = is_gzipped(*file);
+  }
+  return inputs_.make_reader(std::move(stored), split, start);
 }
 
 BuiltInSource make_file_source(const std::vector<std::string>& paths, const TextFormat& format,

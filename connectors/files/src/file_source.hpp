@@ -1,30 +1,36 @@
 #pragma once
 
-#include "file_reader.hpp"
+#include "file_inputs.hpp"
+#include "operators/src/source_extension.hpp"
 
 namespace weir::detail {
 
-/// Finds the files under some paths. Each is a split, named by its path as the user gave it, so that a job and its
-/// data can move together.
-class PathSource final : public AnySource {
+/// The files under some paths. Each is a split, named by its path as the user gave it, so that a job and its data can
+/// move together.
+class PathSource final : public AnySource, private SourceExtension {
 public:
-  PathSource(std::shared_ptr<FileSystem> files, std::vector<std::string> paths, TextFormat spelling, RecordType type);
+  PathSource(std::shared_ptr<FileSystem> files, std::vector<std::string> paths, TextFormat spelling, RecordType type)
+      : inputs_{std::move(files), std::move(paths), std::move(spelling), std::move(type)} {}
 
   void follow(Duration interval) { follow_ = interval; }
 
   Traits traits() const override;
   std::vector<std::string> splits(const SplitRequest& request) override;
   std::unique_ptr<AnyReader> open_reader(const std::string& split, const std::string& position) override;
+  SourceExtension* runtime_extension() override { return this; }
 
 private:
-  void add_files(const std::string& path, std::vector<std::string>& found) const;
+  std::string kind() const override { return "files"; }
+  bool reads(const std::string& split) const override { return inputs_.covers(split); }
+  void plan_splits(std::vector<SavedSplit>& splits, std::uint32_t parallelism) override;
+  bool follows() const override { return follow_.has_value(); }
+  std::unique_ptr<SplitFollower> make_follower(OperatorContext& context) override;
 
-  std::shared_ptr<FileSystem> files_;
-  std::vector<std::string> paths_;
-  TextFormat spelling_;
-  RecordType type_;
+  void check_paths(std::span<const SavedSplit> known) const;
+  void find_moved_files(std::vector<SavedSplit>& splits) const;
+
+  FileInputs inputs_;
   std::optional<Duration> follow_;
-  std::shared_ptr<std::atomic<int>> open_readers_ = std::make_shared<std::atomic<int>>(0);
 };
 
 }  // namespace weir::detail

@@ -6,6 +6,8 @@
 #include <boost/asio/thread_pool.hpp>
 #include <thread>
 
+#include "core/src/threads.hpp"
+
 namespace weir::detail {
 
 std::size_t parser_thread_count() {
@@ -15,7 +17,10 @@ std::size_t parser_thread_count() {
 
 std::future<void> on_parser_thread(std::packaged_task<void()> work) {
   // Never destroyed: a job may outlive main's statics.
-  static auto* const threads = new boost::asio::thread_pool{parser_thread_count()};
+  static auto* const threads = [] {
+    require_threads(parser_thread_count());
+    return new boost::asio::thread_pool{parser_thread_count()};
+  }();
   return boost::asio::post(*threads, std::move(work));
 }
 

@@ -40,10 +40,36 @@ void check_settings(const KafkaSettings& settings) {
                            "request.required.acks", "enable.idempotence", "allow.auto.create.topics"})
     reserved[name];
   for (const auto& [name, value] : settings) {
-    if (reserved.contains(name.starts_with("topic.") ? name.substr(6) : name))
+    const bool reads_aborted = name == "isolation.level" && value != "read_committed";
+    if (reads_aborted || reserved.contains(name.starts_with("topic.") ? name.substr(6) : name))
       throw UsageError{fmt::format("Kafka setting {} is one that Weir sets itself. Leave it out.", quote(name))};
   }
   apply_settings(ConfPtr{rd_kafka_conf_new()}.get(), settings);
+}
+
+std::string permission_needed(rd_kafka_resp_err_t code) {
+  switch (code) {
+    case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
+      return " The user needs the permission Read on a topic that it reads, Write on one that it writes, Create on one "
+             "that is "
+             "missing, and both Read and Write on the commit topic.";
+    case RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED: return " The user needs the permission Read on the group.";
+    case RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED:
+      return " The user needs the permission Write on the topic, or before Kafka 2.8 IdempotentWrite on the cluster.";
+    case RD_KAFKA_RESP_ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED:
+      return " The user needs the permission Write on the transactional ids that start with \"weir-\".";
+    default: return {};
+  }
+}
+
+std::string scram_advice(const KafkaSettings& settings) {
+  constexpr int version_2_6_1 = 0x02060100;
+  const auto asks_for_scram = [](const auto& setting) {
+    return setting.first.starts_with("sasl.mechanism") && setting.second.starts_with("SCRAM");
+  };
+  if (rd_kafka_version() >= version_2_6_1 || std::ranges::none_of(settings, asks_for_scram)) return {};
+  return fmt::format(". If they are right and this is Kafka 4, SCRAM needs librdkafka 2.6.1 or later, and this is {}",
+                     rd_kafka_version_str());
 }
 
 bool is_permanent(rd_kafka_resp_err_t code) {
@@ -93,6 +119,11 @@ KafkaSettings kafka_consumer_settings() {
           {"enable.partition.eof", "true"}};
 }
 
+std::int64_t kafka_log_end(const KafkaEndpoint& endpoint, const std::string& topic, std::int32_t partition) {
+  KafkaClient client{RD_KAFKA_CONSUMER, endpoint, {}, {{"isolation.level", "read_uncommitted"}}};
+  return client.offset_at(topic, partition, RD_KAFKA_OFFSET_END);
+}
+
 KafkaListPtr kafka_list(const std::string& topic, std::int32_t partition, std::int64_t offset) {
   KafkaListPtr list{rd_kafka_topic_partition_list_new(1)};
   rd_kafka_topic_partition_list_add(list.get(), topic.c_str(), partition)->offset = offset;
@@ -120,8 +151,8 @@ KafkaClient::KafkaClient(rd_kafka_type_t type, KafkaEndpoint endpoint, const Kaf
   });
   if (type == RD_KAFKA_PRODUCER) {
     rd_kafka_conf_set_dr_msg_cb(conf.get(), [](rd_kafka_t*, const rd_kafka_message_t* message, void* self) {
-      auto none = RD_KAFKA_RESP_ERR_NO_ERROR;
-      static_cast<KafkaClient*>(self)->delivery_error_.compare_exchange_strong(none, message->err);
+      auto& error = static_cast<KafkaClient*>(self)->delivery_error_;
+      if (error == RD_KAFKA_RESP_ERR_NO_ERROR || is_permanent(message->err)) error = message->err;
     });
   }
   std::array<char, 512> reason{};
@@ -145,12 +176,16 @@ void KafkaClient::on_error(rd_kafka_resp_err_t code, const char* reason) {
 
 void KafkaClient::fail(rd_kafka_resp_err_t code, std::string_view action, std::string_view detail) {
   rd_kafka_poll(handle_, 0);
+  // After a fatal error every call fails with a code that says only that.
+  if (const auto fatal = rd_kafka_fatal_error(handle_, nullptr, 0); is_permanent(fatal) && !is_permanent(code))
+    fail(fatal, action);
   std::string cause{detail.empty() ? rd_kafka_err2str(code) : detail};
   if (const std::scoped_lock lock{mutex_}; !last_error_.empty() && !is_permanent(code)) cause += "; " + last_error_;
   const auto message = without_secrets(fmt::format("{}: cannot {}: {}", server(), action, cause), endpoint_.settings);
-  if (is_permanent(code)) throw Error{message + "."};
+  if (is_permanent(code)) throw Error{message + '.' + permission_needed(code)};
   // A broker that goes down in mid-login looks the same as a refusal, so only the start makes this final.
-  if (login_refused_.exchange(false)) throw TransientError{message + ". Check the user name and password"};
+  if (login_refused_.exchange(false))
+    throw TransientError{message + ". Check the user name and password" + scram_advice(endpoint_.settings)};
   throw TransientError{action == connecting ? message + ". Check the address and security.protocol" : message};
 }
 
@@ -167,7 +202,15 @@ std::int64_t KafkaClient::number_setting(const char* name) const {
   return std::stoll(text.data());
 }
 
-std::int32_t KafkaClient::count_partitions(const std::string& name) {
+std::string KafkaClient::cluster_id() {
+  char* const id = rd_kafka_clusterid(handle_, kafka_patience_ms);
+  if (id == nullptr) fail(RD_KAFKA_RESP_ERR__TIMED_OUT, connecting);
+  std::string text{id};
+  rd_kafka_mem_free(handle_, id);
+  return text;
+}
+
+KafkaClient::TopicLayout KafkaClient::layout_of(const std::string& name) {
   const auto handle = topic(name);
   const rd_kafka_metadata_t* answer = nullptr;
   all_down_ = false;
@@ -179,9 +222,10 @@ std::int32_t KafkaClient::count_partitions(const std::string& name) {
     if (login_refused_ || timeout >= (all_down_ ? kafka_patience_ms / 4 : kafka_patience_ms)) fail(code, connecting);
   }
   const KafkaOwned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata{answer};
-  if (metadata->topic_cnt == 0 || metadata->topics->err == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) return 0;
+  if (metadata->topic_cnt == 0 || metadata->topics->err == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) return {};
   if (metadata->topics->err != RD_KAFKA_RESP_ERR_NO_ERROR) fail(metadata->topics->err, "look up topic " + quote(name));
-  return metadata->topics->partition_cnt;
+  const int partitions = metadata->topics->partition_cnt;
+  return {.partitions = partitions, .replicas = partitions > 0 ? metadata->topics->partitions->replica_cnt : 0};
 }
 
 std::int64_t KafkaClient::offset_at(const std::string& name, std::int32_t partition, std::int64_t time) {

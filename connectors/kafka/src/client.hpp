@@ -36,6 +36,9 @@ KafkaEndpoint kafka_endpoint(std::string_view address, KafkaSettings settings);
 
 KafkaListPtr kafka_list(const std::string& topic, std::int32_t partition, std::int64_t offset);
 
+/// A partition's true end. Its committed end stops at the first transaction that is open.
+std::int64_t kafka_log_end(const KafkaEndpoint& endpoint, const std::string& topic, std::int32_t partition);
+
 /// One librdkafka handle. Its calls are safe from any thread, and no text that it gives out holds a secret.
 class KafkaClient {
 public:
@@ -52,13 +55,20 @@ public:
   std::int64_t number_setting(const char* name) const;
 
   /// How many partitions a topic has; none if it does not exist. Gives up within seconds.
-  std::int32_t count_partitions(const std::string& name);
+  std::int32_t count_partitions(const std::string& name) { return layout_of(name).partitions; }
+  struct TopicLayout {
+    std::int32_t partitions = 0;
+    int replicas = 0;
+  };
+  TopicLayout layout_of(const std::string& name);
+  /// What tells this cluster from others, whatever its brokers' addresses.
+  std::string cluster_id();
   /// The first offset at or after a time, or that of RD_KAFKA_OFFSET_BEGINNING or RD_KAFKA_OFFSET_END.
   std::int64_t offset_at(const std::string& name, std::int32_t partition, std::int64_t time);
 
   /// Throws an Error if trying again cannot help, else a TransientError.
   [[noreturn]] void fail(rd_kafka_resp_err_t code, std::string_view action, std::string_view detail = {});
-  /// Why the first message that could not be delivered was not.
+  /// Why a message could not be delivered. A permanent cause goes before those that followed from it.
   rd_kafka_resp_err_t delivery_error() const { return delivery_error_; }
 
 private:

@@ -11,7 +11,12 @@ struct KafkaTransaction {
   std::string commit_topic;
   CheckpointId checkpoint;
   std::vector<KafkaOutgoing> messages;
-  WEIR_FIELDS(KafkaTransaction, transactional_id, topic, commit_topic, checkpoint, messages)
+  /// Empty in format 1.
+  std::string cluster;
+
+  /// Format 1's fields, and after them the cluster and the messages' times.
+  std::string bytes() const;
+  static KafkaTransaction from_bytes(std::string_view bytes);
 };
 
 /// Writes the transactions of one transactional id, each once however often it is asked to.
@@ -21,21 +26,26 @@ struct KafkaTransaction {
 class KafkaCommitter {
 public:
   /// Takes its id and topics from `first`.
-  KafkaCommitter(InstanceContext& context, KafkaEndpoint endpoint, const KafkaTransaction& first);
+  KafkaCommitter(InstanceContext& context, KafkaTarget target, const KafkaTransaction& first);
 
   /// Ends any transaction that a former process left open.
   void fence();
+  /// Whether it has been written.
+  bool has_committed(const KafkaTransaction& transaction);
   void commit(const KafkaTransaction& transaction);
 
 private:
-  CheckpointId read_marker() const;
-
   InstanceContext& context_;
-  KafkaEndpoint endpoint_;
+  KafkaTarget target_;
   std::string id_;
   std::string commit_topic_;
   std::optional<KafkaProducer> producer_;
   std::optional<CheckpointId> committed_;
 };
+
+/// Throws an Error if a transactional id that starts with `id_prefix` has been used for a checkpoint after `start`, as
+/// when the checkpoint folder was put back from a backup.
+void check_no_marker_is_ahead(const KafkaEndpoint& endpoint, const std::string& commit_topic,
+                              const std::string& id_prefix, CheckpointId start);
 
 }  // namespace weir::detail

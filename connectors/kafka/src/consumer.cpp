@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/src/threads.hpp"
 #include "weir/error.hpp"
 
 namespace weir::detail {
@@ -25,7 +26,7 @@ KafkaConsumer::KafkaConsumer(InstanceContext& context, const KafkaEndpoint& endp
               settings_for_group(group)},
       group_{std::move(group)},
       group_answers_{rd_kafka_queue_new(client_.get())},
-      watcher_{[this] { keep_watching(); }} {}
+      watcher_{start_thread([this] { keep_watching(); })} {}
 
 KafkaConsumer::~KafkaConsumer() {
   {
@@ -41,6 +42,18 @@ std::int64_t KafkaConsumer::offset_at(std::int32_t partition, std::int64_t time)
   std::int64_t offset = 0;
   context_.retry(client_.server(), [&] { offset = client_.offset_at(client_.endpoint().topic, partition, time); });
   return offset;
+}
+
+std::int64_t KafkaConsumer::log_end(std::int32_t partition) {
+  std::int64_t offset = 0;
+  context_.retry(client_.server(),
+                 [&] { offset = kafka_log_end(client_.endpoint(), client_.endpoint().topic, partition); });
+  return offset;
+}
+
+const std::string& KafkaConsumer::cluster_id() {
+  if (cluster_id_.empty()) context_.retry(client_.server(), [&] { cluster_id_ = client_.cluster_id(); });
+  return cluster_id_;
 }
 
 std::int64_t KafkaConsumer::group_offset(std::int32_t partition) {
@@ -96,6 +109,7 @@ void KafkaConsumer::wake_fetcher() {
 bool KafkaConsumer::report_outage() {
   constexpr auto kind = "server_unavailable";
   const std::scoped_lock lock{mutex_};
+  if (!permanent_fault_.empty()) throw Error{permanent_fault_};
   if (outage_.empty()) {
     context_.internals().resolve(kind);
     return false;
@@ -116,13 +130,17 @@ void KafkaConsumer::keep_watching() {
     if (ends_.empty()) continue;
     lock.unlock();
     std::string outage;
+    std::string permanent_fault;
     try {
       ask_for_ends();
-    } catch (const Error& error) {
+    } catch (const TransientError& error) {
       outage = error.what();
+    } catch (const std::exception& error) {
+      permanent_fault = error.what();
     }
     lock.lock();
     outage_ = std::move(outage);
+    if (!permanent_fault.empty()) permanent_fault_ = std::move(permanent_fault);
   }
 }
 
@@ -141,7 +159,22 @@ void KafkaConsumer::ask_for_ends() {
     else if (code == RD_KAFKA_RESP_ERR_NO_ERROR)
       code = answer.err != RD_KAFKA_RESP_ERR_NO_ERROR ? answer.err : RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
   }
-  if (code != RD_KAFKA_RESP_ERR_NO_ERROR) client_.fail(code, "reach topic " + quote(topic));
+  if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return unknown_since_.reset();
+  check_topic_exists();
+  client_.fail(code, "reach topic " + quote(topic));
+}
+
+void KafkaConsumer::check_topic_exists() {
+  // A broker that is starting may not know the topic for a moment.
+  constexpr Nanos patience = 3000 * nanos_per_milli;
+  const auto& topic = client_.endpoint().topic;
+  const auto since = std::exchange(unknown_since_, std::nullopt);
+  if (client_.count_partitions(topic) > 0) return;
+  unknown_since_ = since.value_or(system_clock().steady());
+  if (system_clock().steady() - *unknown_since_ < patience) return;
+  throw Error{fmt::format(
+      "{}: topic {} has been deleted. Create it again, and pass --allow-dropped-state to read it from its start.",
+      client_.server(), quote(topic))};
 }
 
 }  // namespace weir::detail

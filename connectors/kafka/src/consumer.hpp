@@ -24,6 +24,8 @@ public:
 
   /// As KafkaClient::offset_at, but waits for a server that is away.
   std::int64_t offset_at(std::int32_t partition, std::int64_t time);
+  std::int64_t log_end(std::int32_t partition);
+  const std::string& cluster_id();
   /// Negative if the group has none.
   std::int64_t group_offset(std::int32_t partition);
   /// Does not wait. A failure is only logged, since checkpoints hold the offsets that count.
@@ -33,17 +35,19 @@ public:
   End end_of(std::int32_t partition);
   /// Makes librdkafka look at its queues now. Once one was full, it otherwise sleeps for up to a second.
   void wake_fetcher();
-  /// Raises or resolves the finding, and returns whether the server is away.
+  /// Raises or resolves the finding, and returns whether the server is away. Throws an Error if waiting cannot help.
   bool report_outage();
 
 private:
   void keep_watching();
   void ask_for_ends();
+  void check_topic_exists();
   void collect_group_answers(int timeout_ms);
 
   InstanceContext& context_;
   KafkaClient client_;
   std::string group_;
+  std::string cluster_id_;
   KafkaQueuePtr group_answers_;
   std::size_t unanswered_ = 0;
   bool group_warned_ = false;
@@ -52,6 +56,9 @@ private:
   std::condition_variable changed_;
   std::map<std::int32_t, End> ends_;
   std::string outage_;
+  std::string permanent_fault_;
+  /// For the watcher alone: since when the brokers have said that there is no such topic.
+  std::optional<Nanos> unknown_since_;
   bool woken_ = false;
   bool closing_ = false;
   std::thread watcher_;

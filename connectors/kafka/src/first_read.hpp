@@ -19,11 +19,6 @@ public:
     decoded_ = false;
   }
 
-  bool has(const std::string& split) {
-    const std::scoped_lock lock{mutex_};
-    return splits_.contains(split);
-  }
-
   /// A split has ended. After the last one, returns the named fields that no record of the topic had.
   std::vector<std::string> end(bool decoded, const std::vector<std::string>& never_seen) {
     const std::scoped_lock lock{mutex_};

@@ -32,6 +32,16 @@ KafkaEnvelope envelope_of(const rd_kafka_message_t& message, Millis time) {
 
 }  // namespace
 
+void refuse_other_log(InstanceContext& context, const std::string& split, std::string_view sign) {
+  const auto fault = fmt::format(
+      "{}: the checkpoint's offset is from another topic of this name, as {}. The topic was made anew, or is in "
+      "another cluster.",
+      split, sign);
+  if (!context.internals().state.may_drop_state())
+    throw Error{fault + "\nTo keep the job's state and read this topic from its start, pass --allow-dropped-state."};
+  log(LogLevel::warning, fault + " It is read from its start.");
+}
+
 void throw_offset_gone(const std::string& split, std::int64_t offset, std::string_view detail) {
   throw Error{
       fmt::format("{}: the job needs offset {}, which the partition does not hold ({}). Retention has deleted unread "
@@ -49,7 +59,38 @@ KafkaPartitionReader::KafkaPartitionReader(std::shared_ptr<KafkaConsumer> consum
       decoder_{make_decoder(Format::plain, type_.value, format)},
       value_{type_.value.make_batch()},
       tombstones_{consumer_->context().counter("kafka_tombstones_skipped")},
-      next_{range_.from} {}
+      next_{range_.from.next},
+      witness_{range_.from.witness},
+      checking_{first_to_fetch() < next_} {}
+
+std::int64_t KafkaPartitionReader::first_to_fetch() const {
+  // Without a witness it looks for one. A transaction's marker may lie between.
+  const std::int64_t wanted = witness_ ? witness_->offset : std::max(next_ - 2, range_.earliest);
+  // What retention has deleted, or an open transaction hides, cannot be looked at.
+  return wanted >= range_.earliest && next_ <= range_.end ? wanted : next_;
+}
+
+void KafkaPartitionReader::take_earlier(const rd_kafka_message_t& message) {
+  const auto found = KafkaPosition::Witness::of(message);
+  const bool differs =
+      range_.from.witness && (found.offset != range_.from.witness->offset || found.hash != range_.from.witness->hash);
+  if (!differs) {
+    witness_ = found;
+    return;
+  }
+  refuse_other_log(consumer_->context(), range_.split,
+                   fmt::format("offset {} holds another message than it did", found.offset));
+  start_again();
+}
+
+void KafkaPartitionReader::start_again() {
+  next_ = range_.earliest;
+  witness_.reset();
+  range_.from.witness.reset();
+  range_.from.next = next_;
+  checking_ = false;
+  fetch_.reset();
+}
 
 std::string KafkaPartitionReader::place(std::int64_t offset) const {
   return fmt::format("topic {}, partition {}, offset {}", consumer_->client().endpoint().topic, range_.partition,
@@ -73,22 +114,25 @@ std::optional<std::uint64_t> KafkaPartitionReader::backlog() const {
 ReadStatus KafkaPartitionReader::read_records(ReadCall& call) {
   // Not begun on opening: the other partitions' look-ups would each wait behind a fetch.
   if (!fetch_ && !ended())
-    fetch_.emplace(consumer_->client(), consumer_->client().endpoint().topic, range_.partition, next_);
+    fetch_.emplace(consumer_->client(), consumer_->client().endpoint().topic, range_.partition,
+                   checking_ ? first_to_fetch() : next_);
   offsets_.clear();
   const std::size_t queued = fetch_ ? fetch_->queued() : 0;
   bool queue_empty = false;
-  for (std::size_t taken = 0; taken < call.limit && !ended() && !queue_empty; ++taken) {
+  for (std::size_t taken = 0; taken < call.limit && fetch_ && !ended() && !queue_empty; ++taken) {
     const auto message = awaited_ ? std::move(awaited_) : fetch_->next(0);
+    if (message && message->offset >= next_) checking_ = false;
     if (!message) queue_empty = true;
     else if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR) take_event(*message);
-    else if (range_.until && message->offset >= *range_.until) next_ = *range_.until;
+    else if (checking_) take_earlier(*message);
+    else if (range_.until && message->offset >= *range_.until) next_ = std::max(next_, *range_.until);
     else take(*message, call);
   }
   consumer_->report_outage();
   const bool running_low = !offsets_.empty() && queued < low_queue;
   if (running_low && backlog() > queued) consumer_->wake_fetcher();
   // Finding that it has caught up can move `next_` to the end, so this is asked first.
-  const bool nothing_left = queue_empty && caught_up();
+  const bool nothing_left = queue_empty && !checking_ && caught_up(call);
   auto status = nothing_left ? ReadStatus::caught_up : ReadStatus::more;
   if (ended()) status = ReadStatus::end;
   if (status == ReadStatus::end) fetch_.reset();
@@ -96,7 +140,7 @@ ReadStatus KafkaPartitionReader::read_records(ReadCall& call) {
   return status;
 }
 
-bool KafkaPartitionReader::caught_up() {
+bool KafkaPartitionReader::caught_up(ReadCall& call) {
   auto& client = consumer_->client();
   const auto& topic = client.endpoint().topic;
   // Transaction markers take up offsets, and only the client sees them go by.
@@ -110,6 +154,8 @@ bool KafkaPartitionReader::caught_up() {
   const auto end = consumer_->end_of(range_.partition);
   const bool client_at_end = at_end_ || (high >= 0 && next_ >= high);
   const bool end_is_fresh = system_clock().steady() - end.confirmed_at < end_trusted_for;
+  // Messages behind another writer's open transaction would be late if the partition went idle.
+  call.more_is_coming = high > next_;
   return client_at_end && next_ >= end.offset && end_is_fresh;
 }
 
@@ -133,11 +179,20 @@ void KafkaPartitionReader::take(const rd_kafka_message_t& message, ReadCall& cal
   at_end_ = false;
   next_ = message.offset + 1;
   const bool tombstone = message.payload == nullptr;
-  const Millis time = rd_kafka_message_timestamp(&message, nullptr);
+  witness_ = KafkaPosition::Witness::of(message);
+  const Millis stamped = rd_kafka_message_timestamp(&message, nullptr);
+  const Millis time = stamped < 0 ? min_time : stamped;
+  const bool makes_a_record = !tombstone || type_.append_message != nullptr;
+  if (time == min_time && call.needs_times && makes_a_record) {
+    return call.reject({place(message.offset), "the message has no timestamp. Take the time from a field",
+                        std::string{bytes_of(message.payload, message.len)}});
+  }
+  const std::size_t first = call.batch.size();
   if (type_.append_message != nullptr) {
     value_->clear();
     if (!tombstone && !decode(message, *value_, call)) return;
-    type_.append_message(call.batch, envelope_of(message, time), *value_);
+    for (std::size_t i = 0; i < (tombstone ? 1 : value_->size()); ++i)
+      type_.append_message(call.batch, envelope_of(message, time), *value_, i);
   } else if (tombstone) {
     if (tombstones_ == 0)
       log(LogLevel::info, place(message.offset) + " is a tombstone. Those are counted and skipped.");
@@ -145,12 +200,12 @@ void KafkaPartitionReader::take(const rd_kafka_message_t& message, ReadCall& cal
     return;
   } else {
     if (!decode(message, call.batch, call)) return;
-    call.batch.times()[call.batch.size() - 1] = time;
+    std::fill(call.batch.times() + first, call.batch.times() + call.batch.size(), time);
   }
-  offsets_.push_back(message.offset);
+  offsets_.insert(offsets_.end(), call.batch.size() - first, message.offset);
 }
 
-/// Appends the message's value to `batch`, or rejects the message and returns false.
+/// Appends the message's records to `batch`, or rejects the message and returns false.
 bool KafkaPartitionReader::decode(const rd_kafka_message_t& message, Batch& batch, ReadCall& call) {
   const auto bytes = bytes_of(message.payload, message.len);
   if (const auto error = decoder_->decode_message(bytes, batch)) {
@@ -171,7 +226,7 @@ void KafkaPartitionReader::check_named_fields(ReadStatus status) {
                               consumer_->client().endpoint().topic, list_names(missing))};
     }
   }
-  const bool too_early = status == ReadStatus::more && next_ - range_.from < enough;
+  const bool too_early = status == ReadStatus::more && next_ - range_.from.next < enough;
   if (!decoded_ || too_early || fields_checked_) return;
   fields_checked_ = true;
   if (const auto missing = decoder_->never_seen(); !missing.empty()) {

@@ -1,12 +1,24 @@
 #include "producer.hpp"
 
+#include "core/src/invariant.hpp"
+
 namespace weir::detail {
 namespace {
 
+/// At most this many bytes go around a batch's messages, around a message's parts, and around a header's.
+constexpr std::int64_t batch_overhead = 61;
+constexpr std::int64_t message_overhead = 36;
+constexpr std::int64_t header_overhead = 10;
+
 using ErrorPtr = KafkaOwned<rd_kafka_error_t, rd_kafka_error_destroy>;
 
-KafkaSettings producer_defaults(bool transactional) {
-  KafkaSettings settings{{"partitioner", "murmur2_random"}, {"queue.buffering.max.kbytes", "32768"}};
+KafkaSettings producer_defaults(const KafkaTarget& target, bool transactional) {
+  // The topic's limit is on a batch, however small its messages are.
+  KafkaSettings settings{
+      {"partitioner", "murmur2_random"},
+      {"queue.buffering.max.kbytes", "32768"},
+      {"batch.size", std::to_string(std::max<std::int64_t>(
+                         std::min<std::int64_t>(target.largest_message - batch_overhead, 1'000'000), 1))}};
   // Outside a transaction a message waits for as long as the broker is away.
   if (!transactional) settings["message.timeout.ms"] = "0";
   return settings;
@@ -20,24 +32,74 @@ KafkaSettings producer_settings(const std::string& transactional_id) {
 
 }  // namespace
 
-KafkaProducer::KafkaProducer(InstanceContext& context, const KafkaEndpoint& endpoint,
-                             const std::string& transactional_id)
+KafkaTarget KafkaTarget::of(KafkaClient& client) {
+  KafkaTarget target{client.endpoint(), ensure_output_topic(client), client.number_setting("message.max.bytes")};
+  // The topic's limit is on the compressed size, which cannot be known beforehand.
+  const auto compresses = [](const auto& setting) {
+    return setting.first.starts_with("compression.") && setting.second != "none";
+  };
+  if (std::ranges::none_of(target.endpoint.settings, compresses))
+    target.largest_message = std::min(target.largest_message, target.limits.largest_batch);
+  return target;
+}
+
+std::optional<BadRecord> KafkaTarget::refusal_of(const KafkaOutgoing& message) const {
+  const auto size = [](const std::optional<std::string>& text) { return text ? std::ssize(*text) : 0; };
+  std::int64_t bytes = batch_overhead + message_overhead + size(message.key) + size(message.value);
+  for (const auto& [name, value] : message.headers) bytes += header_overhead + std::ssize(name) + std::ssize(value);
+  const bool lacks_key = limits.needs_keys && !message.key;
+  if (bytes <= largest_message && !lacks_key) return std::nullopt;
+  const auto* limit =
+      largest_message == limits.largest_batch ? "the topic's max.message.bytes" : "the setting message.max.bytes";
+  return BadRecord{.where = "topic " + endpoint.topic,
+                   .cause = lacks_key ? "the message has no key, which a compacted topic needs"
+                                      : fmt::format("the message is too large: its {} bytes are above {}, {}", bytes,
+                                                    limit, largest_message),
+                   .text = message.value.value_or("")};
+}
+
+KafkaProducer::KafkaProducer(InstanceContext& context, const KafkaTarget& target, const std::string& transactional_id)
     : context_{context},
-      client_{RD_KAFKA_PRODUCER, endpoint, producer_defaults(!transactional_id.empty()),
+      limits_{target.limits},
+      now_{context.internals().clock.wall()},
+      client_{RD_KAFKA_PRODUCER, target.endpoint, producer_defaults(target, !transactional_id.empty()),
               producer_settings(transactional_id)},
-      topic_{client_.topic(endpoint.topic)},
-      writing_{"write to topic " + quote(endpoint.topic)} {
+      topic_{client_.topic(target.endpoint.topic)},
+      writing_{"write to topic " + quote(target.endpoint.topic)} {
   if (transactional_id.empty()) return;
   // Until it knows a broker, librdkafka looks for the coordinator only twice a second.
-  client_.count_partitions(endpoint.topic);
+  client_.count_partitions(target.endpoint.topic);
   transact("start transactions", [&] { return rd_kafka_init_transactions(client_.get(), kafka_patience_ms); });
 }
 
 void KafkaProducer::fail(rd_kafka_resp_err_t code, std::string_view action, std::string_view detail) {
-  // A failed message is the cause of whatever fails after it.
   rd_kafka_poll(client_.get(), 0);
-  if (client_.delivery_error() != RD_KAFKA_RESP_ERR_NO_ERROR) client_.fail(client_.delivery_error(), writing_);
-  client_.fail(code, action, detail);
+  try {
+    client_.fail(code, action, detail);
+  } catch (const TransientError&) {
+    if (client_.count_partitions(client_.endpoint().topic) == 0)
+      throw Error{fmt::format("{}: topic {} has been deleted. A rerun creates it again.", client_.server(),
+                              quote(client_.endpoint().topic))};
+    // A failed message is the cause of whatever fails after it.
+    if (client_.delivery_error() != RD_KAFKA_RESP_ERR_NO_ERROR) client_.fail(client_.delivery_error(), writing_);
+    throw;
+  }
+}
+
+/// Zero has the client take the present time.
+Millis KafkaProducer::timestamp_for(Millis time) {
+  constexpr Millis margin = 60'000;
+  constexpr Millis year_10000 = 253'402'300'800'000;
+  if (time <= 0 || time >= year_10000) return 0;
+  if (now_ - time < limits_.oldest - margin && time - now_ < limits_.newest) return time;
+  if (!warned_of_timestamps_) {
+    warn_once(fmt::format(
+        "topic {} would refuse, or delete at once, messages with the event time of these records, so they get the "
+        "present time. To keep their own, raise its retention.ms or its limits on timestamps.",
+        quote(client_.endpoint().topic)));
+  }
+  warned_of_timestamps_ = true;
+  return 0;
 }
 
 void KafkaProducer::send(const std::string& topic, std::int32_t partition, const KafkaOutgoing& message) {
@@ -54,12 +116,14 @@ void KafkaProducer::send(rd_kafka_topic_t* topic, std::int32_t partition, const 
   for (const auto& [name, value] : message.headers)
     rd_kafka_header_add(headers.get(), name.data(), std::ssize(name), value.data(), std::ssize(value));
 
+  const std::int64_t time = timestamp_for(message.time);
   auto code = RD_KAFKA_RESP_ERR_NO_ERROR;
   const auto offer = [&] {
-    code = rd_kafka_producev(
-        client_.get(), RD_KAFKA_V_RKT(topic), RD_KAFKA_V_PARTITION(partition), RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
-        RD_KAFKA_V_KEY(data(message.key), size(message.key)),
-        RD_KAFKA_V_VALUE(data(message.value), size(message.value)), RD_KAFKA_V_HEADERS(headers.get()), RD_KAFKA_V_END);
+    code = rd_kafka_producev(client_.get(), RD_KAFKA_V_RKT(topic), RD_KAFKA_V_PARTITION(partition),
+                             RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
+                             RD_KAFKA_V_KEY(data(message.key), size(message.key)),
+                             RD_KAFKA_V_VALUE(data(message.value), size(message.value)),
+                             RD_KAFKA_V_HEADERS(headers.get()), RD_KAFKA_V_TIMESTAMP(time), RD_KAFKA_V_END);
     return code != RD_KAFKA_RESP_ERR__QUEUE_FULL;
   };
   if (!offer()) {
@@ -69,14 +133,20 @@ void KafkaProducer::send(rd_kafka_topic_t* topic, std::int32_t partition, const 
       }
     });
   }
+  // The transaction has failed already, and its commit will say why.
+  if (code == RD_KAFKA_RESP_ERR__STATE) {
+    const ErrorPtr reason{rd_kafka_commit_transaction(client_.get(), kafka_patience_ms)};
+    if (reason) code = rd_kafka_error_code(reason.get());
+  }
   if (code != RD_KAFKA_RESP_ERR_NO_ERROR) fail(code, writing_);
   // The message owns its headers only once it is taken.
   std::ignore = headers.release();
 }
 
 void KafkaProducer::check_deliveries() {
+  now_ = context_.internals().clock.wall();
   rd_kafka_poll(client_.get(), 0);
-  if (client_.delivery_error() != RD_KAFKA_RESP_ERR_NO_ERROR) client_.fail(client_.delivery_error(), writing_);
+  if (client_.delivery_error() != RD_KAFKA_RESP_ERR_NO_ERROR) fail(client_.delivery_error(), writing_);
 }
 
 void KafkaProducer::await_deliveries() {
@@ -88,14 +158,22 @@ void KafkaProducer::await_deliveries() {
 }
 
 void KafkaProducer::begin() {
+  now_ = context_.internals().clock.wall();
   transact("begin a transaction", [&] { return rd_kafka_begin_transaction(client_.get()); });
 }
 
 void KafkaProducer::commit() {
-  await_deliveries();
+  try {
+    await_deliveries();
+  } catch (const TransientError&) {
+    // When the transaction was refused, its messages are only purged. The commit's error has the reason.
+    if (client_.delivery_error() != RD_KAFKA_RESP_ERR__PURGE_QUEUE) throw;
+  }
   // Never resumed after a timeout: librdkafka warns that its state may then be off.
   const ErrorPtr error{rd_kafka_commit_transaction(client_.get(), kafka_patience_ms)};
   if (error) fail(rd_kafka_error_code(error.get()), "commit a transaction", rd_kafka_error_string(error.get()));
+  invariant(client_.delivery_error() == RD_KAFKA_RESP_ERR_NO_ERROR,
+            "a transaction that lost a message is not committed");
 }
 
 /// A call that has timed out goes on in the background, and is resumed by making it again.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client.hpp"
+#include "topics.hpp"
 
 namespace weir::detail {
 
@@ -9,7 +9,22 @@ struct KafkaOutgoing {
   std::optional<std::string> key;
   std::optional<std::string> value;
   std::vector<std::pair<std::string, std::string>> headers;
+  /// Its record's. Format 1 lacks it, so KafkaTransaction saves it apart.
+  Millis time = min_time;
   WEIR_FIELDS(KafkaOutgoing, key, value, headers)
+};
+
+/// An output topic with what it accepts.
+struct KafkaTarget {
+  KafkaEndpoint endpoint;
+  TopicLimits limits;
+  /// The lower of the topic's limit and the client's.
+  std::int64_t largest_message = 0;
+
+  /// Creates the client's topic if it is missing.
+  static KafkaTarget of(KafkaClient& client);
+  /// What to reject in its place, if the topic can never take this message.
+  std::optional<BadRecord> refusal_of(const KafkaOutgoing& message) const;
 };
 
 /// An idempotent producer. Its calls wait, with a finding, for a server that is away. After one has thrown, what
@@ -17,7 +32,7 @@ struct KafkaOutgoing {
 class KafkaProducer {
 public:
   /// With a `transactional_id`, this fences every earlier producer of that id and settles its transaction.
-  KafkaProducer(InstanceContext& context, const KafkaEndpoint& endpoint, const std::string& transactional_id = {});
+  KafkaProducer(InstanceContext& context, const KafkaTarget& target, const std::string& transactional_id = {});
 
   void send(const KafkaOutgoing& message) { send(topic_.get(), RD_KAFKA_PARTITION_UA, message); }
   void send(const std::string& topic, std::int32_t partition, const KafkaOutgoing& message);
@@ -34,7 +49,13 @@ private:
   void transact(std::string_view action, FunctionRef<rd_kafka_error_t*()> call);
   [[noreturn]] void fail(rd_kafka_resp_err_t code, std::string_view action, std::string_view detail = {});
 
+  Millis timestamp_for(Millis time);
+
   InstanceContext& context_;
+  TopicLimits limits_;
+  /// As of the last transaction's start, or the last check of deliveries.
+  Millis now_;
+  bool warned_of_timestamps_ = false;
   KafkaClient client_;
   KafkaTopicPtr topic_;
   std::string writing_;

@@ -23,34 +23,49 @@ public:
   KafkaSink(KafkaSinkSpec spec, const RecordType& type, std::shared_ptr<std::atomic<bool>> ever_reached)
       : spec_{std::move(spec)}, builder_{type, spec_.options}, ever_reached_{std::move(ever_reached)} {}
 
+  std::string built_in_kind() const override { return "Kafka"; }
+  std::string describe_target() const override { return "topic " + spec_.endpoint.topic; }
+
   void open(InstanceContext& context) override {
     context_ = &context;
     // Without checkpoints nothing is replayed, so there is nothing for a transaction to keep from repeating.
     const bool transactional = spec_.options.exactly_once && context.checkpoint_interval();
     KafkaClient client{RD_KAFKA_PRODUCER, spec_.endpoint, {}, {}};
-    largest_message_ = client.number_setting("message.max.bytes");
     if (transactional) check_timeout(Duration{client.number_setting("transaction.timeout.ms")});
     reach(client, transactional);
     if (!transactional) {
-      direct_.emplace(context, spec_.endpoint);
+      direct_.emplace(context, target_);
       return;
     }
-    open_ = {fmt::format("weir-{}-{}-{}", context.run(), context.name(), context.instance()), spec_.endpoint.topic,
-             spec_.options.commit_topic};
+    open_.transactional_id = id_prefix() + std::to_string(context.instance());
+    open_.topic = spec_.endpoint.topic;
+    open_.commit_topic = spec_.options.commit_topic;
     // It connects on its first commit, which follows instance 0's recovery: that may use this id too.
-    committer_.emplace(context, spec_.endpoint, open_);
+    committer_.emplace(context, target_, open_);
   }
 
   void recover(std::span<const std::string> prepared) override {
+    if (committer_ && context_->start().epoch > 1) {
+      context_->retry("Kafka at " + spec_.endpoint.brokers, [&] {
+        check_no_marker_is_ahead(spec_.endpoint, spec_.options.commit_topic, id_prefix(), context_->start());
+      });
+    }
+    std::vector<KafkaTransaction> transactions;
+    for (const auto& bytes : prepared) {
+      if (auto transaction = KafkaTransaction::from_bytes(bytes); is_for_this_cluster(transaction))
+        transactions.push_back(std::move(transaction));
+    }
     std::map<std::string, KafkaCommitter> formers;
     // All are fenced first, because one's open transaction hides the others' markers.
-    for (const auto& bytes : prepared) {
-      const auto transaction = from_bytes<KafkaTransaction>(bytes);
-      formers.try_emplace(transaction.transactional_id, *context_, spec_.endpoint, transaction).first->second.fence();
-    }
-    for (const auto& bytes : prepared) {
-      const auto transaction = from_bytes<KafkaTransaction>(bytes);
-      formers.at(transaction.transactional_id).commit(transaction);
+    for (const auto& transaction : transactions)
+      formers.try_emplace(transaction.transactional_id, *context_, target_, transaction).first->second.fence();
+    for (auto& transaction : transactions) {
+      KafkaCommitter& former = formers.at(transaction.transactional_id);
+      if (former.has_committed(transaction)) continue;
+      // The topic's limits may have changed since, and release 1.0 did not read them.
+      if (transaction.topic == spec_.endpoint.topic)
+        std::erase_if(transaction.messages, [&](const auto& message) { return rejects(message); });
+      former.commit(transaction);
     }
   }
 
@@ -58,13 +73,9 @@ public:
     std::size_t written = 0;
     for (std::size_t i = from; i < to; ++i) {
       const auto bytes = builder_.build(batch, i, message_);
-      // Refused now, or a checkpoint would hold a message that can never be sent.
-      if (bytes > largest_message_) {
-        throw Error{
-            fmt::format("a message of {} bytes for topic {} is above message.max.bytes, {}. Raise that setting, "
-                        "and the topic's max.message.bytes.",
-                        bytes, quote(spec_.endpoint.topic), largest_message_)};
-      }
+      message_.time = batch.times()[i];
+      // Found now, or a checkpoint would hold a message that can never be sent.
+      if (rejects(message_)) continue;
       written += bytes;
       if (direct_) direct_->send(message_);
       else open_.messages.push_back(message_);
@@ -77,20 +88,40 @@ public:
     if (direct_) direct_->await_deliveries();
     if (open_.messages.empty()) return {};
     open_.checkpoint = id;
-    auto bytes = to_bytes(open_);
+    auto bytes = open_.bytes();
     open_.messages.clear();
     prepared_bytes_.push_back(std::exchange(open_bytes_, 0));
     return bytes;
   }
 
   void commit(std::string_view transaction) override {
-    committer_->commit(from_bytes<KafkaTransaction>(transaction));
+    committer_->commit(KafkaTransaction::from_bytes(transaction));
     pending_bytes_ -= prepared_bytes_.front();
     prepared_bytes_.pop_front();
     context_->gauge("kafka_pending_bytes") = static_cast<double>(pending_bytes_);
   }
 
 private:
+  std::string id_prefix() const { return fmt::format("weir-{}-{}-", context_->run(), context_->name()); }
+
+  /// False if the topic can take it.
+  bool rejects(const KafkaOutgoing& message) {
+    auto refusal = target_.refusal_of(message);
+    if (refusal) context_->reject(std::move(*refusal));
+    return refusal.has_value();
+  }
+
+  /// Whether it has been written can be told only in the cluster that it was for.
+  bool is_for_this_cluster(const KafkaTransaction& transaction) const {
+    if (transaction.cluster.empty() || transaction.cluster == open_.cluster) return true;
+    if (context_->internals().state.may_drop_state()) return false;
+    throw Error{fmt::format(
+        "the checkpoint holds output that may not be committed yet, for topic {} of the Kafka cluster {}, and {} is "
+        "cluster {}. Run the job once with the old cluster and stop it, or pass --allow-dropped-state to discard that "
+        "output.",
+        quote(transaction.topic), quote(transaction.cluster), spec_.endpoint.brokers, quote(open_.cluster))};
+  }
+
   void check_timeout(Duration timeout) const {
     const auto interval = *context_->checkpoint_interval();
     if (!spec_.endpoint.settings.contains("transaction.timeout.ms") || timeout >= interval) return;
@@ -103,7 +134,8 @@ private:
   /// A server that has never answered is more likely a mistake than an outage.
   void reach(KafkaClient& client, bool transactional) {
     const auto ensure_topics = [&] {
-      ensure_output_topic(client);
+      target_ = KafkaTarget::of(client);
+      open_.cluster = client.cluster_id();
       if (transactional) ensure_commit_topic(client, spec_.options.commit_topic);
     };
     if (*ever_reached_) return context_->retry(client.server(), ensure_topics);
@@ -139,7 +171,7 @@ private:
   KafkaMessageBuilder builder_;
   std::shared_ptr<std::atomic<bool>> ever_reached_;
   InstanceContext* context_ = nullptr;
-  std::size_t largest_message_ = 0;
+  KafkaTarget target_;
   KafkaOutgoing message_;
   std::optional<KafkaProducer> direct_;
   std::optional<KafkaCommitter> committer_;

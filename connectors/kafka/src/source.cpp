@@ -1,11 +1,15 @@
 #include <fmt/format.h>
 
+#include "operators/src/source_extension.hpp"
 #include "partition_reader.hpp"
 
 namespace weir::detail {
 namespace {
 
-class KafkaSource final : public AnySource {
+/// The position of a partition that was there when the job first started. It reaches the other nodes with the plan.
+constexpr std::string_view at_first_start = "first start";
+
+class KafkaSource final : public AnySource, private SourceExtension {
 public:
   KafkaSource(std::string_view address, KafkaSourceOptions options, KafkaRecordType type);
 
@@ -13,8 +17,13 @@ public:
   std::vector<std::string> splits(const SplitRequest& request) override;
   void start(InstanceContext& context) override;
   std::unique_ptr<AnyReader> open_reader(const std::string& split, const std::string& position) override;
+  SourceExtension* runtime_extension() override { return this; }
 
 private:
+  std::string kind() const override { return "Kafka"; }
+  bool reads(const std::string& split) const override { return split.starts_with(endpoint_.topic + '/'); }
+  void plan_splits(std::vector<SavedSplit>& splits, std::uint32_t parallelism) override;
+  KafkaPosition find_start(const std::string& split, std::int32_t partition, const std::string& position) const;
   std::int64_t first_offset(std::int32_t partition, bool from_first_start) const;
 
   KafkaEndpoint endpoint_;
@@ -51,7 +60,7 @@ std::vector<std::string> KafkaSource::splits(const SplitRequest& request) {
   if (consumer_) return names(consumer_->report_outage() ? 0 : consumer_->client().count_partitions(topic));
 
   for (const auto& split : request.known) {
-    if (!split.starts_with(topic + '/')) {
+    if (!reads(split)) {
       throw Error{
           fmt::format("the checkpoint was reading {}, not topic {}. Name the same topics, or start afresh with "
                       "an empty checkpoint folder.",
@@ -63,6 +72,14 @@ std::vector<std::string> KafkaSource::splits(const SplitRequest& request) {
   if (all.empty()) throw Error{fmt::format("{} has no topic {}. Check its name.", client.server(), quote(topic))};
   first_read_->begin(request.known.empty() ? all : std::vector<std::string>{});
   return all;
+}
+
+void KafkaSource::plan_splits(std::vector<SavedSplit>& splits, std::uint32_t parallelism) {
+  const bool first_start = splits.empty();
+  add_listed_splits(*this, splits, parallelism);
+  for (auto& split : splits) {
+    if (first_start) split.position = at_first_start;
+  }
 }
 
 void KafkaSource::start(InstanceContext& context) {
@@ -83,16 +100,41 @@ std::int64_t KafkaSource::first_offset(std::int32_t partition, bool from_first_s
   return start == KafkaStart::latest && from_first_start ? consumer_->offset_at(partition, RD_KAFKA_OFFSET_END) : -1;
 }
 
+/// Its offset is negative for the earliest.
+KafkaPosition KafkaSource::find_start(const std::string& split, std::int32_t partition,
+                                      const std::string& position) const {
+  const std::string& cluster = consumer_->cluster_id();
+  if (position.empty() || position == at_first_start) return {first_offset(partition, !position.empty()), cluster};
+  auto saved = KafkaPosition::from_text(position);
+  if (saved.cluster.empty()) saved.cluster = cluster;
+  if (saved.cluster == cluster) return saved;
+  refuse_other_log(consumer_->context(), split,
+                   fmt::format("it was saved in the cluster {}, and this is {}", quote(saved.cluster), quote(cluster)));
+  return {-1, cluster};
+}
+
 std::unique_ptr<AnyReader> KafkaSource::open_reader(const std::string& split, const std::string& position) {
   const std::int32_t partition = std::stoi(split.substr(split.rfind('/') + 1));
   const auto earliest = consumer_->offset_at(partition, RD_KAFKA_OFFSET_BEGINNING);
-  std::int64_t from = position.empty() ? first_offset(partition, first_read_->has(split)) : std::stoll(position);
-  if (from < 0) from = earliest;
+  KafkaPosition from = find_start(split, partition, position);
+  if (from.next < 0) from.next = earliest;
   const auto end = consumer_->offset_at(partition, RD_KAFKA_OFFSET_END);
-  if (from < earliest || from > end)
-    throw_offset_gone(split, from, fmt::format("it starts at {} and ends at {}", earliest, end));
+  // Past the committed end, it may be behind a transaction that is still open.
+  const bool beyond_the_log = from.next > end && from.next > consumer_->log_end(partition);
+  if (beyond_the_log && from.witness) {
+    refuse_other_log(consumer_->context(), split,
+                     fmt::format("it is {}, and the partition ends at {}", from.next, end));
+    from = {earliest, from.cluster};
+  } else if (beyond_the_log || from.next < earliest) {
+    throw_offset_gone(split, from.next, fmt::format("it starts at {} and ends at {}", earliest, end));
+  }
   consumer_->watch(partition, end);
-  KafkaPartitionReader::Range range{split, partition, from, options_.until_end ? std::optional{end} : std::nullopt};
+  KafkaPartitionReader::Range range{.split = split,
+                                    .partition = partition,
+                                    .from = std::move(from),
+                                    .earliest = earliest,
+                                    .end = end,
+                                    .until = options_.until_end ? std::optional{end} : std::nullopt};
   return std::make_unique<KafkaPartitionReader>(consumer_, std::move(range), type_, options_.format, first_read_);
 }
 

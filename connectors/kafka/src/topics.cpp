@@ -17,11 +17,12 @@ KafkaEventPtr admin_answer(KafkaClient& client, std::string_view action, Functio
   return answer;
 }
 
-void create_topic(KafkaClient& client, const std::string& name, int partitions, const KafkaSettings& config) {
+void create_topic(KafkaClient& client, const std::string& name, KafkaClient::TopicLayout layout,
+                  const KafkaSettings& config) {
   const auto action = "create topic " + quote(name);
   std::array<char, 256> reason{};
   const KafkaOwned<rd_kafka_NewTopic_t, rd_kafka_NewTopic_destroy> topic{
-      rd_kafka_NewTopic_new(name.c_str(), partitions, brokers_default, reason.data(), reason.size())};
+      rd_kafka_NewTopic_new(name.c_str(), layout.partitions, layout.replicas, reason.data(), reason.size())};
   if (!topic) client.fail(RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION, action, reason.data());
   for (const auto& [key, value] : config) rd_kafka_NewTopic_set_config(topic.get(), key.c_str(), value.c_str());
   auto* request = topic.get();
@@ -33,11 +34,12 @@ void create_topic(KafkaClient& client, const std::string& name, int partitions, 
   std::size_t count = 0;
   const auto* result = *rd_kafka_CreateTopics_result_topics(rd_kafka_event_CreateTopics_result(answer.get()), &count);
   const auto code = rd_kafka_topic_result_error(result);
-  if (code != RD_KAFKA_RESP_ERR_NO_ERROR && code != RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS) client.fail(code, action);
+  if (code != RD_KAFKA_RESP_ERR_NO_ERROR && code != RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS)
+    client.fail(code, action, rd_kafka_topic_result_error_string(result));
 }
 
 /// Empty if the broker does not tell, as when the user may not read a topic's configuration.
-std::string cleanup_policy(KafkaClient& client, const std::string& name) {
+KafkaSettings configuration_of(KafkaClient& client, const std::string& name) {
   const KafkaOwned<rd_kafka_ConfigResource_t, rd_kafka_ConfigResource_destroy> resource{
       rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, name.c_str())};
   auto* request = resource.get();
@@ -50,25 +52,40 @@ std::string cleanup_policy(KafkaClient& client, const std::string& name) {
       rd_kafka_DescribeConfigs_result_resources(rd_kafka_event_DescribeConfigs_result(answer.get()), &count);
   if (count == 0) return {};
   const auto** entries = rd_kafka_ConfigResource_configs(*resources, &count);
+  KafkaSettings configuration;
   for (const auto* entry : std::span{entries, count}) {
-    const char* value = rd_kafka_ConfigEntry_value(entry);
-    if (std::string_view{rd_kafka_ConfigEntry_name(entry)} == "cleanup.policy" && value != nullptr) return value;
+    if (const char* value = rd_kafka_ConfigEntry_value(entry)) configuration[rd_kafka_ConfigEntry_name(entry)] = value;
   }
-  return {};
+  return configuration;
 }
 
 }  // namespace
 
-void ensure_output_topic(KafkaClient& client) {
+TopicLimits ensure_output_topic(KafkaClient& client) {
   const auto& name = client.endpoint().topic;
-  if (client.count_partitions(name) == 0) create_topic(client, name, brokers_default, {});
+  if (client.count_partitions(name) == 0) create_topic(client, name, {brokers_default, brokers_default}, {});
+  auto configuration = configuration_of(client, name);
+  const auto number = [&](const char* setting) -> std::int64_t {
+    const auto found = configuration.find(setting);
+    return found == configuration.end() || found->second.starts_with('-') ? max_time : std::stoll(found->second);
+  };
+  const auto& policy = configuration["cleanup.policy"];
+  const Millis kept_for = policy.find("delete") != std::string::npos ? number("retention.ms") : max_time;
+  const Millis either_way = number("message.timestamp.difference.max.ms");
+  return {.largest_batch = number("max.message.bytes"),
+          .needs_keys = policy.find("compact") != std::string::npos,
+          .oldest = std::min({kept_for, either_way, number("message.timestamp.before.max.ms")}),
+          .newest = std::min(either_way, number("message.timestamp.after.max.ms"))};
 }
 
 void ensure_commit_topic(KafkaClient& client, const std::string& name) {
-  // Only closed segments are compacted, and every start reads the whole topic.
-  if (client.count_partitions(name) == 0)
-    return create_topic(client, name, 1, {{"cleanup.policy", "compact"}, {"segment.bytes", "4194304"}});
-  if (cleanup_policy(client, name).find("delete") != std::string::npos) {
+  if (client.count_partitions(name) == 0) {
+    // A marker that is lost repeats output, so it must be as safe as that is. Brokers' policies refuse most other
+    // settings.
+    const int replicas = client.layout_of(client.endpoint().topic).replicas;
+    return create_topic(client, name, {1, replicas > 0 ? replicas : brokers_default}, {{"cleanup.policy", "compact"}});
+  }
+  if (configuration_of(client, name)["cleanup.policy"].find("delete") != std::string::npos) {
     throw Error{
         fmt::format("topic {} would let commit markers expire, and output could then be written twice. Set its "
                     "cleanup.policy to compact.",

@@ -4,8 +4,19 @@
 
 namespace weir::detail {
 
+/// What a topic accepts. What the broker does not tell is taken to have no limit.
+struct TopicLimits {
+  /// In bytes.
+  std::int64_t largest_batch = max_time;
+  /// It is compacted.
+  bool needs_keys = false;
+  /// How far behind and ahead of the clock a timestamp may be, for its message to be taken and not deleted at once.
+  Millis oldest = max_time;
+  Millis newest = max_time;
+};
+
 /// Creates the output topic, with the broker's defaults, unless it exists.
-void ensure_output_topic(KafkaClient& client);
+TopicLimits ensure_output_topic(KafkaClient& client);
 
 /// Creates the topic for commit markers unless it exists. Throws an Error if it would let them expire.
 void ensure_commit_topic(KafkaClient& client, const std::string& name);

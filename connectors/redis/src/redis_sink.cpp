@@ -28,6 +28,8 @@ public:
   RedisSink(const ServerAddress& server, FirstContact contact, RedisSinkSpec spec, KeyedColumns columns)
       : connection_{server}, contact_{std::move(contact)}, spec_{std::move(spec)}, columns_{std::move(columns)} {}
 
+  std::string built_in_kind() const override { return "Redis"; }
+
   void open(InstanceContext& context) override {
     context_ = &context;
     contact_.make(context, connection_.server(), [&] { connection_.connect(); });
@@ -36,6 +38,7 @@ public:
   void write_batch(Batch& batch, std::size_t from, std::size_t to) override {
     for (std::size_t i = from; i < to; ++i) {
       const char* record = columns_.record_at(batch, i);
+      if (rejects_for_null_key(record)) continue;
       auto name = name_of(record);
       auto commands = commands_for(name, record);
       pending_bytes_ += commands.bytes.size();
@@ -58,11 +61,18 @@ public:
   }
 
 private:
+  bool rejects_for_null_key(const char* record) {
+    const auto is_null = [&](const LeafField& column) { return is_absent(*column.type, record + column.offset); };
+    const auto null = std::ranges::find_if(columns_.key, is_null);
+    if (null == columns_.key.end()) return false;
+    context_->reject({connection_.server().shown(), "a record's key field " + quote(null->path) + " is null",
+                      columns_.json_of(record)});
+    return true;
+  }
+
   std::string name_of(const char* record) const {
     std::string name = spec_.prefix;
     for (const auto& column : columns_.key) {
-      if (is_absent(*column.type, record + column.offset))
-        throw Error{"a record's key field " + quote(column.path) + " is null."};
       std::string part;
       write_text(part, *column.type, record + column.offset);
       name += ':';

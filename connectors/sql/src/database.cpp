@@ -8,6 +8,7 @@
 #include <soci/sqlite3/soci-sqlite3.h>
 #include <sys/socket.h>
 
+#include <charconv>
 #include <condition_variable>
 #include <thread>
 
@@ -109,6 +110,27 @@ bool may_pass(const soci::soci_error& error, soci::session& session) {
          std::ranges::count(std::array{SQLITE_BUSY, SQLITE_LOCKED, SQLITE_FULL}, failure->result() & 0xff) > 0;
 }
 
+bool is_fault_of_a_value(const soci::soci_error& error) {
+  if (const auto* failure = dynamic_cast<const soci::postgresql_soci_error*>(&error)) {
+    // Data, a constraint, two rows whose keys the server takes for one, and an index's limit.
+    return std::ranges::any_of(std::array{"22", "23", "21000", "54000"},
+                               [&](const char* code) { return failure->sqlstate().starts_with(code); });
+  }
+  if (const auto* failure = dynamic_cast<const soci::mysql_soci_error*>(&error)) {
+    constexpr int check_failed = 3819, mariadb_check_failed = 4025;
+    constexpr std::array codes{ER_BAD_NULL_ERROR,         ER_DUP_ENTRY,
+                               ER_WARN_DATA_OUT_OF_RANGE, WARN_DATA_TRUNCATED,
+                               ER_TRUNCATED_WRONG_VALUE,  ER_TRUNCATED_WRONG_VALUE_FOR_FIELD,
+                               ER_DATA_TOO_LONG,          ER_ROW_IS_REFERENCED_2,
+                               ER_NO_REFERENCED_ROW_2,    check_failed,
+                               mariadb_check_failed};
+    return std::ranges::count(codes, static_cast<int>(failure->err_num_)) > 0;
+  }
+  const auto* failure = dynamic_cast<const soci::sqlite3_soci_error*>(&error);
+  return failure != nullptr && std::ranges::count(std::array{SQLITE_CONSTRAINT, SQLITE_MISMATCH, SQLITE_TOOBIG},
+                                                  failure->result() & 0xff) > 0;
+}
+
 /// The server's own words. SOCI's `what` would add the whole statement and every value.
 std::string cause_of(const soci::soci_error& error) {
   const auto message = error.get_error_message();
@@ -121,14 +143,22 @@ std::string cause_of(const soci::soci_error& error) {
   return printable(cause.substr(0, 600));
 }
 
-std::vector<SqlRow> execute(soci::session& session, const std::string& text, const SqlRow& values, std::size_t width) {
+std::vector<SqlRow> execute(soci::session& session, const std::string& text, const SqlRow& values, std::size_t width,
+                            const std::vector<bool>& doubles) {
   const std::string nothing;
+  std::vector<double> numbers(doubles.empty() ? 0 : values.size());
   std::vector<soci::indicator> given(values.size()), got(width);
   std::vector<std::string> cells(width);
   soci::statement statement{session};
   for (std::size_t i = 0; i < values.size(); ++i) {
     given[i] = values[i] ? soci::i_ok : soci::i_null;
-    statement.exchange(soci::use(values[i] ? *values[i] : nothing, given[i]));
+    const std::string& value = values[i] ? *values[i] : nothing;
+    if (doubles.empty() || !doubles[i % doubles.size()]) {
+      statement.exchange(soci::use(value, given[i]));
+      continue;
+    }
+    std::from_chars(value.data(), value.data() + value.size(), numbers[i]);
+    statement.exchange(soci::use(numbers[i], given[i]));
   }
   for (std::size_t i = 0; i < width; ++i) statement.exchange(soci::into(cells[i], got[i]));
   statement.alloc();
@@ -194,10 +224,23 @@ void Database::connect() {
     run("SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET client_min_messages = error; SET statement_timeout = " +
         std::to_string(server_.timeout.count()));
   } else if (dialect_ == Dialect::mysql) {
+    require_tls_if_asked();
     // Unless it is strict, MySQL cuts values to fit.
     run("SET time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO', autocommit = 1");
     largest_mysql_packet_ = std::stoull(run("SELECT @@max_allowed_packet", {}, 1).at(0)[0].value());
   }
+}
+
+/// MariaDB's client goes on in plain text if the server offers nothing else.
+void Database::require_tls_if_asked() {
+  const auto asks_for_tls = [](const auto& parameter) { return parameter.first.starts_with("ssl"); };
+  if (std::ranges::none_of(server_.parameters, asks_for_tls)) return;
+  const auto cipher = run("SHOW SESSION STATUS LIKE 'Ssl_cipher'", {}, 2);
+  if (!cipher.empty() && !cipher[0][1].value_or("").empty()) return;
+  session_.reset();
+  throw Error{
+      server_.shown() +
+      ": the address asks for TLS, and the server offers none. Turn it on there, or leave out the ssl parameters."};
 }
 
 /// libpq would cut text at a zero byte, and MySQL answers a long statement by hanging up, which looks like an outage.
@@ -206,23 +249,36 @@ void Database::check_fit(const std::string& statement, const SqlRow& values) con
   for (const auto& value : values) {
     if (!value) continue;
     if (dialect_ == Dialect::postgresql && value->find('\0') != std::string::npos)
-      throw Error{fmt::format("{}: PostgreSQL cannot store the zero byte in {}.", server_.shown(), quote(*value))};
+      throw RefusedValue{server_.shown(), "PostgreSQL cannot store the zero byte in " + quote(*value)};
     // Escapes may double it.
     bytes += 2 * value->size() + 2;
   }
   if (bytes > largest_mysql_packet_)
-    throw Error{fmt::format("{}: a row is too long. Raise max_allowed_packet above {}.", server_.shown(), bytes)};
+    throw RefusedValue{server_.shown(), fmt::format("a row is too long. Raise max_allowed_packet above {}", bytes)};
 }
 
 std::vector<SqlRow> Database::run(const std::string& statement, const SqlRow& values, std::size_t width) {
+  return run(statement, values, width, {});
+}
+
+void Database::write_rows(const std::string& statement, const SqlRow& values, const std::vector<bool>& doubles) {
+  run(statement, values, 0, doubles);
+}
+
+std::vector<SqlRow> Database::run(const std::string& statement, const SqlRow& values, std::size_t width,
+                                  const std::vector<bool>& doubles) {
   connect();
-  check_fit(statement, values);
   try {
+    check_fit(statement, values);
     const auto watch = break_after(postgresql_connection(*session_), server_.timeout);
-    return execute(*session_, statement, values, width);
+    return execute(*session_, statement, values, width, doubles);
+  } catch (const RefusedValue&) {
+    session_.reset();
+    throw;
   } catch (const soci::soci_error& error) {
     const auto failed = std::move(session_);
     if (may_pass(error, *failed)) throw TransientError{cause_of(error)};
+    if (is_fault_of_a_value(error)) throw RefusedValue{server_.shown(), cause_of(error)};
     throw Error{fmt::format("{}: {}.", server_.shown(), cause_of(error))};
   }
 }

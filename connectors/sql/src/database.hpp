@@ -23,6 +23,13 @@ using SqlRow = std::vector<SqlValue>;
 ServerAddress database_address(std::string_view text);
 Dialect dialect_of(const ServerAddress& server);
 
+/// The server will never take one of a statement's values. It may well take the statement with others.
+class RefusedValue : public Error {
+public:
+  RefusedValue(const std::string& server, std::string why) : Error{server + ": " + why + '.'}, cause{std::move(why)} {}
+  std::string cause;
+};
+
 /// One connection, made when it is needed. What waiting may cure is a TransientError, and the rest an Error.
 class Database {
 public:
@@ -38,8 +45,14 @@ public:
   void connect();
   /// Runs a statement whose rows have `width` values. A failure closes the connection, which rolls back.
   std::vector<SqlRow> run(const std::string& statement, const SqlRow& values = {}, std::size_t width = 0);
+  /// Runs one that has the values of several rows. Those whose place in a row is set in `doubles` are bound as doubles,
+  /// because SQLite's own conversion of text is not exact.
+  void write_rows(const std::string& statement, const SqlRow& values, const std::vector<bool>& doubles);
 
 private:
+  std::vector<SqlRow> run(const std::string& statement, const SqlRow& values, std::size_t width,
+                          const std::vector<bool>& doubles);
+  void require_tls_if_asked();
   void check_fit(const std::string& statement, const SqlRow& values) const;
 
   ServerAddress server_;

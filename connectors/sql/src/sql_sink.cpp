@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <charconv>
+
 #include "connectors/common/src/first_contact.hpp"
 #include "connectors/common/src/keyed_columns.hpp"
 #include "formats/src/text.hpp"
@@ -43,14 +45,45 @@ std::string_view sql_type(Dialect dialect, const TypeInfo& type, bool in_key) {
   switch (type.kind) {
     case Kind::optional: return sql_type(dialect, *type.element, in_key);
     case Kind::boolean: return "BOOLEAN";
-    case Kind::signed_integer:
     case Kind::unsigned_integer:
+      if (type.width == sizeof(std::uint64_t) && type.enumerators.empty() && dialect != Dialect::sqlite)
+        return mysql ? "BIGINT UNSIGNED" : "NUMERIC(20)";
+      [[fallthrough]];
+    case Kind::signed_integer:
     case Kind::duration: return type.enumerators.empty() ? "BIGINT" : text;
+    case Kind::decimal: return mysql ? "DECIMAL(65, 27)" : dialect == Dialect::postgresql ? "NUMERIC" : "TEXT";
     case Kind::floating: return "DOUBLE PRECISION";
     case Kind::number: return mysql ? "DOUBLE PRECISION" : "NUMERIC";
     case Kind::time: return mysql ? "DATETIME(3)" : dialect == Dialect::postgresql ? "TIMESTAMPTZ" : "TEXT";
     default: return text;
   }
+}
+
+const TypeInfo& without_optional(const TypeInfo& type) {
+  return type.kind == Kind::optional ? without_optional(*type.element) : type;
+}
+
+/// By SQLite's rules of affinity.
+bool keeps_text(const std::string& declared_type) {
+  const auto has = [&](const char* part) { return declared_type.find(part) != std::string::npos; };
+  return !has("INT") && (declared_type.empty() || has("CHAR") || has("CLOB") || has("TEXT") || has("BLOB"));
+}
+
+/// Whether a numeric column of SQLite's holds just this number. It makes a double of any that is not a 64-bit integer.
+bool survives_sqlite(const std::string& number) {
+  constexpr int digits_of_a_double = 15;
+  std::int64_t whole = 0;
+  const char* const end = number.data() + number.size();
+  if (std::from_chars(number.data(), end, whole) == std::from_chars_result{end, {}}) return true;
+  return std::ranges::count_if(number.substr(std::min(number.find_first_of("123456789"), number.size())), is_digit) <=
+         digits_of_a_double;
+}
+
+/// Whether MySQL would round it to fit the column that Weir creates.
+bool has_too_many_decimals(const std::string& number) {
+  constexpr std::size_t most_decimals = 27;
+  const auto point = number.find('.');
+  return point != std::string::npos && number.size() - point - 1 > most_decimals;
 }
 
 std::size_t bytes_of(const SqlRow& row) {
@@ -62,6 +95,8 @@ std::size_t bytes_of(const SqlRow& row) {
 /// A statement for any number of rows.
 struct RepeatedStatement {
   std::string head, each, separator, tail;
+  /// See Database::write_rows.
+  std::vector<bool> doubles;
 
   void run(Database& database, std::span<const SqlRow* const> rows) const {
     for (std::size_t next = 0; next < rows.size();) {
@@ -74,7 +109,7 @@ struct RepeatedStatement {
         values.insert(values.end(), rows[next]->begin(), rows[next]->end());
         bytes += bytes_of(*rows[next]);
       }
-      database.run(text + tail, values);
+      database.write_rows(text + tail, values, doubles);
     }
   }
 };
@@ -89,6 +124,8 @@ public:
   SqlSink(const ServerAddress& server, FirstContact contact, SqlSinkSpec spec, KeyedColumns columns)
       : database_{server}, contact_{std::move(contact)}, spec_{std::move(spec)}, columns_{std::move(columns)} {}
 
+  std::string built_in_kind() const override { return "database"; }
+
   void open(InstanceContext& context) override {
     context_ = &context;
     if (!spec_.options.create) require_database(database_.server());
@@ -100,10 +137,12 @@ public:
     for (std::size_t i = from; i < to; ++i) {
       const char* record = columns_.record_at(batch, i);
       SqlRow key = values_of(columns_.key, record);
-      for (std::size_t k = 0; k < key.size(); ++k) {
-        if (!key[k]) throw Error{fmt::format("a record's key column {} is null.", quote(columns_.key[k].path))};
+      SqlRow row = values_of(columns_.all, record);
+      if (auto cause = fault_of(key, row)) {
+        reject(columns_.all, row, std::move(*cause));
+        continue;
       }
-      SqlRow row = columns_.is_retraction(record) ? SqlRow{} : values_of(columns_.all, record);
+      if (columns_.is_retraction(record)) row.clear();
       pending_bytes_ += bytes_of(key) + bytes_of(row);
       pending_.insert_or_assign(std::move(key), std::move(row));
       if (pending_.size() >= most_pending_rows || pending_bytes_ >= most_pending_bytes) flush();
@@ -112,10 +151,23 @@ public:
 
   void flush() override {
     if (pending_.empty()) return;
+    std::vector<const Pending::value_type*> changes;
+    changes.reserve(pending_.size());
+    for (const auto& change : pending_) changes.push_back(&change);
+    write_all_but_refused(changes);
+    pending_.clear();
+    pending_bytes_ = 0;
+  }
+
+private:
+  using Pending = std::map<SqlRow, SqlRow>;
+  using Changes = std::span<const Pending::value_type* const>;
+
+  void write_in_one_transaction(Changes changes) {
     std::vector<const SqlRow*> deleted, written;
-    for (const auto& [key, row] : pending_) {
-      if (row.empty()) deleted.push_back(&key);
-      else written.push_back(&row);
+    for (const auto* change : changes) {
+      if (change->second.empty()) deleted.push_back(&change->first);
+      else written.push_back(&change->second);
     }
     context_->retry(database_.server().shown(), [&] {
       database_.run(database_.dialect() == Dialect::sqlite ? "BEGIN IMMEDIATE" : "BEGIN");
@@ -123,11 +175,44 @@ public:
       upsert_.run(database_, written);
       database_.run("COMMIT");
     });
-    pending_.clear();
-    pending_bytes_ = 0;
   }
 
-private:
+  /// The server does not say which row it refuses, so that is found by halving.
+  void write_all_but_refused(Changes changes) {
+    try {
+      write_in_one_transaction(changes);
+    } catch (const RefusedValue& refusal) {
+      if (changes.size() == 1) {
+        const auto& [key, row] = *changes.front();
+        return row.empty() ? reject(columns_.key, key, refusal.cause) : reject(columns_.all, row, refusal.cause);
+      }
+      write_all_but_refused(changes.first(changes.size() / 2));
+      write_all_but_refused(changes.subspan(changes.size() / 2));
+    }
+  }
+
+  /// What is wrong with a row that the server would not say.
+  std::optional<std::string> fault_of(const SqlRow& key, const SqlRow& row) const {
+    for (std::size_t k = 0; k < key.size(); ++k) {
+      if (!key[k]) return fmt::format("a record's key column {} is null", quote(columns_.key[k].path));
+    }
+    for (const std::size_t column : exact_columns_) {
+      const auto& value = row[column];
+      if (!value || (database_.dialect() == Dialect::sqlite ? survives_sqlite(*value) : !has_too_many_decimals(*value)))
+        continue;
+      return fmt::format("the column {} would round {}. Make it a TEXT column", quote(columns_.all[column].path),
+                         *value);
+    }
+    return std::nullopt;
+  }
+
+  void reject(const std::vector<LeafField>& columns, const SqlRow& values, std::string cause) {
+    std::map<std::string, SqlValue> named;
+    for (std::size_t i = 0; i < columns.size(); ++i) named[columns[i].path] = values[i];
+    context_->reject(
+        {fmt::format("{}, table {}", database_.server().shown(), spec_.table), std::move(cause), to_json(named)});
+  }
+
   SqlRow values_of(const std::vector<LeafField>& columns, const char* record) const {
     SqlRow row;
     row.reserve(columns.size());
@@ -189,6 +274,18 @@ private:
         updates.push_back(mysql ? fmt::format("{0} = VALUES({0})", name) : fmt::format("{0} = excluded.{0}", name));
     }
     check_key(table);
+    exact_columns_.clear();
+    std::vector<bool> doubles;
+    for (const auto& column : columns_.all) {
+      const TypeInfo& type = without_optional(*column.type);
+      const bool numeric_in_sqlite =
+          database_.dialect() == Dialect::sqlite && !keeps_text(table.type_of(table.column(column.path)));
+      const bool exact =
+          type.kind == Kind::decimal || (type.kind == Kind::unsigned_integer && type.enumerators.empty());
+      if ((numeric_in_sqlite && exact) || (mysql && type.kind == Kind::decimal))
+        exact_columns_.push_back(doubles.size());
+      doubles.push_back(numeric_in_sqlite && type.kind == Kind::floating);
+    }
     for (const auto& column : columns_.key) {
       key.push_back(database_.quoted(table.column(column.path)));
       matches.push_back(fmt::format("{} = {}", key.back(), database_.placeholder()));
@@ -198,7 +295,7 @@ private:
         mysql ? "ON DUPLICATE KEY UPDATE" : fmt::format("ON CONFLICT ({}) DO UPDATE SET", fmt::join(key, ", "));
     upsert_ = {fmt::format("INSERT INTO {} ({}) VALUES ", name, fmt::join(names, ", ")),
                fmt::format("({})", fmt::join(std::vector(names.size(), database_.placeholder()), ", ")), ", ",
-               fmt::format(" {} {}", on_conflict, fmt::join(updates, ", "))};
+               fmt::format(" {} {}", on_conflict, fmt::join(updates, ", ")), doubles};
     delete_ = {fmt::format("DELETE FROM {} WHERE ", name), fmt::format("({})", fmt::join(matches, " AND ")), " OR "};
   }
 
@@ -208,8 +305,10 @@ private:
   KeyedColumns columns_;
   InstanceContext* context_ = nullptr;
   RepeatedStatement upsert_, delete_;
+  /// Those whose values the server would round without a word.
+  std::vector<std::size_t> exact_columns_;
   /// Each key's last row, or an empty one to delete it. So order within a transaction does not matter.
-  std::map<SqlRow, SqlRow> pending_;
+  Pending pending_;
   std::size_t pending_bytes_ = 0;
 };
 

@@ -4,6 +4,7 @@
 #include "connectors/common/src/keyed_columns.hpp"
 #include "formats/src/text.hpp"
 #include "formats/src/value_parser.hpp"
+#include "operators/src/source_extension.hpp"
 #include "sql_table.hpp"
 #include "weir/sql.hpp"
 #include "weir/text_format.hpp"
@@ -77,6 +78,15 @@ private:
 
   bool sqlite() const { return database_.dialect() == Dialect::sqlite; }
 
+  /// SQLite writes a double with 15 digits unless it is told otherwise.
+  std::string selection_of(const std::string& column, const TypeInfo& type) const {
+    if (type.kind == Kind::optional) return selection_of(column, *type.element);
+    if (!sqlite()) return column;
+    const bool wants_the_bits = type.kind == Kind::floating || type.kind == Kind::number;
+    return fmt::format("CASE typeof({0}) WHEN 'real' THEN {1}({2}{0}) ELSE {0} END", column,
+                       wants_the_bits ? "printf" : "quote", wants_the_bits ? "'%!.20e', " : "");
+  }
+
   void plan(const SqlTable& table) {
     position_.order = table.primary_key();
     auto& order = position_.order;
@@ -88,7 +98,8 @@ private:
     }
     std::vector<std::string> selected, nulls;
     selected.reserve(columns_.size() + order.size());
-    for (const auto& column : columns_) selected.push_back(database_.quoted(table.column(column.path)));
+    for (const auto& column : columns_)
+      selected.push_back(selection_of(database_.quoted(table.column(column.path)), *column.type));
     sorted_by_.clear();
     const auto from = SqlTable::quoted_name(database_, table_);
     for (const auto& name : order) {
@@ -98,16 +109,16 @@ private:
       const auto& column = sorted_by_.emplace_back(from + '.' + database_.quoted(name));
       // SQLite's columns have no fixed type, and only its literals keep a value's type and all its digits.
       selected.push_back(sqlite() ? "quote(" + column + ")" : column);
-      nulls.push_back(column + " IS NULL");
+      if (table.may_be_null(name)) nulls.push_back(column + " IS NULL");
     }
     select_ = fmt::format("SELECT {} FROM {}", fmt::join(selected, ", "), from);
-    find_nulls_ = fmt::format("SELECT 1 FROM {} WHERE {} LIMIT 1", from, fmt::join(nulls, " OR "));
+    find_nulls_ = nulls.empty() ? "" : fmt::format("SELECT 1 FROM {} WHERE {} LIMIT 1", from, fmt::join(nulls, " OR "));
     refuse_nulls();
   }
 
   /// No comparison finds such rows, so they would be passed over.
   void refuse_nulls() {
-    if (database_.run(find_nulls_, {}, 1).empty()) return;
+    if (find_nulls_.empty() || database_.run(find_nulls_, {}, 1).empty()) return;
     throw Error{fmt::format("{}: the table {} has NULL in a column that orders it: {}. Fill those in.",
                             database_.server().shown(), quote(table_), list_names(position_.order))};
   }
@@ -191,7 +202,7 @@ private:
   Nanos next_look_ = 0;
 };
 
-class SqlSource final : public AnySource {
+class SqlSource final : public AnySource, private SourceExtension {
 public:
   SqlSource(const std::string& address, std::string table, SqlSourceOptions options, RecordType type)
       : server_{database_address(address)},
@@ -211,7 +222,15 @@ public:
     return std::make_unique<SqlReader>(*context_, server_, contact_, table_, options_, type_, position);
   }
 
+  SourceExtension* runtime_extension() override { return this; }
+
 private:
+  std::string kind() const override { return "a database table"; }
+  bool reads(const std::string& split) const override { return split == table_; }
+  void plan_splits(std::vector<SavedSplit>& splits, std::uint32_t parallelism) override {
+    add_listed_splits(*this, splits, parallelism);
+  }
+
   ServerAddress server_;
   FirstContact contact_;
   std::string table_;

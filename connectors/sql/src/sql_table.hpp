@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "database.hpp"
 
 namespace weir::detail {
@@ -14,8 +16,9 @@ public:
 
   /// The table's own spelling of a column, in which letter case may differ. Throws Error if it has none.
   std::string column(const std::string& name) const;
-  /// For MySQL, a column's collation if it has one, and else its type.
+  /// For MySQL, a column's collation if it has one, and else its type. For SQLite, its declared type in capitals.
   const std::string& type_of(const std::string& column) const { return types_.at(column); }
+  bool may_be_null(const std::string& column) const { return !never_null_.contains(column); }
   /// Empty if it has none.
   const std::vector<std::string>& primary_key() const { return primary_key_; }
   bool is_unique(const std::vector<std::string>& columns) const;
@@ -25,6 +28,7 @@ public:
 private:
   std::string shown_;
   std::map<std::string, std::string> types_;
+  std::set<std::string> never_null_;
   std::vector<std::string> primary_key_;
   std::map<std::string, std::vector<std::string>> unique_keys_;
 };

@@ -20,6 +20,8 @@ public:
   TcpSink(const ServerAddress& server, FirstContact contact, const RecordType& type)
       : connection_{server}, contact_{std::move(contact)}, encoder_{make_encoder(Format::json, type)} {}
 
+  std::string built_in_kind() const override { return "TCP"; }
+
   void open(InstanceContext& context) override {
     context_ = &context;
     contact_.make(context, connection_.server(), [&] { connection_.connect(); });

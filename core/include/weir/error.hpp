@@ -38,6 +38,8 @@ void set_log_level(LogLevel level);
 namespace detail {
 
 void log(LogLevel level, std::string_view message);
+/// Logs a warning unless this process has logged the same one. For what many instances or records would each say.
+void warn_once(const std::string& message);
 
 /// Users' text as it appears in a message: printable, shortened and in quotes.
 std::string quote(std::string_view text);

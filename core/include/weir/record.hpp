@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <string>
 
+#include "weir/decimal.hpp"
 #include "weir/detail/reflection.hpp"
 #include "weir/time.hpp"
 

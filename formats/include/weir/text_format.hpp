@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "weir/detail/json.hpp"
 
@@ -31,9 +32,25 @@ struct TextFormat {
   char delimiter = 0;
   DecimalMark decimal_mark = DecimalMark::unstated;
   /// For a field that is not named like its column: the column's name or dotted path, or empty to read nothing.
+  /// A time may be joined from several, as in "Date,Time".
   std::map<std::string, std::string> columns;
   /// Names a weir::Json field that gets the whole row, with all its columns.
   std::string whole_row;
+
+  /// What encloses a CSV cell. Zero means that nothing does, and quotes are text.
+  char quote = '"';
+  /// What takes away the meaning of the next character in CSV, such as a backslash. Zero means none.
+  char escape = 0;
+  /// What starts a CSV line that is to be skipped, such as '#'. Zero means none.
+  char comment = 0;
+  /// The columns' names, for CSV that has no header.
+  std::vector<std::string> header;
+  /// Of a file that is not in UTF-8, by iconv's name for it, such as "windows-1252".
+  std::string encoding;
+  /// More ways to write that an optional field has no value, such as "-".
+  std::vector<std::string> nulls;
+  /// Whether JSON's null is an empty std::string. Otherwise that is a bad row.
+  bool null_is_empty_string = false;
 };
 
 /// Appends `value` to `out` as one line of JSON, without the line break.

@@ -71,12 +71,20 @@ public:
   [[nodiscard]] Stream<Out> process(Fn fn) const {
     return run<Out>("process", std::move(fn));
   }
+  template <detail::ForgottenOut... Nothing, class Fn>
+  Stream<T> process(const Fn& /*fn*/) const {
+    detail::require_output_type<Fn>();
+    return Stream<T>{input_.cursor};
+  }
 
   /// Emits the key's aggregate so far, as a KeyedValue, after each record.
   template <class Aggregate>
   [[nodiscard]] auto aggregate(Aggregate aggregate, std::optional<Ttl> ttl = {}) const {
     using Fn = detail::RunningAggregate<Key, detail::Bound<Aggregate, T>>;
-    return run<typename Fn::Out>("aggregate", Fn{detail::bind_aggregate<T>(std::move(aggregate)), ttl});
+    const Fn fn{detail::bind_aggregate<T>(std::move(aggregate)), ttl};
+    auto results = run<typename Fn::Out>("aggregate", fn);
+    detail::name_aggregate(input_, detail::Access::cursor(results), detail::name_of_aggregate<T>(fn.aggregate));
+    return results;
   }
 
   /// The same, with the key's records combined two at a time, in order of arrival.
@@ -121,6 +129,11 @@ public:
     auto make = detail::factory<detail::JoinKernel, Kernel>(input_.key_of, right.input_.key_of, std::move(fn));
     return JoinStream<Out, T, U>{
         detail::add_interval_join(input_, right.input_, interval.lower(), interval.upper(), types, std::move(make))};
+  }
+  template <class U, class OtherKey, class Fn>
+  Stream<T> interval_join(const KeyedStream<U, OtherKey>& /*right*/, Interval /*interval*/, Fn /*fn*/) const {
+    detail::require_join_function<Fn>();
+    return Stream<T>{input_.cursor};
   }
 
 private:
@@ -177,6 +190,11 @@ public:
       }
     });
   }
+  template <class Fn>
+  auto join(Fn /*fn*/) const {
+    detail::require_join_function<Fn>();
+    return join([](const L& left, const R&) { return left; });
+  }
 
 private:
   Windowed windowed_;
@@ -204,6 +222,12 @@ public:
     auto make = detail::factory<detail::Operator, detail::ProcessOperator<Out, Fn, K, Left, Right>>(
         std::move(fn), std::tuple{Left{left_.key_of}, Right{right_.key_of}});
     return Stream<Out>{detail::add_two_input_function(left_, right_, detail::record_type<Out>(), std::move(make))};
+  }
+
+  template <detail::ForgottenOut... Nothing, class Fn>
+  Stream<L> process(const Fn& /*fn*/) const {
+    detail::require_output_type<Fn>();
+    return Stream<L>{left_.cursor};
   }
 
   /// Puts both streams into the same windows, for `join` or `cogroup`.

@@ -13,6 +13,8 @@ namespace weir {
 
 template <class T, class KeyFn>
 class KeyedStream;
+template <class T>
+class Stream;
 
 namespace detail {
 
@@ -47,6 +49,9 @@ private:
 class Written : public Settings<Written> {
 public:
   explicit Written(Cursor cursor) : cursor_{std::move(cursor)} {}
+
+  /// The records that the sink's target can never accept. Unless this is used, the first of them fails the job.
+  [[nodiscard]] Stream<BadRecord> rejected() const;
 
 private:
   friend Access;
@@ -113,6 +118,16 @@ public:
       return then<Op, Out>("process", std::move(fn), std::tuple<Input>{});
     }
   }
+
+  template <detail::ForgottenOut... Nothing, class Fn>
+  Stream process(const Fn& /*fn*/) const {
+    detail::require_output_type<Fn>();
+    return *this;
+  }
+
+  /// Whether some of its records take earlier ones back, as a changelog's results do. What a function of yours makes
+  /// of those is a plain stream again.
+  bool carries_retractions() const { return cursor_.carries_retractions(); }
 
   /// What the process function that made this stream emits to `output`.
   template <class U>
@@ -200,6 +215,8 @@ private:
                                                   detail::factory<detail::Operator, Op>(std::move(arguments)...))};
   }
 };
+
+inline Stream<BadRecord> detail::Written::rejected() const { return Stream<BadRecord>{cursor_.rejected_by_sink()}; }
 
 /// A stream straight from a source.
 template <class T>

@@ -98,8 +98,10 @@ private:
   WindowStream<typename Emitter::Out, T> finish(Aggregate aggregate, Emitter emitter) const {
     using Logic = detail::WindowLogic<T, KeyFn, Aggregate, Emitter>;
     constexpr bool default_trigger = std::same_as<Trigger, detail::DefaultTrigger>;
-    return WindowStream<typename Emitter::Out, T>{detail::add_window<default_trigger, TwoStages>(
-        input_, kind_, effective_trigger(), Logic{input_.key_of, std::move(aggregate), std::move(emitter)})};
+    const auto name = detail::name_of_aggregate<T>(aggregate);
+    const auto output = detail::add_window<default_trigger, TwoStages>(
+        input_, kind_, effective_trigger(), Logic{input_.key_of, std::move(aggregate), std::move(emitter)});
+    return WindowStream<typename Emitter::Out, T>{detail::name_aggregate(input_, output, name)};
   }
 
   detail::KeyedInput<KeyFn> input_;

@@ -5,6 +5,14 @@
 
 namespace weir {
 
+/// A record that a source could not use, or that a sink could not write.
+struct BadRecord {
+  std::string where;  ///< Such as "orders.csv:812".
+  std::string cause;
+  std::string text;
+};
+WEIR_RECORD(BadRecord, where, cause, text);
+
 /// What a source, sink or process function knows of the instance that it runs in. Use it on that thread only.
 class InstanceContext {
 public:
@@ -29,6 +37,10 @@ public:
   /// Calls `action` until it stops throwing TransientError, with growing pauses and a finding that names `server`.
   /// It blocks, which is backpressure, and gives up only when the job is cancelled.
   void retry(std::string_view server, detail::FunctionRef<void()> action);
+
+  /// For a sink, in `write`, `flush` or `prepare`: sends a record that its target can never accept to the `rejected()`
+  /// output, or fails the job if nothing reads that.
+  void reject(BadRecord record);
 
   /// For Weir's own connectors.
   detail::OperatorContext& internals() const { return context_; }

@@ -11,6 +11,7 @@
 #pragma once
 
 #include "weir/aggregates.hpp"
+#include "weir/detail/expiry.hpp"
 #include "weir/detail/key_timers.hpp"
 #include "weir/detail/replies.hpp"
 #include "weir/instance_context.hpp"
@@ -76,32 +77,25 @@ public:
   /// Each of these declares a state. Its name, unique in the operator, ties it to its checkpoints.
   template <class V>
   ValueState<V> value_state(const std::string& name, std::optional<Ttl> ttl = {}) {
-    return declare<ValueState<V>, V>(
-        name, ttl, [](V&, detail::Millis now, detail::Millis last_expiry) { return last_expiry <= now; });
+    return declare<ValueState<V>, V, detail::ExpiresWhole>(name, ttl);
   }
 
   template <class V>
   ListState<V> list_state(const std::string& name, std::optional<Ttl> ttl = {}) {
-    return declare<ListState<V>, std::vector<std::pair<V, detail::Millis>>>(
-        name, ttl, [](auto& items, detail::Millis now, detail::Millis) {
-          std::erase_if(items, [&](const auto& item) { return item.second <= now; });
-          return items.empty();
-        });
+    return declare<ListState<V>, std::vector<std::pair<V, detail::Millis>>, detail::ExpiresByItem>(name, ttl);
   }
 
   template <class Name, class V>
   MapState<Name, V> map_state(const std::string& name, std::optional<Ttl> ttl = {}) {
-    return declare<MapState<Name, V>, std::map<Name, std::pair<V, detail::Millis>>>(
-        name, ttl, [](auto& entries, detail::Millis now, detail::Millis) {
-          std::erase_if(entries, [&](const auto& entry) { return entry.second.second <= now; });
-          return entries.empty();
-        });
+    return declare<MapState<Name, V>, std::map<Name, std::pair<V, detail::Millis>>, detail::ExpiresByItem>(name, ttl);
   }
 
   /// An aggregate per key, over values of type `In`.
   template <class In, class Aggregate>
   auto aggregating_state(const std::string& name, Aggregate aggregate, std::optional<Ttl> ttl = {}) {
     using Bound = detail::Bound<Aggregate, In>;
+    internals().state.claim_accumulators(name,
+                                         detail::name_of_aggregate<In>(detail::bind_aggregate<In>(aggregate)).parts);
     return AggregatingState<In, detail::AggregateResult<Bound>>{std::type_identity<K>{},
                                                                 value_state<typename Bound::Accumulator>(name, ttl),
                                                                 detail::bind_aggregate<In>(aggregate)};
@@ -110,27 +104,27 @@ public:
 protected:
   std::vector<detail::SpaceBase*> spaces_;
   std::vector<std::unique_ptr<detail::Sweeper>> sweepers_;
+  std::vector<detail::TtlChange> ttl_changes_;
 
 private:
-  /// `prune` frees what has expired of a key's value, and returns whether the rest may go too.
-  template <class Handle, class Stored, class Prune>
-  Handle declare(const std::string& name, std::optional<Ttl> ttl, Prune prune) {
+  template <class Handle, class Stored, class Expiry>
+  Handle declare(const std::string& name, std::optional<Ttl> ttl) {
+    if (ttl && ttl->lifetime <= Duration::zero())
+      throw Error{"the TTL of state " + detail::quote(name) + " must be longer than zero."};
     auto& space = internals().state.template table<K, Stored>(name).space();
     spaces_.push_back(&space);
-    if (!ttl) return {space, nullptr};
-    if (ttl->lifetime <= Duration::zero())
-      throw Error{"the TTL of state " + detail::quote(name) + " must be longer than zero."};
-    const auto purge = [&space, prune](detail::KeyRef<K> key, detail::Millis now,
-                                       detail::Millis last_expiry) -> std::optional<detail::Millis> {
-      Stored* stored = space.edit(key);
-      if (stored != nullptr && !prune(*stored, now, last_expiry))
-        return last_expiry > now ? std::optional{last_expiry} : std::nullopt;
-      space.erase(key);
-      return std::nullopt;
-    };
-    const detail::Sweeper::Rules rules{ttl->lifetime, ttl->domain, internals().watermark, internals().clock};
-    sweepers_.push_back(std::make_unique<detail::KeySweeper<K>>(internals().state, name, rules, purge));
-    return {space, sweepers_.back().get()};
+    detail::TtlChange change{internals().state, name, ttl ? std::optional{ttl->domain} : std::nullopt};
+    detail::KeySweeper<K>* sweeper = nullptr;
+    if (ttl) {
+      const detail::Sweeper::Rules rules{ttl->lifetime, ttl->domain, internals().watermark, internals().clock};
+      sweeper = new detail::KeySweeper<K>{internals().state, name, rules, detail::purge_of<Expiry>(space)};
+      sweepers_.emplace_back(sweeper);
+    }
+    if (change.pending()) {
+      change.renew = detail::renewal_of<Expiry>(space, sweeper);
+      ttl_changes_.push_back(std::move(change));
+    }
+    return {space, sweeper};
   }
 };
 

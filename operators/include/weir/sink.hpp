@@ -15,7 +15,8 @@ namespace weir {
 template <class T>
 class Sink : public detail::AnySink {
 public:
-  /// Whether calls may block. If so, each instance gets a thread of its own. Redeclare it to say no.
+  /// Whether calls may block. If so, each instance gets a thread of its own, or shares one if the job has more than
+  /// 64 such instances. Redeclare it to say no.
   static constexpr bool blocking = true;
 
   /// Takes the next records, which are valid during the call only.
@@ -24,7 +25,7 @@ public:
   /// The context outlives the sink.
   void open(InstanceContext& /*context*/) override {}
 
-  /// Gets all that any former instance prepared up to the restored checkpoint, some of it perhaps committed already.
+  /// Gets all that former instances prepared and may not have committed. Some of it may be committed already.
   /// Called on instance 0 only, on every start. By default it commits each. An override should also discard what older
   /// epochs left unprepared.
   void recover(std::span<const std::string> prepared) override { AnySink::recover(prepared); }
@@ -41,6 +42,10 @@ public:
 
   /// The attempt is over: discard what was written and not prepared.
   void abort() override {}
+
+  /// Names where it writes, without secrets. A transaction that may not be committed yet is given only to a sink of the
+  /// same class and target. Called before `open`.
+  std::string describe_target() const override { return {}; }
 
 private:
   void write_batch(detail::Batch& batch, std::size_t from, std::size_t to) final {

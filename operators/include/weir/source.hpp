@@ -8,14 +8,6 @@
 
 namespace weir {
 
-/// A record that a source could not use.
-struct BadRecord {
-  std::string where;  ///< Such as "orders.csv:812".
-  std::string cause;
-  std::string text;
-};
-WEIR_RECORD(BadRecord, where, cause, text);
-
 /// What a reader says of its split after a call.
 enum class ReadStatus : std::uint8_t {
   more,       ///< There is a backlog, even if this call got none of it. The split is neither idle nor passed over.
@@ -32,7 +24,7 @@ struct SplitRequest {
 
 /// What a source can do. A source names it as `Traits`.
 struct SourceTraits {
-  /// Whether calls may block. If so, each instance gets a thread of its own.
+  /// Whether calls may block. If so, each instance gets a thread of its own, as a blocking Sink does.
   bool blocking = true;
   /// Whether `open` can go back to a position.
   bool replayable = true;

@@ -142,3 +142,12 @@ private:
 };
 
 }  // namespace weir
+
+// If doctest was included first, a failed comparison shows records as JSON.
+#ifdef DOCTEST_VERSION
+template <class T>
+  requires weir::detail::ShownAsJson<T>
+struct doctest::StringMaker<T> {
+  static String convert(const T& value) { return weir::to_json(value).c_str(); }
+};
+#endif

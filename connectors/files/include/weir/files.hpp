@@ -22,7 +22,8 @@ public:
   FileSource(const std::vector<std::string>& paths, const TextFormat& format)
       : BuiltInSource{detail::make_file_source(paths, format, detail::described_record_type<T>())} {}
 
-  /// Never ends: reads lines as they are appended, and looks for new files this often.
+  /// Never ends: reads lines as they are appended, and looks this often for files that are new, renamed or rotated.
+  /// It then runs as one instance, which parses on several threads.
   [[nodiscard]] FileSource follow(Duration interval = Duration{1000}) const {
     FileSource changed = *this;
     detail::follow_files(changed, interval);

@@ -58,7 +58,7 @@ struct KafkaMessage {
   std::vector<std::pair<std::string, std::string>> headers;
   std::int32_t partition = 0;
   std::int64_t offset = 0;
-  Timestamp time;
+  Timestamp time;  ///< `Timestamp::min()` if it has none.
   WEIR_FIELDS(KafkaMessage, key, value, headers, partition, offset, time)
 };
 

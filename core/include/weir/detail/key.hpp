@@ -37,6 +37,7 @@ std::uint64_t hash_key(const K& key) {
   else if constexpr (std::same_as<K, Timestamp>) return hash_key(millis(key));
   else if constexpr (std::same_as<K, Duration>) return hash_key(key.count());
   else if constexpr (std::same_as<K, char>) return mix(static_cast<unsigned char>(key));
+  else if constexpr (std::same_as<K, Decimal>) return hash_bytes({reinterpret_cast<const char*>(&key), sizeof key});
   else if constexpr (Scalar<K>) return mix(static_cast<std::uint64_t>(key));
   else if constexpr (Optional<K>) return key ? mix(hash_key(*key) + 1) : 0;
   else {

@@ -10,6 +10,7 @@
 #include <tuple>
 #include <type_traits>
 
+#include "weir/decimal.hpp"
 #include "weir/time.hpp"
 
 // What kind of type a record or field is, and how its fields are walked, at compile time.
@@ -19,7 +20,7 @@ template <class T>
 concept Described = boost::describe::has_describe_members<T>::value;
 template <class T>
 concept Scalar = (std::is_arithmetic_v<T> && sizeof(T) <= 8) || std::is_enum_v<T> || std::same_as<T, Timestamp> ||
-                 std::same_as<T, Duration>;
+                 std::same_as<T, Duration> || std::same_as<T, Decimal>;
 template <class T>
 concept Text = std::same_as<T, std::string>;
 template <class T>
@@ -75,6 +76,33 @@ constexpr bool all_fields() {
       return (Test<std::tuple_element_t<I, T>>::value && ...);
     }(std::make_index_sequence<std::tuple_size_v<T>>{});
   }
+}
+
+/// Stands for any field in a struct's braces. Never called.
+template <std::size_t>
+struct AnyField {
+  template <class Field>
+  operator Field&() const&&;
+};
+
+template <class T>
+struct AnyBaseOf {
+  template <class Base>
+    requires std::derived_from<T, Base> && (!std::same_as<T, Base>)
+  operator Base() const;
+};
+
+template <class T, std::size_t... I>
+constexpr bool takes_initializers(std::index_sequence<I...>) {
+  return requires { T{AnyField<I>{}...}; };
+}
+
+/// Whether a plain struct has more fields than its description names. False for any other type, where that cannot be
+/// told.
+template <class T>
+constexpr bool has_undescribed_fields() {
+  if constexpr (!Described<T> || !std::is_aggregate_v<T> || requires { T{AnyBaseOf<T>{}}; }) return false;
+  else return takes_initializers<T>(std::make_index_sequence<boost::mp11::mp_size<Members<T>>::value + 1>{});
 }
 
 template <class T>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "weir/time.hpp"
@@ -19,7 +20,16 @@ public:
 
   Millis to_local(Millis time) const;
   /// A repeated local time is its first occurrence; a skipped one is the moment of the change.
-  Millis from_local(Millis local) const;
+  Millis from_local(Millis local) const { return resolve(local).time; }
+
+  struct Resolved {
+    Millis time = 0;
+    /// The clocks showed that local time twice.
+    bool repeated = false;
+  };
+  Resolved resolve(Millis local) const;
+  /// The zone's offset at a local time, if it then goes by `abbreviation`, such as "CEST".
+  std::optional<Millis> offset_called(std::string_view abbreviation, Millis local) const;
 
 private:
   const date::time_zone* zone_ = nullptr;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <typeinfo>
 #include <vector>
 
 #include "weir/detail/codec.hpp"
@@ -22,10 +23,15 @@ enum class Kind : std::uint8_t {
   tuple,
   record,
   number,
-  json
+  json,
+  decimal,
+  exact_number,
+  /// In a saved shape only: one named value of an enum.
+  enumerator,
 };
 
 struct TypeInfo;
+struct ExactNumber;
 
 struct FieldInfo {
   std::string_view name;
@@ -43,6 +49,8 @@ struct TypeInfo {
   std::vector<FieldInfo> fields;
   std::vector<std::pair<std::string_view, std::int64_t>> enumerators;
   std::string default_bytes;
+  /// Set for a struct with fields that its description leaves out.
+  const std::type_info* incomplete = nullptr;
 
   // For optionals, lists and maps.
   const TypeInfo* element = nullptr;
@@ -64,6 +72,8 @@ constexpr Kind kind_of() {
   else if constexpr (std::same_as<T, Duration>) return Kind::duration;
   else if constexpr (std::same_as<T, Number>) return Kind::number;
   else if constexpr (std::same_as<T, Json>) return Kind::json;
+  else if constexpr (std::same_as<T, Decimal>) return Kind::decimal;
+  else if constexpr (std::same_as<T, ExactNumber>) return Kind::exact_number;
   else if constexpr (Optional<T>) return Kind::optional;
   else if constexpr (Container<T>) return Map<T> ? Kind::map : Kind::list;
   else return Described<T> ? Kind::record : Kind::tuple;
@@ -102,6 +112,7 @@ template <class T>
       }
     };
   } else if constexpr (Composite<T>) {
+    if constexpr (has_undescribed_fields<T>()) info.incomplete = &typeid(T);
     const T sample{};
     encode(info.default_bytes, sample);
     for_each_field(sample, [&]<class Field>(const char* name, const Field& field) {
@@ -131,6 +142,11 @@ std::int64_t load_integer(const TypeInfo& type, const void* value);
 
 /// The name of an enum's value; empty if it has none.
 std::string_view enumerator_name(const TypeInfo& type, const void* value);
+
+/// Warns, once for each, of the structs within `type` whose undescribed fields a restore would reset.
+void warn_of_undescribed_fields(const TypeInfo& type);
+/// As the source spells it.
+std::string name_of_type(const std::type_info& type);
 
 /// A value that is not a record or tuple, found by following fields from the top.
 struct LeafField {

@@ -30,8 +30,10 @@ public:
   Cursor routed(Route route) const;
   /// Another output of the same operator.
   Cursor port(std::size_t index) const;
+  Cursor rejected_by_sink() const;
   Cursor side_port(std::string_view name, const RecordType& type) const;
 
+  bool carries_retractions() const;
   bool timed() const;
   /// Throws UsageError if the stream has no timestamps. `what` is the operator that needs them.
   void require_timestamps(std::string_view what) const;
@@ -39,6 +41,7 @@ public:
 
   void set_name(std::string name) const;
   void set_parallelism(std::uint32_t parallelism) const;
+  void set_owner(std::vector<std::string> owner) const;
   void describe(const std::string& meaning) const;
 
 private:

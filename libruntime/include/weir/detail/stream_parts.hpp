@@ -16,6 +16,24 @@ constexpr void require_function() {
   static_assert(valid, "weir: this function must take the stream's record as const T&, and return a value.");
 }
 
+// These are for overloads that only a mistake reaches.
+
+/// No type is one, so an overload whose parameters start with a pack of these is chosen only if none is given.
+template <class>
+concept ForgottenOut = false;
+
+template <class Fn>
+constexpr void require_output_type() {
+  static_assert(std::is_void_v<Fn>,
+                "weir: process needs the type that its function emits, as in process<Out>(function).");
+}
+
+template <class Fn>
+constexpr void require_join_function() {
+  static_assert(std::is_void_v<Fn>,
+                "weir: a join's function must take (const Left&, const Right&), in the order of the streams.");
+}
+
 template <class LeftKey, class RightKey>
 constexpr void require_same_key() {
   static_assert(std::same_as<LeftKey, RightKey>, "weir: the two streams' keys must have the same type.");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "weir/detail/aggregate_name.hpp"
 #include "weir/detail/any_sink.hpp"
 #include "weir/detail/any_source.hpp"
 #include "weir/detail/combiner_kernel.hpp"
@@ -47,7 +48,13 @@ Cursor add_two_input_function(const Input& left, const Input& right, const Recor
 struct WindowTypes {
   RecordType in;
   RecordType out;
+  /// Its output is WindowResults, and not what a user's function makes of them.
+  bool emits_results = false;
 };
+
+/// Ties the state of the vertex that made `output` to its aggregate. Throws UsageError if `input` carries retractions
+/// that the aggregate would take for records.
+Cursor name_aggregate(const Input& input, const Cursor& output, const AggregateName& name);
 
 /// Throws UsageError if the windows make no sense, or need timestamps that the input lacks. It comes before the rest.
 void check_window(const Input& input, const WindowSpec& spec);

@@ -10,7 +10,7 @@ struct DefaultTrigger {};
 
 template <class Logic>
 WindowTypes types_of() {
-  return {record_type<typename Logic::T>(), record_type<typename Logic::Out>()};
+  return {record_type<typename Logic::T>(), record_type<typename Logic::Out>(), Logic::emits_results};
 }
 
 template <class Logic, class Trigger, class Gap>

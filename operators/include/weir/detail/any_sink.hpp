@@ -22,6 +22,9 @@ public:
   }
   virtual void commit(std::string_view /*transaction*/) {}
   virtual void abort() {}
+  virtual std::string describe_target() const { return {}; }
+  /// Empty for a user's sink, whose kind is its class.
+  virtual std::string built_in_kind() const { return {}; }
 
   /// Takes the records [from, to), and leaves the batch as it is.
   virtual void write_batch(Batch& batch, std::size_t from, std::size_t to) = 0;

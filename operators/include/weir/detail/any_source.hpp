@@ -11,12 +11,20 @@ struct SplitRequest;
 
 namespace detail {
 
+class SourceExtension;
+
 /// One call of a reader.
 struct ReadCall {
   Batch& batch;
   std::size_t limit;
   FunctionRef<void(BadRecord)> reject;
   std::optional<Nanos> retry_after;
+  /// The job uses the timestamps that the source gives.
+  bool needs_times = false;
+  /// Set by a reader that has caught up, but knows of records that it may not read yet. It is then not silent.
+  bool more_is_coming = false;
+  /// Set by a reader that had to read its split from the start to get to its position.
+  bool reopened_by_reading = false;
 };
 
 /// A reader as the runtime calls it, whatever its record type. weir::SplitReader has the contract of each call.
@@ -43,6 +51,8 @@ public:
   virtual std::vector<std::string> splits(const SplitRequest& request) = 0;
   virtual void start(InstanceContext& /*context*/) {}
   virtual std::unique_ptr<AnyReader> open_reader(const std::string& split, const std::string& position) = 0;
+  /// Null but for Weir's own.
+  virtual SourceExtension* runtime_extension() { return nullptr; }
 };
 
 }  // namespace detail

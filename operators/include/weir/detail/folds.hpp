@@ -4,6 +4,7 @@
 #include <functional>
 #include <vector>
 
+#include "weir/detail/aggregate_name.hpp"
 #include "weir/error.hpp"
 #include "weir/record.hpp"
 
@@ -60,7 +61,8 @@ struct SumOf {
   using Accumulator =
       std::conditional_t<std::integral<V>, std::conditional_t<std::same_as<V, std::uint64_t>, V, std::int64_t>,
                          std::conditional_t<std::floating_point<V>, double, V>>;
-  static constexpr bool is_exact = std::integral<V>;
+  static constexpr const char* label = "sum";
+  static constexpr bool is_exact = std::integral<V> || std::same_as<V, Decimal>;
   static void add(Accumulator& total, const V& value) { add_checked<Accumulator>(total, value); }
   static void merge(Accumulator& total, const Accumulator& other) { add_checked(total, other); }
   static Accumulator result(const Accumulator& total) { return total; }
@@ -69,7 +71,8 @@ struct SumOf {
 template <class V, bool Largest>
 struct ExtremeOf {
   using Accumulator = std::optional<V>;
-  static constexpr bool is_exact = std::integral<V> || std::same_as<V, Timestamp> || std::same_as<V, Duration>;
+  static constexpr const char* label = Largest ? "max" : "min";
+  static constexpr bool is_exact = Scalar<V> && !std::floating_point<V> && !std::is_enum_v<V>;
   static void add(Accumulator& best, const V& value) {
     if (!best || (Largest ? *best < value : value < *best)) best = value;
   }
@@ -86,6 +89,7 @@ using MaxOf = ExtremeOf<V, true>;
 template <class V>
 struct MeanOf {
   using Accumulator = std::pair<double, std::int64_t>;
+  static constexpr const char* label = "mean";
   static void add(Accumulator& mean, const V& value) {
     if constexpr (std::same_as<V, Number>) merge(mean, {value.real, 1});
     else merge(mean, {static_cast<double>(value), 1});
@@ -97,10 +101,24 @@ struct MeanOf {
   static double result(const Accumulator& mean) { return mean.first / static_cast<double>(mean.second); }
 };
 
+template <>
+struct MeanOf<Decimal> {
+  using Accumulator = std::pair<Decimal, std::int64_t>;
+  static constexpr const char* label = "mean";
+  static constexpr bool is_exact = true;
+  static void add(Accumulator& mean, const Decimal& value) { merge(mean, {value, 1}); }
+  static void merge(Accumulator& mean, const Accumulator& other) {
+    mean.first += other.first;
+    mean.second += other.second;
+  }
+  static Decimal result(const Accumulator& mean) { return mean_of(mean.first, mean.second); }
+};
+
 /// As in SQL: nulls are left out, and with nothing but nulls the result is null.
 template <class Inner>
 struct SkippingNulls {
   using Accumulator = std::optional<typename Inner::Accumulator>;
+  static constexpr const char* label = Inner::label;
   static constexpr bool is_exact = Exact<Inner>;
   template <class V>
   static void add(Accumulator& accumulator, const std::optional<V>& value) {
@@ -129,6 +147,11 @@ struct OverField {
     void add(typename Inner::Accumulator& accumulator, const T& record) const {
       Inner::add(accumulator, std::invoke(field, record));
     }
+    using BuiltIn = Applied;
+    template <class T>
+    void add_own_name(AggregateName& name) const {
+      name.add<T>(Inner::label, field);
+    }
   };
 
   template <class T>
@@ -150,6 +173,11 @@ struct Count {
   }
   static void merge(Accumulator& count, Accumulator other) { count += other; }
   static std::int64_t result(Accumulator count) { return count; }
+  using BuiltIn = Count;
+  template <class T>
+  void add_own_name(AggregateName& name) const {
+    name.add<T>("count", std::identity{});
+  }
 };
 
 template <class... Parts>
@@ -158,6 +186,12 @@ struct Together {
   static constexpr bool commutative = (Commutative<Parts> && ...);
   static constexpr bool is_exact = (Exact<Parts> && ...);
   std::tuple<Parts...> parts;
+
+  using BuiltIn = Together;
+  template <class T>
+  void add_own_name(AggregateName& name) const {
+    std::apply([&](const Parts&... part) { (add_name<T>(name, part), ...); }, parts);
+  }
 
   template <class T>
   void add(Accumulator& all, const T& record) const {
@@ -204,9 +238,14 @@ struct Reduce {
     if (other) add(reduced, *other);
   }
   T result(const Accumulator& reduced) const { return reduced.value_or(T{}); }
+  using BuiltIn = Reduce;
+  template <class>
+  void add_own_name(AggregateName& name) const {
+    name.add_users_own("reduce");
+  }
 };
 
-/// Keeps a window's records, or only the last `most` of them.
+/// Keeps a window's records, or at least the last `most` of them.
 template <class T>
 struct KeepRecords {
   using Accumulator = std::vector<T>;
@@ -214,13 +253,20 @@ struct KeepRecords {
   std::size_t most = SIZE_MAX;
 
   void add(Accumulator& records, const T& record) const {
-    if (records.size() == most) records.erase(records.begin());
+    // Many at a time, because erasing moves the rest.
+    const std::size_t surplus = records.size() - std::min(records.size(), most);
+    if (surplus > most / 4) records.erase(records.begin(), records.begin() + static_cast<std::ptrdiff_t>(surplus));
     records.push_back(record);
   }
   void merge(Accumulator& records, const Accumulator& other) const {
     records.insert(records.end(), other.begin(), other.end());
   }
   const Accumulator& result(const Accumulator& records) const { return records; }
+  using BuiltIn = KeepRecords;
+  template <class>
+  void add_own_name(AggregateName& name) const {
+    name.add_users_own("all records");
+  }
 };
 
 template <class By>
@@ -246,6 +292,11 @@ struct Top {
       for (const T& record : other) add(best, record);
     }
     Accumulator result(const Accumulator& best) const { return best; }
+    using BuiltIn = Applied;
+    template <class>
+    void add_own_name(AggregateName& name) const {
+      name.add<T>("top", top.by);
+    }
   };
 
   template <class T>

@@ -130,9 +130,11 @@ private:
 
   template <class T>
   static void hold(auto& side, const T& record, Millis time, Millis expiry, Millis expired_until) {
-    // Pruning moves the rest, so a long list waits until it would have to grow.
+    // Pruning moves the rest, so a long list waits until it would have to grow, and a fair part of it can go.
     if (!side.empty() && side.front().expiry <= expired_until) {
-      if (side.size() <= 4 || side.size() == side.capacity()) prune(side, expired_until);
+      const bool worth_it =
+          side.size() <= 4 || (side.size() == side.capacity() && side[side.size() / 4].expiry <= expired_until);
+      if (worth_it) prune(side, expired_until);
     }
     if (side.empty() || side.back().time <= time) return side.push_back({time, expiry, record});
     const auto place =

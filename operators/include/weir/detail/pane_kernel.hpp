@@ -1,5 +1,6 @@
 #pragma once
 
+#include "weir/detail/front_erasable_list.hpp"
 #include "weir/detail/strided_span.hpp"
 #include "weir/detail/window_logic.hpp"
 
@@ -13,16 +14,21 @@ struct PaneHead {
   WindowTimers timers;
 };
 
+/// For a key with many panes, in each time domain: when they are due, as a heap with the earliest on top. An entry may
+/// be stale. It is not saved, and the engine builds it when it is missing.
+using PaneAgenda = std::vector<std::pair<Millis, Window>>;
+
 /// One key's panes, in order of their windows, as the engine sees them. Valid during one call.
 class KeyPanes {
 public:
   /// Kept up to date by the calls below.
   StridedSpan<PaneHead> list;
+  std::vector<PaneAgenda>& agendas;
 
   virtual void insert(std::size_t index, Window window) = 0;
   /// Replaces [first, last), which may be none, with one pane for `window`. The trigger is shown each old state.
   virtual void merge(std::size_t first, std::size_t last, Window window, Millis time) = 0;
-  virtual void erase_if(FunctionRef<bool(const PaneHead&)> expired) = 0;
+  virtual void erase_first(std::size_t count) = 0;
   /// Removes the panes that are as if they had never had a record.
   virtual void erase_blank() = 0;
 
@@ -40,7 +46,7 @@ public:
   virtual void wake_by(TimeDomain domain, Millis time) = 0;
 
 protected:
-  explicit KeyPanes(StridedSpan<PaneHead> panes) : list{panes} {}
+  KeyPanes(StridedSpan<PaneHead> panes, std::vector<PaneAgenda>& their_agendas) : list{panes}, agendas{their_agendas} {}
   ~KeyPanes() = default;
 };
 
@@ -78,7 +84,8 @@ public:
   };
   struct Panes {
     std::array<Alarm, 2> alarms;
-    std::vector<Pane> list;
+    FrontErasableList<Pane> list;
+    std::vector<PaneAgenda> agendas;
     WEIR_FIELDS(Panes, alarms, list)
   };
 
@@ -127,10 +134,10 @@ private:
   class View final : public KeyPanes {
   public:
     View(PaneKernelOf& kernel, KeyRef<K> key, Panes& panes)
-        : KeyPanes{StridedSpan<PaneHead>{panes.list}}, kernel_{kernel}, key_{key}, panes_{panes} {}
+        : KeyPanes{StridedSpan<PaneHead>{panes.list}, panes.agendas}, kernel_{kernel}, key_{key}, panes_{panes} {}
 
     void insert(std::size_t index, Window window) override {
-      panes_.list.emplace(at(index))->window = window;
+      panes_.list.insert(at(index), Pane{})->window = window;
       list_changed();
     }
 
@@ -146,21 +153,27 @@ private:
           kernel_.trigger_.on_merge(std::as_const(old->trigger), context);
         }
       }
-      panes_.list.insert(panes_.list.erase(at(first), at(last)), std::move(merged));
+      if (first == last) {
+        panes_.list.insert(at(first), std::move(merged));
+      } else {
+        *at(first) = std::move(merged);
+        panes_.list.erase(at(first + 1), at(last));
+      }
       list_changed();
     }
 
-    void erase_if(FunctionRef<bool(const PaneHead&)> expired) override {
-      std::erase_if(panes_.list, expired);
+    void erase_first(std::size_t count) override {
+      panes_.list.erase_first(count);
       list_changed();
     }
 
     void erase_blank() override {
       if constexpr (std::equality_comparable<State>) {
-        std::erase_if(panes_.list, [](const Pane& pane) {
+        const auto blank = [](const Pane& pane) {
           const bool trigger_at_rest = pane.trigger == State{} && pane.timers == WindowTimers{};
           return !pane.contents && pane.emitted.empty() && trigger_at_rest;
-        });
+        };
+        panes_.list.erase(std::remove_if(panes_.list.begin(), panes_.list.end(), blank), panes_.list.end());
         list_changed();
       }
     }

@@ -26,8 +26,22 @@ class ProcessOperator final : public Operator {
             requires { fn.on_record(record, context); } || requires { fn(record, context); });
       };
 
+  static constexpr bool takes_both = [] {
+    if constexpr (!two_inputs) {
+      return true;
+    } else {
+      using RightContext = std::conditional_t<Right::keyed, KeyedContext<K, Out>, Context<Out>>;
+      return requires(Fn& fn, const typename Left::T& left, LeftContext& left_context, const typename Right::T& right,
+                      RightContext& right_context) {
+        fn.on_left(left, left_context);
+        fn.on_right(right, right_context);
+      };
+    }
+  }();
+  static constexpr bool takes_watermarks = requires(Fn& fn, Context<Out>& context) { fn.on_watermark(context); };
+
   struct Declarations : KeyedSetup<K> {
-    using KeyedSetup<K>::KeyedSetup, KeyedSetup<K>::spaces_, KeyedSetup<K>::sweepers_;
+    using KeyedSetup<K>::KeyedSetup, KeyedSetup<K>::spaces_, KeyedSetup<K>::sweepers_, KeyedSetup<K>::ttl_changes_;
   };
 
 public:
@@ -46,24 +60,41 @@ public:
     static_assert(
         has_timers || !requires { &Fn::on_timer; },
         "weir: on_timer needs a keyed stream, and must take (weir::Timer, weir::KeyedContext<Key, Out>&).");
+    static_assert(
+        takes_both,
+        "weir: a function of two streams needs on_left and on_right, each with its stream's record and a "
+        "weir::Context<Out>&. Only a side with a key may take a weir::KeyedContext, so a broadcast on_right may not.");
+    if constexpr (requires { &Fn::on_watermark; } && !takes_watermarks) {
+      warn_once(quote(context.name) +
+                " has an on_watermark that is never called. A watermark has no key, so it must take "
+                "a weir::Context<Out>&. To act for each key, set a timer.");
+    }
+  }
+
+  void start() override { unfinished_ = next_ttl_change() != nullptr; }
+
+  void resume(std::size_t limit) override {
+    change_ttls(limit);
+    start();
   }
 
   std::size_t process(std::size_t input, Batch& batch, std::size_t from, std::size_t to) override {
-    if constexpr (two_inputs) {
+    if constexpr (two_inputs && takes_both) {
       if (input == 1)
         return run(std::get<1>(inputs_), batch, from, to,
                    [&](const auto& record, auto& context) { fn_.on_right(record, context); });
     }
     return run(std::get<0>(inputs_), batch, from, to, [&](const auto& record, auto& context) {
-      if constexpr (two_inputs) fn_.on_left(record, context);
-      else if constexpr (requires { fn_.on_record(record, context); }) fn_.on_record(record, context);
+      if constexpr (two_inputs) {
+        if constexpr (takes_both) fn_.on_left(record, context);
+      } else if constexpr (requires { fn_.on_record(record, context); }) fn_.on_record(record, context);
       else if constexpr (takes_records) fn_(record, context);
     });
   }
 
   bool fire(std::size_t limit) override {
-    if (!run_timers(TimeDomain::event, context_.watermark, limit)) return false;
-    if constexpr (requires(Context<Out>& context) { fn_.on_watermark(context); }) {
+    if (change_ttls(limit) || !run_timers(TimeDomain::event, context_.watermark, limit)) return false;
+    if constexpr (takes_watermarks) {
       Context<Out> context{context_, context_.watermark};
       fn_.on_watermark(context);
     }
@@ -108,6 +139,20 @@ private:
       ++from;
     } while (from < to && !full());
     return from;
+  }
+
+  TtlChange* next_ttl_change() {
+    for (TtlChange& change : setup_.ttl_changes_) {
+      if (change.can_step(context_.watermark)) return &change;
+    }
+    return nullptr;
+  }
+
+  /// Returns whether there was a step to take.
+  bool change_ttls(std::size_t limit) {
+    TtlChange* change = next_ttl_change();
+    if (change != nullptr) change->step(limit, context_.watermark, context_.clock.wall());
+    return change != nullptr;
   }
 
   bool full() const {

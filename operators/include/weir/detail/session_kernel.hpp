@@ -25,7 +25,7 @@ public:
   virtual void merge(std::size_t first, std::size_t last) = 0;
   virtual void add(std::size_t index, Batch& batch, std::size_t record) = 0;
   virtual void emit(std::size_t index, Firing firing) = 0;
-  virtual void drop_first() = 0;
+  virtual void drop_first(std::size_t count) = 0;
 
 protected:
   KeySessions(StridedSpan<SessionBounds> sessions, std::uint32_t& fired_count) : list{sessions}, fired{fired_count} {}
@@ -153,7 +153,7 @@ private:
       kernel_.logic_.emit(kernel_.context_, key_, window, firing, session.total);
     }
 
-    void drop_first() override { erase(0, 1); }
+    void drop_first(std::size_t count) override { erase(0, count); }
 
   private:
     void erase(std::size_t from, std::size_t to) {

@@ -25,6 +25,15 @@ struct OnTimeFiring {
   bool has_fired(std::uint64_t key_hash) const;
 };
 
+/// Windows that have fired, and that all hold one slice which has changed since.
+struct UpdatedWindows {
+  /// Earliest first.
+  std::span<const Window> windows;
+  Millis changed_slice;
+  /// All that are in any of them, oldest first.
+  std::span<const Millis> slices;
+};
+
 /// The two stacks from which overlapping windows fire. The scans return how many entries they went through.
 class RunningWindowKernel {
 public:
@@ -64,8 +73,8 @@ public:
 
   /// Emits a window that is a single slice. Returns how many keys it went through.
   virtual std::size_t emit_slice(SpaceBase& slice, const OnTimeFiring& firing, ScanStep step) = 0;
-  /// Emits a window again for the key of a record that has just been added to one of its `slices`, oldest first.
-  virtual void emit_update(Batch& batch, std::size_t index, Window window, std::span<const Millis> slices) = 0;
+  /// Emits windows again for the key of a record that has just been added to one of their slices.
+  virtual void emit_updates(Batch& batch, std::size_t index, const UpdatedWindows& updated) = 0;
 };
 
 using MakeSliceKernel = std::function<std::unique_ptr<SliceKernel>(OperatorContext&)>;
@@ -147,10 +156,10 @@ public:
     });
   }
 
-  void emit_update(Batch& batch, std::size_t index, Window window, std::span<const Millis> slices) override {
+  void emit_updates(Batch& batch, std::size_t index, const UpdatedWindows& updated) override {
     const auto& key = std::invoke(logic_.key_of, std::as_const(values_of<T>(batch)[index]));
-    const Accumulator* total = slices_.space(slices.front()).find({key, batch.tags()[index]});
-    logic_.emit(context_, key, window, Firing::update, *total);
+    const Accumulator* total = slices_.space(updated.changed_slice).find({key, batch.tags()[index]});
+    logic_.emit(context_, key, updated.windows.front(), Firing::update, *total);
   }
 
 protected:
@@ -183,13 +192,31 @@ public:
     return *this;
   }
 
-  void emit_update(Batch& batch, std::size_t index, Window window, std::span<const Millis> slices) override {
+  /// Each window is a part up to the changed slice and a part after it, and each slice is merged into one such part
+  /// once.
+  void emit_updates(Batch& batch, std::size_t index, const UpdatedWindows& updated) override {
     const auto& key = std::invoke(logic_.key_of, std::as_const(values_of<T>(batch)[index]));
-    Part total;
-    for (const Millis slice : slices) {
+    const auto add_slice = [&](Part& total, Millis slice) {
       if (const auto* part = slices_.space(slice).find({key, batch.tags()[index]})) merge_into(total, *part);
+    };
+    const auto after_change = std::upper_bound(updated.slices.begin(), updated.slices.end(), updated.changed_slice);
+    // The total from each slice up to the changed one, the longest last.
+    std::vector<std::pair<Millis, Accumulator>> earlier_parts;
+    Part earlier;
+    for (auto slice = after_change; slice != updated.slices.begin();) {
+      --slice;
+      add_slice(earlier, *slice);
+      earlier_parts.emplace_back(*slice, *earlier);
     }
-    logic_.emit(context_, key, window, Firing::update, *total);
+    Part later;
+    auto next = after_change;
+    for (const Window window : updated.windows) {
+      while (earlier_parts.back().first < millis(window.start)) earlier_parts.pop_back();
+      for (; next != updated.slices.end() && *next < millis(window.end); ++next) add_slice(later, *next);
+      Accumulator total = earlier_parts.back().second;
+      if (later) logic_.aggregate.merge(total, *later);
+      logic_.emit(context_, key, window, Firing::update, total);
+    }
   }
 
 private:

@@ -39,10 +39,11 @@ struct FoldThenEmit {
   Emitter emitter;
 
   template <class K>
-  void operator()(const KeepRecords<T>&, const std::vector<T>& records, Output<Out> out, const K& key, Window window,
-                  Firing firing, Millis watermark) {
+  void operator()(const KeepRecords<T>& keeping, const std::vector<T>& records, Output<Out> out, const K& key,
+                  Window window, Firing firing, Millis watermark) {
     typename Aggregate::Accumulator total{};
-    for (const T& record : records) aggregate.add(total, record);
+    for (const T& record : std::span{records}.last(std::min(records.size(), keeping.most)))
+      aggregate.add(total, record);
     emitter(aggregate, total, out, key, window, firing, watermark);
   }
 };
@@ -54,6 +55,8 @@ struct WindowLogic {
   using Aggregate = Agg;
   using Accumulator = typename Agg::Accumulator;
   using Out = typename Emitter::Out;
+
+  static constexpr bool emits_results = std::same_as<Emitter, EmitResult<K, Agg>>;
 
   KeyFn key_of;
   Agg aggregate;

@@ -35,6 +35,8 @@ struct WindowSpec {
   void check() const;
   /// Saved state fits only windows with the same signature.
   std::string signature() const;
+  /// How far from 1970 a source may let a record's time be. `max_time` where any that a text can spell will do.
+  Millis furthest_time() const;
   /// At most how long before a record's last window its first ends.
   Duration overlap() const;
 

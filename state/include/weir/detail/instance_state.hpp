@@ -20,7 +20,7 @@ class InstanceState {
 public:
   /// `saved` is null on a fresh start, and outlives this object.
   InstanceState(const std::string& operator_name, std::uint32_t instance, std::uint32_t parallelism,
-                const OperatorSnapshot* saved, Store& store);
+                const OperatorSnapshot* saved, Store& store, bool may_drop_state = false);
   ~InstanceState();
 
   template <class K, class V>
@@ -44,8 +44,22 @@ public:
     return *items;
   }
 
-  /// Throws if the snapshot holds state that was not declared.
-  void check_all_claimed() const;
+  /// Whether the snapshot has a table or timer queue of this name.
+  bool has_saved(std::string_view name) const;
+  /// Leaves that out of the restore. It may be declared afterwards, and then starts empty.
+  void discard_saved(std::string_view name);
+
+  /// A short fact about the state, which each checkpoint saves.
+  void set_note(const std::string& name, std::string text);
+  std::optional<std::string> saved_note(const std::string& name) const;
+  /// Notes which aggregate a state's accumulators belong to. Throws, unless state may be dropped, if they were saved by
+  /// another. It comes before the state is declared.
+  void claim_accumulators(const std::string& name, const std::vector<std::string>& aggregate);
+
+  /// Whether the user has given --allow-dropped-state.
+  bool may_drop_state() const { return may_drop_state_; }
+  /// Discards saved state that was not declared, or throws if that is not allowed.
+  void check_all_claimed();
 
   KeyRange key_range() const { return KeyRange::of(instance_, parallelism_); }
   const OperatorSnapshot* saved() const { return saved_; }
@@ -54,6 +68,9 @@ public:
 
   /// Null unless the table's values were saved as another type.
   const Migration* migration_of(std::uint32_t table) const;
+  /// Whether the saved entries of a table are restored.
+  bool restores(std::uint32_t table) const;
+  /// Whether what is restored differs from what was saved.
   bool migrates() const;
   /// Learns what a restore put into the store, and loads up to `memory_limit` of it.
   void adopt_store(std::size_t memory_limit);
@@ -83,6 +100,7 @@ private:
   }
 
   KeyedPart& declare_part(std::string_view name, const TypeInfo& key, const TypeInfo& value, MakePart make);
+  void discard_undeclared(const std::string& name);
   std::vector<std::string> add_list(List list, Redistribution redistribution);
 
   std::uint64_t name_hash_;
@@ -90,6 +108,7 @@ private:
   std::uint32_t parallelism_;
   const OperatorSnapshot* saved_;
   Store& store_;
+  bool may_drop_state_;
   Changes changes_;
   std::unique_ptr<Declared> declared_;
 };

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "weir/detail/instance_state.hpp"
+#include "weir/detail/ttl_change.hpp"
 #include "weir/error.hpp"
 
 namespace weir::detail {
@@ -58,8 +58,8 @@ struct KeySweeper : Sweeper {
 
   KeySweeper(InstanceState& state, const std::string& name, const Rules& rules, Purge purge_key)
       : Sweeper{rules},
-        lifetimes{state.table<K, Lifetime>(name + " (lifetimes)").space()},
-        queue{state.timers<K>(name + " (expiry)")},
+        lifetimes{state.table<K, Lifetime>(TtlChange::lifetimes_name(name)).space()},
+        queue{state.timers<K>(TtlChange::expiry_name(name))},
         purge{std::move(purge_key)} {}
 
   Millis written(const KeyedCall<K>& call) {

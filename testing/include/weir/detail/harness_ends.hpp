@@ -57,5 +57,10 @@ struct RecordingOf final : Recording {
   std::size_t taken = 0;
 };
 
+/// Records and lists of them, unless the user has given them an `operator<<`.
+template <class T>
+concept ShownAsJson = (Described<T> || (Container<T> && Described<Element<T>>)) && Encodable<T> &&
+                      !requires(std::ostream& out, const T& value) { out << value; };
+
 }  // namespace detail
 }  // namespace weir

@@ -28,6 +28,7 @@ public:
   std::vector<std::string> splits(const SplitRequest& request) final;
   void start(InstanceContext& context) final;
   std::unique_ptr<AnyReader> open_reader(const std::string& split, const std::string& position) final;
+  SourceExtension* runtime_extension() final { return held_->runtime_extension(); }
 
   AnySource& held() { return *held_; }
 

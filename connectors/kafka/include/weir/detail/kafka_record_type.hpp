@@ -21,8 +21,8 @@ struct KafkaEnvelope {
 /// What the Kafka source knows of its records: they are messages' values, or KafkaMessages around those.
 struct KafkaRecordType {
   RecordType value;
-  /// Null for plain values. Appends a KafkaMessage, and moves into it the one record of `decoded`, if that has one.
-  void (*append_message)(Batch& batch, KafkaEnvelope&& envelope, Batch& decoded) = nullptr;
+  /// Null for plain values. Appends a KafkaMessage, and moves into it that record of `decoded`, unless it is empty.
+  void (*append_message)(Batch& batch, KafkaEnvelope&& envelope, Batch& decoded, std::size_t index) = nullptr;
 };
 
 template <class T>
@@ -32,7 +32,7 @@ KafkaRecordType kafka_record_type(std::type_identity<T>) {
 
 template <class T>
 KafkaRecordType kafka_record_type(std::type_identity<KafkaMessage<T>>) {
-  const auto append_message = [](Batch& batch, KafkaEnvelope&& envelope, Batch& decoded) {
+  const auto append_message = [](Batch& batch, KafkaEnvelope&& envelope, Batch& decoded, std::size_t index) {
     KafkaMessage<T> message{.key = std::move(envelope.key),
                             .value = std::nullopt,
                             .headers = std::move(envelope.headers),
@@ -41,7 +41,7 @@ KafkaRecordType kafka_record_type(std::type_identity<KafkaMessage<T>>) {
                             .time = timestamp(envelope.time)};
     auto& messages = static_cast<BatchOf<KafkaMessage<T>>&>(batch);
     messages.push(std::move(message), envelope.time);
-    if (!decoded.empty()) messages.values()[messages.size() - 1].value.emplace(std::move(*values_of<T>(decoded)));
+    if (!decoded.empty()) messages.values()[messages.size() - 1].value.emplace(std::move(values_of<T>(decoded)[index]));
   };
   return {described_record_type<T>(), append_message};
 }

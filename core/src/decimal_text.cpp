@@ -5,19 +5,17 @@
 #include <algorithm>
 #include <array>
 
-#include "text.hpp"
-
 namespace weir::detail {
 namespace {
 
 bool skip_one_of(std::string_view& text, std::string_view characters) {
-  if (text.empty() || characters.find(text.front()) == npos) return false;
+  if (text.empty() || characters.find(text.front()) == std::string_view::npos) return false;
   text.remove_prefix(1);
   return true;
 }
 
 std::string_view take_digits(std::string_view& text) {
-  const std::string_view digits{text.begin(), std::ranges::find_if_not(text, is_digit)};
+  const std::string_view digits{text.begin(), std::ranges::find_if(text, [](char c) { return c < '0' || c > '9'; })};
   text.remove_prefix(digits.size());
   return digits;
 }
@@ -62,6 +60,17 @@ std::optional<ScaledDecimal> parse_decimal(std::string_view text, int scale) {
   for (; wanted > 0 && result.value != 0 && !result.too_large; --wanted) shift_in(0);
   if (negative) result.value = -result.value - (result.rounded ? 1 : 0);
   return result;
+}
+
+int decimals_needed(std::string_view text) {
+  skip_one_of(text, "-");
+  const std::string_view whole = take_digits(text);
+  const std::string_view fraction = skip_one_of(text, ".") ? take_digits(text) : std::string_view{};
+  const std::int64_t exponent = skip_one_of(text, "eE") ? take_exponent(text).value_or(0) : 0;
+  // Where the last digit that is not zero stands, counted from the point.
+  std::int64_t last = static_cast<std::int64_t>(fraction.find_last_not_of('0') + 1);
+  if (last == 0) last = static_cast<std::int64_t>(whole.find_last_not_of('0') + 1) - std::ssize(whole);
+  return static_cast<int>(std::clamp<std::int64_t>(last - exponent, 0, Decimal::most_digits));
 }
 
 void write_decimal(std::string& out, Int128 value, int scale) {

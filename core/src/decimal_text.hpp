@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/src/schema.hpp"
+#include "schema.hpp"
 
 // Decimal numbers to and from text, digit by digit, so that none passes through a double.
 namespace weir::detail {
@@ -15,6 +15,9 @@ struct ScaledDecimal {
 
 /// Reads a spelling like "-12.50" or "1.25e1". Gives nothing for any other.
 std::optional<ScaledDecimal> parse_decimal(std::string_view text, int scale);
+
+/// The least scale, up to 38, that keeps all digits of such a spelling.
+int decimals_needed(std::string_view text);
 
 /// With all the digits of its scale, as in "12.50".
 void write_decimal(std::string& out, Int128 value, int scale);

@@ -1,0 +1,180 @@
+#include "state_matching.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "operators/src/source_extension.hpp"
+#include "state/src/owner.hpp"
+#include "wiring.hpp"
+
+namespace weir::detail {
+namespace {
+
+bool holds_state(const OperatorSnapshot& saved) {
+  return std::ranges::any_of(saved.instances, [](const InstanceSnapshot& instance) {
+    return !instance.files.empty() || !instance.in_flight.empty() ||
+           std::ranges::any_of(instance.lists, [](const SavedList& list) { return !list.items.empty(); });
+  });
+}
+
+bool holds_transactions(const OperatorSnapshot& saved) {
+  const auto prepared = [](const SavedList& list) { return list.name == prepared_list_name && !list.items.empty(); };
+  return saved.signature.starts_with("sink") && std::ranges::any_of(saved.instances, [&](const auto& instance) {
+           return std::ranges::any_of(instance.lists, prepared);
+         });
+}
+
+class StateMatcher {
+public:
+  StateMatcher(const Graph& graph, const std::vector<std::string>& names, bool allow_dropped_state)
+      : graph_{graph}, names_{names}, allow_dropped_state_{allow_dropped_state}, matched_(names.size()) {}
+
+  std::vector<const OperatorSnapshot*> match(const Manifest& start) {
+    std::vector<const OperatorSnapshot*> homeless_output;
+    for (const auto& saved : start.operators) {
+      const auto vertex = static_cast<std::size_t>(std::ranges::find(names_, saved.name) - names_.begin());
+      const bool named = vertex < names_.size();
+      if (named && fits(vertex, saved)) matched_[vertex] = &saved;
+      else if (holds_transactions(saved)) homeless_output.push_back(&saved);
+      else if (holds_state(saved)) refuse_or_drop(saved, named ? &graph_.vertices[vertex] : nullptr);
+    }
+    for (const OperatorSnapshot* saved : homeless_output) find_sink_for(*saved);
+    for (std::size_t vertex = 0; vertex < names_.size(); ++vertex) check_kept_its_place(vertex);
+    return matched_;
+  }
+
+private:
+  bool fits(std::size_t index, const OperatorSnapshot& saved) const {
+    const Vertex& vertex = graph_.vertices[index];
+    // With nothing prepared, a sink has only its counts and the records on their way to it, which fit any target.
+    const bool free_to_change = vertex.kind == "sink" && !holds_transactions(saved);
+    return vertex.signature == saved.signature && (free_to_change || same_owner(vertex.owner, saved.owner));
+  }
+
+  void drop_or_throw(const OperatorSnapshot& saved, const std::string& refusal) const {
+    if (!allow_dropped_state_) throw Error{refusal};
+    warn_once("discarding the state of " + quote(saved.name));
+  }
+
+  void refuse_or_drop(const OperatorSnapshot& saved, const Vertex* namesake) const {
+    if (namesake == nullptr) {
+      return drop_or_throw(
+          saved, fmt::format("the checkpoint holds state for {}, and the job has no operator of that name. Restore the "
+                             "name, or pass --allow-dropped-state to discard the state.",
+                             quote(saved.name)));
+    }
+    if (namesake->signature != saved.signature) {
+      throw Error{
+          fmt::format("{} no longer fits its state: it was saved as \"{}\" and is now \"{}\". Change it back, or start "
+                      "afresh with an empty checkpoint folder.",
+                      quote(saved.name), printable(saved.signature), printable(namesake->signature))};
+    }
+    drop_or_throw(
+        saved,
+        fmt::format("{} no longer fits its state: it was saved for {} and is now for {}. Change it back, or pass "
+                    "--allow-dropped-state to discard the state.",
+                    quote(saved.name), owner_text(saved.owner), owner_text(namesake->owner)));
+  }
+
+  /// Unnamed sinks are numbered, so one that is added can take another's name.
+  void find_sink_for(const OperatorSnapshot& saved) {
+    for (std::size_t index = 0; index < names_.size() && !saved.owner.empty(); ++index) {
+      const bool taken = matched_[index] != nullptr && holds_state(*matched_[index]);
+      if (taken || graph_.vertices[index].owner != saved.owner) continue;
+      matched_[index] = &saved;
+      return;
+    }
+    const auto target = saved.owner.empty() ? "" : ", which wrote to " + owner_text(saved.owner);
+    drop_or_throw(
+        saved,
+        fmt::format(
+            "the checkpoint holds output that may not be committed yet, for the sink {}{}. This job has no "
+            "such sink. Run it once with that sink and stop it, or pass --allow-dropped-state to discard that output.",
+            quote(saved.name), target));
+  }
+
+  /// Two unnamed operators of one kind that change places also change names, and only their inputs show it.
+  void check_kept_its_place(std::size_t index) const {
+    const Vertex& vertex = graph_.vertices[index];
+    const OperatorSnapshot* saved = matched_[index];
+    const bool named_by_place = vertex.name.empty() && vertex.kind != "sink";
+    if (!named_by_place || saved == nullptr || !holds_state(*saved) || fed_as(index, *saved)) return;
+    for (std::size_t other = 0; other < names_.size(); ++other) {
+      const bool alike = graph_.vertices[other].name.empty() && graph_.vertices[other].signature == vertex.signature;
+      const bool has_own_state = matched_[other] != nullptr && fed_as(other, *matched_[other]);
+      if (!alike || has_own_state || !fed_as(other, *saved)) continue;
+      throw Error{fmt::format(
+          "the state of {0} seems to belong to the operator that is now called {1}. An unnamed operator "
+          "is called by its place in the job, so give that one .name({0}), and the other a name of its own.",
+          quote(saved->name), quote(names_[other]))};
+    }
+  }
+
+  bool fed_as(std::size_t vertex, const OperatorSnapshot& saved) const {
+    return match_wiring(graph_, names_, vertex, saved, LostFields::drop).has_value();
+  }
+
+  const Graph& graph_;
+  const std::vector<std::string>& names_;
+  bool allow_dropped_state_;
+  std::vector<const OperatorSnapshot*> matched_;
+};
+
+/// A source of today's job, and the splits that were saved under its name.
+struct SourceAndSplits {
+  std::string name;
+  std::unique_ptr<AnySource> source;
+  std::set<std::string> saved;
+  /// For a user's source, which cannot be asked about one split.
+  std::set<std::string> listed;
+
+  bool reads(const std::string& split) const {
+    const SourceExtension* extension = source->runtime_extension();
+    return extension != nullptr ? extension->reads(split) : listed.contains(split);
+  }
+
+  std::optional<std::string> split_lost_to(const SourceAndSplits& other) const {
+    for (const auto& split : saved) {
+      if (!other.saved.contains(split) && !reads(split) && other.reads(split)) return split;
+    }
+    return std::nullopt;
+  }
+};
+
+}  // namespace
+
+std::vector<const OperatorSnapshot*> match_state(const Graph& graph, const std::vector<std::string>& names,
+                                                 const Manifest& start, bool allow_dropped_state) {
+  return StateMatcher{graph, names, allow_dropped_state}.match(start);
+}
+
+void check_sources_kept_their_splits(const Graph& graph, const std::vector<std::string>& names,
+                                     const std::vector<const OperatorSnapshot*>& saved) {
+  std::vector<SourceAndSplits> sources;
+  for (std::size_t vertex = 0; vertex < names.size(); ++vertex) {
+    if (!graph.vertices[vertex].source) continue;
+    auto& entry = sources.emplace_back(SourceAndSplits{names[vertex], graph.vertices[vertex].source()});
+    if (saved[vertex] == nullptr) continue;
+    for (const auto& split : saved_splits(*saved[vertex])) entry.saved.insert(split.name);
+  }
+  if (sources.size() < 2) return;
+  for (auto& entry : sources) {
+    if (entry.saved.empty() || entry.source->runtime_extension() != nullptr) continue;
+    for (auto& split : entry.source->splits({})) entry.listed.insert(std::move(split));
+  }
+  for (const auto& one : sources) {
+    for (const auto& other : sources) {
+      const auto split = one.split_lost_to(other);
+      // Users' sources may well give their splits the same names, so for them only an exchange is a sign.
+      if (!split || (other.source->runtime_extension() == nullptr && !other.split_lost_to(one))) continue;
+      throw Error{
+          fmt::format("the checkpoint has a position in {0} for the source {1}, but {2} reads that now, so its "
+                      "records would come again. An unnamed source is called by its place in the job: put the "
+                      "sources back in their order, or give the one that reads {0} .name({1}).",
+                      quote(*split), quote(one.name), quote(other.name))};
+    }
+  }
+}
+
+}  // namespace weir::detail

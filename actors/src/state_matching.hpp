@@ -1,0 +1,17 @@
+#pragma once
+
+#include "graph.hpp"
+#include "state/src/snapshot.hpp"
+
+namespace weir::detail {
+
+/// Finds each vertex's saved state, or null if it starts empty. It goes by name, and checks that the state belongs to
+/// what now has that name. Throws an Error that says how to go on if state would be lost or misread.
+std::vector<const OperatorSnapshot*> match_state(const Graph& graph, const std::vector<std::string>& names,
+                                                 const Manifest& start, bool allow_dropped_state);
+
+/// Throws an Error if a source would go on with splits that another source now reads. It may block.
+void check_sources_kept_their_splits(const Graph& graph, const std::vector<std::string>& names,
+                                     const std::vector<const OperatorSnapshot*>& saved);
+
+}  // namespace weir::detail

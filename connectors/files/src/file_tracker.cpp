@@ -1,0 +1,298 @@
+#include "file_tracker.hpp"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "rotated_names.hpp"
+
+namespace weir::detail {
+namespace {
+
+constexpr int looks_to_remember = 5;
+constexpr int looks_to_hold = 2;
+/// How much of a file is read at once to find its first record.
+constexpr std::uint64_t longest_start = 64 << 10;
+
+}  // namespace
+
+std::unique_ptr<TrackedFile> FileTracker::track(const SavedSplit& split) {
+  auto position = FilePosition::from_bytes(split.position);
+  // Format 1 kept a position after a header alone.
+  if (split.records == 0) position = {.stamp = position.stamp};
+  if (split.ended && !position.read.tail) position.caught_up = true;
+  auto file = std::make_unique<TrackedFile>(context_, split.name, position);
+  tracked_.push_back(file.get());
+  return file;
+}
+
+std::vector<std::unique_ptr<FollowedReader>> FileTracker::look(Look look) {
+  look_ = look;
+  context_.draining = look != Look::usual;
+  sight(context_.inputs.list(), /*neighbours=*/false);
+  locate_tracked_files();
+
+  std::map<std::uint64_t, Held> still_held;
+  for (Sighting& sighting : sightings_) {
+    if (!sighting.claimed) judge(sighting, still_held);
+  }
+  held_ = std::move(still_held);
+  for (const auto& [path, file] : just_overwritten_) {
+    const auto keeps_it = [file = file](const auto& entry) { return entry.second.original == file; };
+    if (!file->missing() || std::ranges::any_of(held_, keeps_it)) continue;
+    log(LogLevel::warning, printable(path) +
+                               " was emptied or rewritten, and no copy of it is in sight. It is read from its start. "
+                               "Rows that were added just before that may be lost.");
+  }
+  retire_rotated_files();
+  if (look != Look::only) forget_missing_files();
+
+  by_identity_.clear();
+  by_path_.clear();
+  by_lead_.clear();
+  leads_indexed_ = false;
+  sightings_.clear();
+  just_overwritten_.clear();
+  newest_departed_.reset();
+  return std::exchange(added_, {});
+}
+
+/// Of several names for one file, the first stands.
+void FileTracker::sight(std::vector<ListedFile> files, bool neighbours) {
+  for (auto& file : files) {
+    const bool pipe = file.status.kind == FileStatus::Kind::pipe;
+    if (by_path_.contains(file.path) || (!pipe && by_identity_.contains(file.status.identity))) continue;
+    Sighting& sighting = sightings_.emplace_back(Sighting{std::move(file), neighbours});
+    by_path_[sighting.path] = &sighting;
+    if (!pipe) by_identity_[sighting.status.identity] = &sighting;
+  }
+}
+
+FileTracker::Sighting* FileTracker::find_by_identity(const TrackedFile& file) {
+  // One that was never opened, or that format 1 saved, has only its name.
+  const bool by_name = file.stamp().identity == 0 && !file.missing() && !file.file_position().overwritten;
+  const auto identity = by_name ? context_.inputs.files().status(file.path()).identity : file.stamp().identity;
+  const auto found = by_identity_.find(identity);
+  return found == by_identity_.end() || found->second->claimed || found->second->unread != nullptr ? nullptr
+                                                                                                   : found->second;
+}
+
+void FileTracker::locate_tracked_files() {
+  std::vector<TrackedFile*> elsewhere;
+  for (TrackedFile* file : tracked_) {
+    if (file->is_pipe()) {
+      if (const auto found = by_path_.find(file->path()); found != by_path_.end()) found->second->claimed = true;
+    } else if (Sighting* sighting = find_by_identity(*file)) {
+      locate(*file, sighting);
+    } else {
+      elsewhere.push_back(file);
+    }
+  }
+  if (elsewhere.empty() && just_overwritten_.empty()) return;
+
+  sight(context_.inputs.list_neighbours(), /*neighbours=*/true);
+  for (TrackedFile* file : elsewhere) {
+    // It may be from an input that the job had before.
+    const auto status = context_.inputs.files().status(file->path());
+    if (status.kind == FileStatus::Kind::file) sight({{file->path(), status}}, /*neighbours=*/true);
+  }
+  for (TrackedFile* file : elsewhere) {
+    const bool was_an_input = by_path_.contains(file->path()) && !by_path_.at(file->path())->neighbour;
+    if (was_an_input && !file->missing())
+      newest_departed_ = std::max(newest_departed_.value_or(0), file->stamp().modified);
+    locate(*file, find_by_identity(*file));
+  }
+}
+
+void FileTracker::locate(TrackedFile& file, Sighting* sighting) {
+  if (sighting == nullptr) return file.lost();
+  if (!file.has_records()) {
+    sighting->unread = &file;
+    // A job that does not follow reads all the files that it began with.
+    if (FileStamp::of(sighting->status) != file.stamp() && look_ != Look::only) return;
+  } else if (!file.is_still(*sighting)) {
+    newest_departed_ = std::max(newest_departed_.value_or(0), file.stamp().modified);
+    just_overwritten_[file.path()] = &file;
+    return file.overwritten();
+  }
+  sighting->claimed = true;
+  file.found(*sighting);
+}
+
+void FileTracker::index_leads() {
+  leads_indexed_ = true;
+  for (TrackedFile* file : tracked_) {
+    if (!file->has_records() || file->is_pipe()) continue;
+    const FilePosition position = file->file_position();
+    by_lead_[position.lead_length].emplace(position.lead, file);
+  }
+}
+
+void FileTracker::judge(Sighting& sighting, std::map<std::uint64_t, Held>& still_held) {
+  if (sighting.status.kind == FileStatus::Kind::pipe) return take_as_new(sighting, /*gzipped=*/false);
+  const auto stamp = FileStamp::of(sighting.status);
+  const auto before = held_.find(stamp.identity);
+  if (before != held_.end() && before->second.stamp == stamp) {
+    Held held = before->second;
+    const bool as_judged =
+        held.original->missing() == held.original_missing && held.original->has_records() == held.original_had_records;
+    const bool waited_enough = held.looks_left && (*held.looks_left == 0 || context_.draining);
+    if (as_judged && waited_enough)
+      return take_as_new(sighting, context_.inputs.fingerprinter().start_of(sighting.path, 0).gzipped);
+    if (held.looks_left) --*held.looks_left;
+    // An original without records can be rewritten unseen.
+    if (as_judged && held.original_had_records) return void(still_held.emplace(stamp.identity, held));
+  }
+
+  if (!leads_indexed_) index_leads();
+  const auto may_be_rotated = [&](const TrackedFile* file) {
+    return file->missing() && (sighting.path == file->path() || is_named_after(sighting.path, file->path()));
+  };
+  const auto is_rotated = [&](const std::string& input) { return is_named_after(sighting.path, input); };
+  const bool of_interest = !sighting.neighbour || sighting.unread != nullptr ||
+                           std::ranges::any_of(context_.inputs.paths(), is_rotated) ||
+                           std::ranges::any_of(tracked_, may_be_rotated);
+  if (!of_interest) return;
+  const std::uint64_t longest_lead = by_lead_.empty() ? 1 : by_lead_.rbegin()->first;
+  const auto start = context_.inputs.fingerprinter().start_of(sighting.path, std::min(longest_lead, longest_start));
+  Verdict verdict = compare_with_known(sighting, start);
+  if (verdict.kind == Verdict::Kind::fresh && !start.text.empty()) verdict = compare_with_unread(sighting);
+  if (verdict.kind == Verdict::Kind::perhaps_copy && context_.draining) verdict = {};
+  if (verdict.kind == Verdict::Kind::fresh) return take_as_new(sighting, start.gzipped);
+
+  if (sighting.unread != nullptr) sighting.unread->forget();
+  TrackedFile& original = *verdict.original;
+  if (verdict.kind == Verdict::Kind::successor) {
+    const bool set_aside = original.file_position().overwritten && sighting.path != original.path();
+    if (set_aside || (start.gzipped && !original.file_position().gzipped)) original.retire();
+    sighting.claimed = true;
+    return original.found(sighting, start.gzipped);
+  }
+  const bool for_good = verdict.kind == Verdict::Kind::copy;
+  if (for_good && before == held_.end())
+    log(LogLevel::info, fmt::format("{} is a copy of {}, so its rows are not read again.", printable(sighting.path),
+                                    printable(original.path())));
+  still_held[stamp.identity] = {.stamp = stamp,
+                                .original = &original,
+                                .original_missing = original.missing(),
+                                .original_had_records = original.has_records(),
+                                .looks_left = for_good ? std::nullopt : std::optional{looks_to_hold - 1}};
+}
+
+FileTracker::Verdict FileTracker::compare_with_known(const Sighting& sighting,
+                                                     const Fingerprinter::Start& start) const {
+  Verdict best;
+  const auto weight = [](Verdict::Kind kind) {
+    return kind == Verdict::Kind::successor      ? 3
+           : kind == Verdict::Kind::copy         ? 2
+           : kind == Verdict::Kind::perhaps_copy ? 1
+                                                 : 0;
+  };
+  for (const auto& [length, files] : by_lead_) {
+    if (start.text.size() < std::min(length, longest_start)) break;
+    const std::uint64_t hashed = std::min<std::uint64_t>(length, fingerprinted_bytes);
+    const std::uint64_t lead = length <= longest_start
+                                   ? hash_bytes(std::string_view{start.text}.substr(length - hashed, hashed))
+                                   : context_.inputs.fingerprinter().take(sighting.path, length).tail.value_or(0);
+    const auto [first, last] = files.equal_range(lead);
+    for (auto entry = first; entry != last && best.kind != Verdict::Kind::successor; ++entry) {
+      TrackedFile& original = *entry->second;
+      // However many files have the same rows, one of them is reason enough to wait.
+      const bool adds_nothing = best.kind != Verdict::Kind::fresh && !original.missing() && !start.gzipped &&
+                                !is_named_after(sighting.path, original.path());
+      if (adds_nothing) continue;
+      if (const Verdict verdict = compare(sighting, start.gzipped, original); weight(verdict.kind) > weight(best.kind))
+        best = verdict;
+    }
+  }
+  return best;
+}
+
+FileTracker::Verdict FileTracker::compare(const Sighting& sighting, bool gzipped, TrackedFile& original) const {
+  using Kind = Verdict::Kind;
+  const FilePosition position = original.file_position();
+  const bool named_as_copy =
+      is_named_after(sighting.path, original.path()) || is_named_after(sighting.path, original.former_path());
+  const bool looks_like_copy = named_as_copy || (gzipped && !position.gzipped);
+  const bool moved_whole =
+      position.stamp.modified == sighting.status.modified && position.read.length >= fingerprinted_bytes;
+  const bool saved_by_format_1 = !position.read.tail && position.read.length < fingerprinted_bytes;
+  const bool may_replace =
+      position.overwritten || has_same_file_name(sighting.path, original.path()) || moved_whole || saved_by_format_1;
+  if (original.missing() && !looks_like_copy && !may_replace) return {};
+
+  const Fingerprinter fingerprinter = context_.inputs.fingerprinter();
+  const Fingerprint found = fingerprinter.take(sighting.path, position.read.length);
+  const bool shorter = found.length < position.read.length;
+  if (!shorter && !found.matches(position.read)) return {};
+  if (!shorter && original.missing()) return {Kind::successor, &original};
+  if (shorter && found.length >= fingerprinted_bytes && found.head != position.read.head) return {};
+  const Kind held = looks_like_copy ? Kind::copy : Kind::perhaps_copy;
+  if (!shorter || original.missing()) return {held, &original};
+  // If the original has changed since it was located, the next look will know more.
+  const bool differs =
+      !fingerprinter.holds(original.path(), found) && fingerprinter.holds(original.path(), position.read);
+  return differs ? Verdict{} : Verdict{held, &original};
+}
+
+/// A file can be copied or compressed before any of it has been read.
+FileTracker::Verdict FileTracker::compare_with_unread(const Sighting& sighting) const {
+  const Fingerprinter fingerprinter = context_.inputs.fingerprinter();
+  for (const auto path : possible_originals(sighting.path)) {
+    const auto found = by_path_.find(path);
+    TrackedFile* original = found != by_path_.end() ? found->second->unread : nullptr;
+    if (original == nullptr || original->gone()) continue;
+    if (fingerprinter.holds(found->second->path, fingerprinter.take(sighting.path, UINT64_MAX)))
+      return {Verdict::Kind::copy, original};
+  }
+  return {};
+}
+
+void FileTracker::take_as_new(Sighting& sighting, bool gzipped) {
+  if (sighting.neighbour && sighting.unread == nullptr) {
+    const auto rotates = [&](const std::string& input) {
+      return is_rotation_of(sighting.path, std::filesystem::path{input}.lexically_normal().string());
+    };
+    if (newest_departed_ && sighting.status.modified > newest_departed_ &&
+        std::ranges::any_of(context_.inputs.paths(), rotates))
+      warn_once(
+          printable(sighting.path) +
+          " was rotated away before the job had seen it, and is not read. Follow its folder to read such files too.");
+    return;
+  }
+  if (sighting.unread == nullptr) {
+    auto file = track({.name = sighting.path});
+    sighting.unread = file.get();
+    added_.push_back(std::move(file));
+  }
+  sighting.claimed = true;
+  if (!sighting.unread->is_pipe()) sighting.unread->found(sighting, gzipped);
+}
+
+void FileTracker::retire_rotated_files() {
+  for (TrackedFile* file : tracked_) {
+    const auto is_rotated_from = [&](std::string_view original) {
+      return by_path_.contains(original) && is_rotation_of(file->path(), original);
+    };
+    const bool name_taken_over = !file->former_path().empty() && by_path_.contains(file->former_path());
+    if (name_taken_over || std::ranges::any_of(possible_originals(file->path()), is_rotated_from)) file->retire();
+  }
+}
+
+void FileTracker::forget_missing_files() {
+  // While an input is away, as on a share that is not mounted, its files are not gone.
+  const auto is_away = [&](const std::string& path) {
+    return path != "-" && context_.inputs.files().status(path).kind == FileStatus::Kind::missing;
+  };
+  const bool input_away = std::ranges::any_of(context_.inputs.paths(), is_away);
+  for (const auto& [identity, held] : held_) held.original->looks_missing = 0;
+  for (TrackedFile* file : tracked_) {
+    if (!file->missing() || file->is_open() || file->gone()) continue;
+    if (!input_away) ++file->looks_missing;
+    if (file->looks_missing > looks_to_remember || context_.draining) file->forget();
+  }
+  std::erase_if(held_, [](const auto& entry) { return entry.second.original->gone(); });
+  std::erase_if(tracked_, [](const TrackedFile* file) { return file->gone(); });
+}
+
+}  // namespace weir::detail

@@ -60,13 +60,17 @@ std::string delimiters_to_try(CsvDialect dialect) {
   return dialect.delimiter != 0 ? std::string{dialect.delimiter} : ",;\t|";
 }
 
+bool has_too_many_columns(std::string_view row, char delimiter) {
+  return static_cast<std::size_t>(std::ranges::count(row, delimiter)) >= most_columns;
+}
+
 /// Tries the row that starts at `offset`. Gives nothing if it cannot be cut with this dialect.
 std::optional<HeaderCandidate> try_as_header(std::string_view text, std::size_t offset, CsvDialect dialect,
                                              std::span<const WantedColumn> wanted) {
   const auto rest = text.substr(offset);
   const auto end = dialect.row_end(rest);
   const auto row = rest.substr(0, end == npos ? rest.find(dialect.newline) : end);
-  if (static_cast<std::size_t>(std::ranges::count(row, dialect.delimiter)) >= most_columns)
+  if (has_too_many_columns(row, dialect.delimiter))
     throw ValueError{fmt::format("the header has more than {} columns, which is the limit", most_columns)};
 
   HeaderCandidate candidate{.header = {.dialect = dialect, .length = std::min(offset + row.size() + 1, text.size())}};
@@ -124,6 +128,7 @@ std::optional<CsvHeader> find_csv_header(std::string_view text, const CsvHeaderS
 bool CsvHeader::is_repeated_by(std::string_view row) const {
   CsvDialect other = dialect;
   for (const char delimiter : dialect.delimiter + delimiters_to_try({.delimiter = 0})) {
+    if (has_too_many_columns(row, delimiter)) continue;
     other.delimiter = delimiter;
     const auto candidate = try_as_header(row, 0, other, wanted);
     if (!candidate || !candidate->fits()) continue;

@@ -212,9 +212,9 @@ Millis ValueParser::offset_in_zone(const WrittenTime& time, std::string_view tex
   if (!time.zone.empty() && !has_region) {
     if (const auto offset = zone_.offset_called(time.zone, time.local)) return *offset;
     throw ValueError{
-        fmt::format("has the zone {}, and such short names mean different zones in different places: {}. Say "
-                    "which is meant with --time-zone, such as Europe/Berlin for CET and CEST",
-                    quote(time.zone), quote(text))};
+        fmt::format("is not a time by itself: {}. A short name such as {} means different zones in different places. "
+                    "Say which is meant with --time-zone, such as Europe/Berlin for CET and CEST",
+                    quote(text), quote(time.zone))};
   }
   TimeZone zone = zone_;
   try {

@@ -178,8 +178,11 @@ void ValueParser::store_digits(std::string_view digits, const TypeInfo& type, vo
     return;
   }
   const auto number = plain_number(digits);
-  if (!number)
-    throw ValueError{"is NaN or Infinity, or is too large for a double: " + quote(digits) + ". Write null instead"};
+  if (!number) {
+    const bool has_digits = std::ranges::any_of(digits, is_digit);
+    throw ValueError{"is not a number: " + quote(digits) +
+                     (has_digits ? ". A double cannot hold it" : ". JSON has no NaN or Infinity: write null instead")};
+  }
   const auto exact = type.kind == Kind::exact_number && !number->whole ? Decimal::parse(digits) : std::nullopt;
   if (exact) *static_cast<ExactNumber*>(value) = ExactNumber::of(*exact, number->real);
   else store(*number, type, value);

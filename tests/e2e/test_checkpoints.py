@@ -217,7 +217,7 @@ def test_only_kept_checkpoints_and_their_files_stay(follow, tmp_path, kept):
     }
     state = {file.name for file in folder.glob("state-*")}
     assert state == {name for name in ever if any(name.encode() in file.read_bytes() for file in manifests)} != ever
-    assert len(list(folder.iterdir())) == len(state) + kept + len(["lock", "epoch", "completed"])
+    assert len(list(folder.iterdir())) == len(state) + kept + len(["lock", "epoch", "completed", "committed"])
 
 
 @pytest.mark.parametrize(
@@ -232,12 +232,11 @@ def test_a_job_that_no_longer_fits_is_refused(stopped, change, reason):
     assert counts() == [(0, 1), (10, 2)]
 
 
-def test_an_operator_may_be_added_but_its_state_is_not_dropped_unasked(stopped, follow):
+def test_a_sink_may_be_added_and_removed_after_a_stop(stopped, follow):
     append("2,a,1")
     terminate(follow(*CHECKPOINTS, "--late-output=late", checkpoint_interval="1h"))
+    succeed(*window(*CHECKPOINTS))
     assert len(committed("late")) == 1
-    assert 'holds state for "late output"' in fail(*window(*CHECKPOINTS))
-    assert "discarding the state" in succeed(*window(*CHECKPOINTS, "--allow-dropped-state")).stderr
     assert counts() == [(0, 1), (10, 2)]
 
 

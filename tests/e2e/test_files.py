@@ -319,7 +319,7 @@ def test_an_integer_beyond_64_bits_is_valid_json():
 
 def test_sums_do_not_wrap():
     assert totals(read(HEADER + f"1,a,{2**63 - 2}\n2,a,1\n")) == {"a": (2, 2**63 - 1)}
-    assert "does not fit in 64 bits" in refusal(HEADER + f"1,a,{2**63 - 1}\n2,a,1\n")
+    assert totals(read(HEADER + f"1,a,{2**63 - 1}\n2,a,1\n")) == {"a": (2, 2**63)}
     assert "too large for a double" in refusal(HEADER + "1,a,1e308\n2,a,1e308\n")
 
 

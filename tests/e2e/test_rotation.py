@@ -155,7 +155,7 @@ def test_a_job_that_does_not_follow_knows_its_files_on_a_resume(start):
     append("in/a", "c")
     os.rename("in/a", "in/renamed")
     os.remove("in/b")
-    append("in/b", "d")
+    append("in/new", "d")
     assert run(*WINDOW, *CHECKPOINTS, "--input=in").returncode == 0
     assert counts() == once("a", "b", "c", "d")
 

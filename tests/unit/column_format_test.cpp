@@ -199,7 +199,8 @@ TEST_CASE("a bad row leaves nothing behind in the batch") {
                    "name,items,id\nfirst,[{\"n\":1}],1\nb,[{,2\nc,[{\"n\":3}],x\n\xff,[],3\nd\n,[{\"n\":4}],4\n");
   CHECK(csv.rows == good);
   CHECK(csv.causes == Lines{R"("items" is not JSON, as a nested value must be: "[{")", R"("id" is not a number: "x")",
-                            R"("name" is not valid UTF-8. Save the file as UTF-8)",
+                            R"("name" is not valid UTF-8. Save the file as UTF-8, or name its encoding with )"
+                            "--encoding, such as windows-1252 or GBK",
                             "the row has 1 cell, and the header 3"});
 }
 

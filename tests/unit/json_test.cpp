@@ -38,6 +38,8 @@ TEST_CASE("a decoder that has learnt a layout reads every line as a fresh one do
                    pieces[random.up_to(std::ssize(pieces)) - 1]);
     }
     const auto fresh = make_decoder(weir::detail::Format::json, type, {});
+    // One line shows which names occur exactly, and is too few to learn a layout from.
+    decode(*fresh, usual);
     CAPTURE(line);
     REQUIRE(decode(*taught, line) == decode(*fresh, line));
   });

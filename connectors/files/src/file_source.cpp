@@ -9,6 +9,16 @@
 #include "weir/files.hpp"
 
 namespace weir::detail {
+namespace {
+
+Error replaced(const std::string& path, std::uint64_t line) {
+  return Error{fmt::format(
+      "{}:{}: the checkpoint had read up to here, but the file has been replaced or cut short since. Put it back, or "
+      "start afresh with an empty checkpoint folder. A job that follows its input reads such a file from its start.",
+      printable(path), line)};
+}
+
+}  // namespace
 
 SourceTraits PathSource::traits() const {
   const bool read_once =
@@ -51,24 +61,25 @@ void PathSource::find_moved_files(std::vector<SavedSplit>& splits) const {
   for (const auto& split : splits) files.push_back(tracker.track(split));
   const auto added = tracker.look(SplitFollower::Look::only);
 
-  std::set<std::string> unfinished_and_missing;
+  std::set<std::string> new_names;
+  for (const auto& file : added) new_names.emplace(file->standing().name);
+
   std::vector<SavedSplit> planned;
   for (std::size_t i = 0; i < splits.size(); ++i) {
     const TrackedFile& file = *files[i];
     SavedSplit& split = planned.emplace_back(std::move(splits[i]));
     if (file.missing()) {
+      // The new content may be a correction of the old, so reading it as well could count rows twice.
+      if (file.has_records() && new_names.contains(split.name)) throw replaced(split.name, file.file_position().line);
       // If there was more to read in it, its reader fails and says what became of it.
       split.ended = split.ended || file.file_position().caught_up;
-      if (!split.ended) unfinished_and_missing.insert(split.name);
+      if (!split.ended) new_names.erase(split.name);
     } else {
       split.name = file.path();
       split.position = file.position();
     }
   }
-  for (const auto& file : added) {
-    std::string name{file->standing().name};
-    if (!unfinished_and_missing.contains(name)) planned.push_back({.name = std::move(name)});
-  }
+  for (const auto& name : new_names) planned.push_back({.name = name});
   splits = std::move(planned);
 }
 

@@ -39,7 +39,7 @@ std::vector<std::unique_ptr<FollowedReader>> FileTracker::look(Look look) {
   held_ = std::move(still_held);
   for (const auto& [path, file] : just_overwritten_) {
     const auto keeps_it = [file = file](const auto& entry) { return entry.second.original == file; };
-    if (!file->missing() || std::ranges::any_of(held_, keeps_it)) continue;
+    if (look == Look::only || !file->missing() || std::ranges::any_of(held_, keeps_it)) continue;
     log(LogLevel::warning, printable(path) +
                                " was emptied or rewritten, and no copy of it is in sight. It is read from its start. "
                                "Rows that were added just before that may be lost.");

@@ -12,15 +12,13 @@ namespace weir::detail {
 ///
 /// Each look lists the files, and settles two questions.
 ///
-/// 1. *Where is each tracked file?* It is the file with its identity, if that still holds what was read. Otherwise it
-/// is
-///    *missing*. It is remembered for a few looks, since a rename can hide a file from one listing.
+/// 1. *Where is each tracked file?* It is the file with its identity, if that still holds what was read. Otherwise
+///    it is *missing*. It is remembered for a few looks, since a rename can hide a file from one listing.
 /// 2. *What is each other file?* One that starts with the first record of a tracked file, and agrees with it as far as
 ///    both go, may be a copy of it. Equal content alone is no proof, as two files may hold the same rows. So:
-///    - If the original is missing, and something else speaks for it, the copy *succeeds* it and is read on from the
-///    same
-///      position. That is: its name, that it is the original compressed, that the original was emptied in place, or
-///      that it has the original's time of writing.
+///    - If the original is missing, and something else speaks for it, the copy *succeeds* it and is read on from
+///      the same position. That is: its name, that it is the original compressed, that the original was emptied in
+///      place, or that it has the original's time of writing.
 ///    - If the original is still there, the copy is *held*, as the original may be about to go. It is held for good if
 ///      its name or compression says that it is a copy, and else for two looks.
 ///    - A copy that ends before the position has nothing new. It is held, and keeps its missing original remembered.

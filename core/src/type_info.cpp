@@ -22,8 +22,6 @@ void add_leaves(const LeafField& parent, std::vector<LeafField>& leaves) {
 
 }  // namespace
 
-void throw_damaged_bytes() { throw Error{"encoded data is damaged or of another type"}; }
-
 std::int64_t load_integer(const TypeInfo& type, const void* value) {
   std::uint64_t bits = 0;
   std::memcpy(&bits, value, type.width);

@@ -63,6 +63,8 @@ struct RunningJob::Parts {
   std::shared_future<void> done;
 };
 
+RunningJob start(const Job& job, Options options) { return {job, std::move(options)}; }
+
 RunningJob::RunningJob(const Job& job, Options options) {
   detail::occupy_standard_descriptors();
   detail::require_threads(threads_beside_the_actors);

@@ -21,6 +21,12 @@ void InstanceContext::reject(BadRecord record) {
   detail::Output<BadRecord>{*port}.push(std::move(record), detail::min_time);
 }
 
+std::uint64_t& InstanceContext::counter(const std::string& name) { return context_.metrics.counters[name]; }
+
+double& InstanceContext::gauge(const std::string& name) { return context_.metrics.gauges[name]; }
+
+Histogram& InstanceContext::histogram(const std::string& name) { return context_.metrics.histograms[name]; }
+
 void InstanceContext::retry(std::string_view server, detail::FunctionRef<void()> action) {
   using namespace std::chrono_literals;
   constexpr auto kind = "server_unavailable";

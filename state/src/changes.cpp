@@ -21,6 +21,8 @@ Change take_change(std::string_view& in) {
   return change;
 }
 
+void Changes::drop(std::uint32_t table, std::int64_t space) { drops_.push_back({table, space}); }
+
 void Changes::add(const Change& change) {
   // Blocks, because one growing string would need twice the memory while it moves.
   constexpr std::size_t block_bytes = 60 << 10;

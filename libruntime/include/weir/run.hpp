@@ -69,7 +69,7 @@ private:
 
 /// Starts a job within your own program: it takes no signals, and no port unless `options.http` says so.
 /// Throws UsageError for a wrong job or option.
-[[nodiscard]] inline RunningJob start(const Job& job, Options options = {}) { return {job, std::move(options)}; }
+[[nodiscard]] RunningJob start(const Job& job, Options options = {});
 
 /// Such as "1.0.0".
 std::string_view version();

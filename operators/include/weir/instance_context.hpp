@@ -30,9 +30,9 @@ public:
   std::optional<Duration> checkpoint_interval() const { return context_.checkpoint_interval; }
 
   /// The user's own metrics. The references last as long as the instance; they start at zero on each attempt.
-  std::uint64_t& counter(const std::string& name) { return context_.metrics.counters[name]; }
-  double& gauge(const std::string& name) { return context_.metrics.gauges[name]; }
-  Histogram& histogram(const std::string& name) { return context_.metrics.histograms[name]; }
+  std::uint64_t& counter(const std::string& name);
+  double& gauge(const std::string& name);
+  Histogram& histogram(const std::string& name);
 
   /// Calls `action` until it stops throwing TransientError, with growing pauses and a finding that names `server`.
   /// It blocks, which is backpressure, and gives up only when the job is cancelled.

@@ -36,6 +36,9 @@ inline std::uint64_t take_length(std::string_view& in) {
   throw_damaged_bytes();
 }
 
+void put_string(std::string& out, std::string_view text);
+void take_string(std::string_view& in, std::string& text);
+
 /// A count of items that follow. Each takes a byte at least, so damage cannot ask for unbounded memory.
 inline std::size_t take_count(std::string_view& in) {
   const std::uint64_t count = take_length(in);
@@ -48,8 +51,7 @@ void encode(std::string& out, const T& value) {
   if constexpr (Scalar<T>) {
     out.append(reinterpret_cast<const char*>(&value), sizeof value);
   } else if constexpr (Text<T>) {
-    put_length(out, value.size());
-    out.append(value);
+    put_string(out, value);
   } else if constexpr (Optional<T>) {
     put_length(out, value.has_value());
     if (value) encode(out, *value);
@@ -70,7 +72,7 @@ void decode(std::string_view& in, T& value) {
   } else if constexpr (Scalar<T>) {
     std::memcpy(static_cast<void*>(&value), take_bytes(in, sizeof value).data(), sizeof value);
   } else if constexpr (Text<T>) {
-    value = take_bytes(in, take_length(in));
+    take_string(in, value);
   } else if constexpr (Optional<T>) {
     value.reset();
     if (take_length(in) != 0) {

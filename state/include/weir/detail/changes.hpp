@@ -43,7 +43,7 @@ public:
   void add(const Change& change);
 
   /// Drops take effect before any put or erasure.
-  void drop(std::uint32_t table, std::int64_t space) { drops_.push_back({table, space}); }
+  void drop(std::uint32_t table, std::int64_t space);
 
   const std::vector<DroppedSpace>& drops() const { return drops_; }
   std::size_t bytes() const { return bytes_; }

@@ -41,29 +41,19 @@ struct Address {
   }
 
   /// A bound below every entry of `space` with this tag or a higher one.
-  static std::string bound(std::uint32_t table, std::int64_t space, Tag tag = 0) {
-    std::string bytes;
-    put_head(bytes, table, space, tag);
-    return bytes;
-  }
+  static std::string bound(std::uint32_t table, std::int64_t space, Tag tag = 0);
 
   /// A bound above every entry of `space`: tags are multiples of 16.
   static std::string end_of(std::uint32_t table, std::int64_t space) { return bound(table, space, ~Tag{0}); }
 
   template <class K>
   static void write(std::string& out, std::uint32_t table, std::int64_t space, const K& key) {
-    const auto hash = hash_key(key);
-    put_head(out, table, space, tag_of(hash));
-    put_big_endian(out, static_cast<std::uint16_t>(key_group_of(hash)));
+    write_head(out, table, space, hash_key(key));
     encode(out, key);
   }
 
 private:
-  static void put_head(std::string& out, std::uint32_t table, std::int64_t space, Tag tag) {
-    put_big_endian(out, table);
-    put_big_endian(out, static_cast<std::uint64_t>(space) ^ sign_bit);
-    put_big_endian(out, tag);
-  }
+  static void write_head(std::string& out, std::uint32_t table, std::int64_t space, std::uint64_t key_hash);
 };
 
 }  // namespace weir::detail

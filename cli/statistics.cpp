@@ -21,7 +21,10 @@ std::optional<Decimal> exact_sum(const Statistics::Accumulator& total) {
   const auto sum = checked_sum(total.decimal_sum, total.whole_sum);
   if (!sum || !total.fractions) return sum;
   // Release 1.0 summed decimal text as doubles. Fifteen digits leave out what that added, unless there were very many.
-  const auto restored = Decimal::parse(fmt::format("{:.15g}", total.fraction_sum));
+  // A large sum needs all of its digits for its cents.
+  const double old_sum = total.fraction_sum;
+  const auto restored =
+      Decimal::parse(std::abs(old_sum) < 1e11 ? fmt::format("{:.15g}", old_sum) : fmt::format("{}", old_sum));
   return restored ? checked_sum(*sum, *restored) : std::nullopt;
 }
 

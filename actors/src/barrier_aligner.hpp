@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "inlets.hpp"
 
 namespace weir::detail {

@@ -12,6 +12,8 @@ BlockingThreads::Seat& BlockingThreads::add(Actor& actor) {
   Lane& lane = lanes_[added_ % most_threads_];
   ++added_;
   const std::lock_guard lock{lane.mutex_};
+  if (lane.seats_.size() == 1) lane.seats_.front().actor.share_thread();
+  if (!lane.seats_.empty()) actor.share_thread();
   return lane.seats_.emplace_back(Seat{.actor = actor, .lane = lane});
 }
 

@@ -27,7 +27,7 @@ public:
     Nanos wake_at = never;
   };
 
-  /// Throws Error if it needs a thread and the system has none.
+  /// Comes before any message is sent. Throws Error if it needs a thread and the system has none.
   Seat& add(Actor& actor);
   /// From any thread.
   static void send(Seat& seat, Message message);

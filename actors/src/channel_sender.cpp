@@ -35,7 +35,7 @@ void ChannelSender::hurry(std::uint64_t checkpoint) {
     return barrier != nullptr && barrier->id.number <= checkpoint;
   };
   const auto last = std::find_if(waiting_.rbegin(), waiting_.rend(), is_hurried_barrier);
-  for (auto left = waiting_.rend() - last; left > 0; --left) send_first();
+  for (auto left = std::distance(last, waiting_.rend()); left > 0; --left) send_first();
   send_what_credits_allow();
 }
 

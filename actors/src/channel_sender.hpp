@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <list>
 
 #include "channels.hpp"
 #include "executor.hpp"
@@ -45,7 +45,8 @@ private:
   std::int64_t all_credits_;
   /// Below zero after `hurry`.
   std::int64_t credits_;
-  std::deque<message::OnChannel> waiting_;
+  /// A list takes no memory while it is empty, and a wide shuffle has a million channels.
+  std::list<message::OnChannel> waiting_;
   bool blocked_ = false;
   std::size_t& blocked_channels_;
 };

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "channel_sender.hpp"
 #include "pre_aggregation.hpp"
 

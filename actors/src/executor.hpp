@@ -20,6 +20,8 @@ public:
   virtual Next turn() = 0;
   /// Whether turns may block, and so must stay off the threads that do the computing.
   virtual bool blocking() const { return false; }
+  /// Tells one that may block, before its first turn, that others need its thread. It must then not block to wait.
+  virtual void share_thread() {}
 };
 
 /// Runs the actors of one attempt. Destroying it waits until none of their code is running.

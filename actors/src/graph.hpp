@@ -50,6 +50,8 @@ struct Vertex {
 
   /// Some of its results take earlier ones back.
   bool retracts = false;
+  /// They do unless a user's filter has removed those.
+  bool may_retract = false;
   /// It fails on a timestamp that is further than this from 1970.
   Millis furthest_time = max_time;
   std::vector<Edge> inputs;

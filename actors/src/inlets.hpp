@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <list>
 
 #include "channels.hpp"
 #include "executor.hpp"
@@ -16,7 +16,7 @@ namespace weir::detail {
 class Inlets {
 public:
   struct Channel : IncomingChannel {
-    std::deque<message::OnChannel> queue{};
+    std::list<message::OnChannel> queue{};
     /// How far the batch at the head has been processed.
     std::size_t next_record = 0;
     std::size_t next_mark = 0;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "edge_writer.hpp"
 
 namespace weir::detail {

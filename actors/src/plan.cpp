@@ -131,14 +131,23 @@ void Plan::fit_to_checkpoint(const Manifest& start, LostFields lost_fields) {
   }
 
   rescale_pending_ = rescaled;
-  for (auto& stage : stages_) {
+  for (std::size_t vertex = 0; vertex < stages_.size(); ++vertex) {
+    auto& stage = stages_[vertex];
     // The channels of those that it feeds depend on its instances, even if it has no state.
     if (const auto* namesake = start.find(stage.name))
       stage.parallelism = static_cast<std::uint32_t>(namesake->instances.size());
     if (stage.saved == nullptr) continue;
     const bool as_many = stage.saved->instances.size() == stage.parallelism;
     stage.same_layout = stage.same_layout && as_many;
-    if (stage.same_layout || std::ranges::none_of(stage.saved->instances, &InstanceSnapshot::unaligned)) continue;
+    if (std::ranges::none_of(stage.saved->instances, &InstanceSnapshot::unaligned)) continue;
+    if (may_have_been_renamed(graph_, names_, vertex, start)) {
+      throw Error{fmt::format(
+          "the last checkpoint holds records in flight to {0}, and unnamed operators of its kind were added, removed "
+          "or "
+          "moved since. Give .name({0}) to the one that was called so, or run the old job and take a savepoint.",
+          quote(stage.name))};
+    }
+    if (stage.same_layout) continue;
     throw Error{
         fmt::format("the inputs of {} or their record types changed, and the last checkpoint holds records in flight "
                     "on the old ones. Run the old job, take a savepoint, and restore from that.",
@@ -173,21 +182,21 @@ std::size_t Plan::stage_of(ActorId task) const {
   return static_cast<std::size_t>(std::ranges::upper_bound(stages_, task, {}, &Stage::first) - stages_.begin()) - 1;
 }
 
-void Plan::plan_splits(std::size_t vertex, std::uint32_t parallelism, bool input_ended) {
+void Plan::plan_splits(std::size_t vertex, const SplitPlanning& planning, bool input_ended) {
   auto& stage = stages_[vertex];
   if (stage.saved != nullptr) stage.splits = saved_splits(*stage.saved);
   const auto source = graph_.vertices[vertex].source();
   replayable_ = replayable_ && source->traits().replayable;
   if (input_ended) return;
-  if (SourceExtension* extension = source->runtime_extension()) extension->plan_splits(stage.splits, parallelism);
-  else add_listed_splits(*source, stage.splits, parallelism);
+  if (SourceExtension* extension = source->runtime_extension()) extension->plan_splits(stage.splits, planning);
+  else add_listed_splits(*source, stage.splits, planning.parallelism);
 }
 
 std::uint32_t Plan::choose_parallelism(std::size_t index, const Options& options, const Manifest& start) {
   const Vertex& vertex = graph_.vertices[index];
   const std::uint32_t wanted = vertex.parallelism > 0 ? vertex.parallelism : options.parallelism;
   if (vertex.source) {
-    plan_splits(index, wanted, start.finished);
+    plan_splits(index, {wanted, options.allow_dropped_state}, start.finished);
     if (follows_its_splits(*vertex.source())) return 1;
     // An instance with no split would hold the watermark back for a moment, and make results depend on speed.
     return static_cast<std::uint32_t>(std::clamp<std::size_t>(stages_[index].splits.size(), 1, wanted));

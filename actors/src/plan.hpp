@@ -8,6 +8,8 @@
 
 namespace weir::detail {
 
+struct SplitPlanning;
+
 /// An actor's number within one attempt. The coordinator is 0; operator instances follow, stage by stage.
 using ActorId = std::uint32_t;
 inline constexpr ActorId coordinator_id = 0;
@@ -84,7 +86,7 @@ public:
   bool replayable() const { return replayable_; }
 
 private:
-  void plan_splits(std::size_t vertex, std::uint32_t parallelism, bool input_ended);
+  void plan_splits(std::size_t vertex, const SplitPlanning& planning, bool input_ended);
   std::uint32_t choose_parallelism(std::size_t vertex, const Options& options, const Manifest& start);
   void fit_to_checkpoint(const Manifest& start, LostFields lost_fields);
   void number_actors();

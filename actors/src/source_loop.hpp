@@ -31,6 +31,7 @@ public:
   SourceLoop(Start start, std::function<void(SourceProgress)> tell_group);
 
   void set_paused(bool paused) { paused_ = paused; }
+  void stop_blocking() { may_block_ = false; }
   void drain() { draining_ = true; }
   void on_group_progress(GroupProgress progress) { group_news_ = progress; }
   bool paused() const { return paused_; }

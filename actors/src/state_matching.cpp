@@ -149,6 +149,23 @@ std::vector<const OperatorSnapshot*> match_state(const Graph& graph, const std::
   return StateMatcher{graph, names, allow_dropped_state}.match(start);
 }
 
+bool may_have_been_renamed(const Graph& graph, const std::vector<std::string>& names, std::size_t vertex,
+                           const Manifest& start) {
+  const Vertex& unnamed = graph.vertices[vertex];
+  if (!unnamed.name.empty()) return false;
+  const auto is_numbered = [&](std::string_view name) {
+    if (!name.starts_with(unnamed.kind)) return false;
+    name.remove_prefix(unnamed.kind.size());
+    return name.empty() || (name.starts_with('-') && name.find_first_not_of("0123456789", 1) == std::string::npos);
+  };
+  if (std::ranges::count_if(names, is_numbered) !=
+      std::ranges::count_if(start.operators, is_numbered, &OperatorSnapshot::name))
+    return true;
+  const OperatorSnapshot* namesake = start.find(names[vertex]);
+  const bool other_owner = namesake != nullptr && !namesake->owner.empty() && namesake->owner != unnamed.owner;
+  return other_owner && std::ranges::count(graph.vertices, namesake->owner, &Vertex::owner) > 0;
+}
+
 void check_sources_kept_their_splits(const Graph& graph, const std::vector<std::string>& names,
                                      const std::vector<const OperatorSnapshot*>& saved) {
   std::vector<SourceAndSplits> sources;

@@ -14,4 +14,9 @@ std::vector<const OperatorSnapshot*> match_state(const Graph& graph, const std::
 void check_sources_kept_their_splits(const Graph& graph, const std::vector<std::string>& names,
                                      const std::vector<const OperatorSnapshot*>& saved);
 
+/// Whether an unnamed operator's name may have been another's when `start` was taken. One that is added or removed
+/// renumbers the others of its kind.
+bool may_have_been_renamed(const Graph& graph, const std::vector<std::string>& names, std::size_t vertex,
+                           const Manifest& start);
+
 }  // namespace weir::detail

@@ -265,6 +265,10 @@ Actor::Next Task::rest() {
   return source_loop_->wait(*source_);
 }
 
+void Task::share_thread() {
+  if (source_loop_) source_loop_->stop_blocking();
+}
+
 void Task::enter(Activity activity) { cell_->enter(activity, services_.clock().steady()); }
 
 void Task::take_snapshots() {

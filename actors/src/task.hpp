@@ -28,6 +28,7 @@ public:
   void receive(Message message) override;
   Next turn() override;
   bool blocking() const override { return vertex_.blocking; }
+  void share_thread() override;
 
   /// After the last turn.
   void close();

@@ -10,7 +10,9 @@ TaskState::TaskState(Services& services, const Plan::Stage& stage, ActorId task,
       store_{services.stores->make_store()},
       state_{name_, task - stage.first, stage.parallelism, stage.saved, *store_, services.options.allow_dropped_state},
       writer_{*store_, *services.environment.files, services.options.checkpoint_dir, services.start.manifest.id.epoch,
-              self_} {}
+              self_} {
+  state_.saved_at = millis(services.start.manifest.taken);
+}
 
 void TaskState::offload(std::function<void()> work) {
   services_.executor.offload(self_, [this, work = std::move(work)] {

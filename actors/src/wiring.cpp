@@ -52,6 +52,8 @@ std::optional<InputMigrations> match_wiring(const Graph& graph, const std::vecto
   };
   InputMigrations migrations;
   for (const Wire& wire : wires_of(graph, names, vertex)) {
+    // A sink may gain inputs after its old ones, whose channels then keep their numbers.
+    if (rest.empty() && graph.vertices[vertex].kind == "sink") break;
     const std::size_t index = migrations.size();
     auto& migration = migrations.emplace_back();
     if (!skip(wire.before)) return std::nullopt;

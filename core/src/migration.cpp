@@ -19,17 +19,26 @@ std::size_t counterpart(const Shape& from, std::size_t index, const Shape& to) {
   return static_cast<std::size_t>(std::ranges::find(to.parts, from.parts[index].name, &Shape::name) - to.parts.begin());
 }
 
-bool fits(const Shape& saved, const Shape& current, LostFields lost_fields) {
+/// Fields may be missing from either.
+bool fits(const Shape& saved, const Shape& current) {
   const bool same_kind =
       saved.kind == current.kind || (saved.kind == Kind::number && current.kind == Kind::exact_number);
   if (!same_kind || saved.width != current.width) return false;
   if (!has_named_parts(saved) && saved.parts.size() != current.parts.size()) return false;
   for (std::size_t i = 0; i < saved.parts.size(); ++i) {
     const auto at = counterpart(saved, i, current);
-    const bool lost = at == current.parts.size();
-    if (lost ? lost_fields == LostFields::refuse : !fits(saved.parts[i], current.parts[at], lost_fields)) return false;
+    if (at < current.parts.size() && !fits(saved.parts[i], current.parts[at])) return false;
   }
   return true;
+}
+
+/// For shapes that otherwise fit.
+void list_lost_fields(const Shape& saved, const Shape& current, std::vector<std::string>& names) {
+  for (std::size_t i = 0; i < saved.parts.size(); ++i) {
+    const auto at = counterpart(saved, i, current);
+    if (at == current.parts.size()) names.push_back(quote(saved.parts[i].name));
+    else list_lost_fields(saved.parts[i], current.parts[at], names);
+  }
 }
 
 bool renumbers(const Shape& saved, const Shape& current) {
@@ -50,12 +59,22 @@ Migration::Migration(std::string_view saved_shape, const TypeInfo& type, std::st
       type_{&type},
       subject_{std::move(subject)},
       changes_values_{!same_encoding(saved_, current_)} {
-  if (fits(saved_, current_, lost_fields)) return;
-  const bool only_loses = fits(saved_, current_, LostFields::drop);
-  throw Error{fmt::format("the type of {} changed: it was saved as {} and is now {}. {}", subject_, saved_.text(),
-                          current_.text(),
-                          only_loses ? "Put the field back, or pass --allow-dropped-state to discard what it held."
-                                     : "A field cannot change its type: add one with a new name.")};
+  if (!fits(saved_, current_)) {
+    throw Error{
+        fmt::format("the type of {} changed: it was saved as {} and is now {}. A field cannot change its type: add one "
+                    "with a new name.",
+                    subject_, saved_.text(), current_.text())};
+  }
+  std::vector<std::string> lost;
+  list_lost_fields(saved_, current_, lost);
+  if (lost.empty()) return;
+  if (lost_fields == LostFields::refuse) {
+    throw Error{
+        fmt::format("the type of {} changed: it no longer has the field {}. Put the field back, or pass "
+                    "--allow-dropped-state to discard what it held.",
+                    subject_, fmt::join(lost, ", "))};
+  }
+  warn_once(fmt::format("discarding the field {} of {}", fmt::join(lost, ", "), subject_));
 }
 
 void Migration::convert(std::string_view& in, const Shape& saved, const Shape& current, const TypeInfo& type,

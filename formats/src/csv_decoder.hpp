@@ -71,27 +71,40 @@ private:
   }
 
   /// A quote that starts one cell and another that ends a later one make a valid row of many. The sign of that is that
-  /// each of its lines is a record by itself.
+  /// its lines are records by themselves.
   void refuse_swallowed_rows(std::string_view text, Batch& batch) {
     CsvDialect unquoted = header_.dialect;
     unquoted.quote = 0;
     CsvSplitter splitter{unquoted};
     const std::size_t size = batch.size();
-    std::size_t lines = 0;
     const auto is_record = [&](std::string_view line) {
       const CsvRow row = splitter.split(line);
-      return row.cells.size() == header_.names.size() && !append_or_undo(batch, [&] { store_.append(row, batch); });
+      const bool good =
+          row.cells.size() == header_.names.size() && !append_or_undo(batch, [&] { store_.append(row, batch); });
+      batch.truncate(size);
+      return good;
     };
-    for (; !text.empty(); ++lines) {
+    std::size_t lines = 0;
+    std::size_t records = 0;
+    while (!text.empty()) {
       const auto line = text.substr(0, text.find(unquoted.newline));
-      if (!trim(line).empty() && !is_record(line)) break;
       text.remove_prefix(std::min(line.size() + 1, text.size()));
+      if (trim(line).empty()) continue;
+      ++lines;
+      if (is_record(line)) ++records;
     }
-    batch.truncate(size);
-    if (!text.empty() || header_.names.size() == 1) return;
-    throw ValueError{
-        "a quote joins " + std::to_string(lines) +
-        " lines, each of which is a row by itself. If quotes are just text in this file, give --no-quotes"};
+    if (records < 2 || 2 * records <= lines || header_.names.size() == 1) return;
+    // Where any words make a record, the lines of a real cell often do.
+    const bool takes_any_words = is_record('x' + filler_cells(header_.names.size() - 1));
+    if (records < lines && takes_any_words) return;
+    throw ValueError{"a quote joins " + std::to_string(lines) + " lines, of which " + std::to_string(records) +
+                     " are rows by themselves. If quotes are just text in this file, give --no-quotes"};
+  }
+
+  std::string filler_cells(std::size_t count) const {
+    std::string cells;
+    for (; count > 0; --count) cells.append({header_.dialect.delimiter, 'x'});
+    return cells;
   }
 
   bool append_row(std::string_view text, Batch& batch) {

@@ -131,14 +131,18 @@ bool CsvHeader::is_repeated_by(std::string_view row) const {
     if (has_too_many_columns(row, delimiter)) continue;
     other.delimiter = delimiter;
     const auto candidate = try_as_header(row, 0, other, wanted);
-    if (!candidate || !candidate->fits()) continue;
+    // One with a column renamed still has the others.
+    if (!candidate || (!candidate->fits() && candidate->columns_found < 2)) continue;
     const CsvHeader& second = candidate->header;
     const bool same_places = second.cells == cells && second.further_cells == further_cells;
     if (same_places && delimiter == dialect.delimiter && second.names.size() == names.size()) return true;
-    throw ValueError{.cause = fmt::format("this is a second header, {}, which differs from the first, {}. Put the rows "
-                                          "under each into a file of their own",
-                                          list_names(second.names), list_names(names)),
-                     .spoils_the_rest = true};
+    throw ValueError{
+        .cause = fmt::format("this is a second header, {}, which {} the first, {}. Put the rows "
+                             "under each into a file of their own",
+                             list_names(second.names),
+                             delimiter == dialect.delimiter ? "differs from" : "has another separator than",
+                             list_names(names)),
+        .spoils_the_rest = true};
   }
   return false;
 }

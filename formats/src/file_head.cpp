@@ -59,6 +59,26 @@ void refuse_json_document(std::string_view path, std::string_view content, char 
     throw ValueError{fmt::format("this JSON is spread over several lines, and {}. Convert it with jq -c .", expected)};
 }
 
+std::size_t count_records_above(const CsvHeader& header, std::string_view text, const RecordType& type,
+                                const TextFormat& spelling) {
+  const char newline = header.dialect.newline;
+  auto above = trim(text.substr(0, header.length));
+  above = above.substr(0, above.rfind(newline) + 1);
+  if (above.empty()) return 0;
+  const auto decoder = make_csv_decoder(header, type, spelling);
+  const auto records = type.make_batch();
+  while (!above.empty()) {
+    std::string line{above.substr(0, above.find(newline))};
+    above.remove_prefix(line.size() + 1);
+    const std::size_t length = line.size();
+    // A spreadsheet pads a title with empty cells.
+    const bool padded = trim(line).ends_with(header.dialect.delimiter);
+    line.append(text_padding, '\0');
+    if (!padded && !header.dialect.is_comment(line)) decoder->decode_line({line.data(), length}, *records);
+  }
+  return records->size();
+}
+
 }  // namespace
 
 std::optional<FileHead> read_file_head(const FileStart& start, const RecordType& type, const TextFormat& spelling) {
@@ -89,6 +109,7 @@ std::optional<FileHead> read_file_head(const FileStart& start, const RecordType&
   if (!header) return std::nullopt;
   return FileHead{.bytes = mark_length + header->length,
                   .lines = static_cast<std::size_t>(std::ranges::count(text.substr(0, header->length), newline)),
+                  .records_above_header = count_records_above(*header, text, type, spelling),
                   .make_decoder = [=] { return make_csv_decoder(*header, type, spelling); }};
 }
 

@@ -22,6 +22,8 @@ struct FileStart {
 struct FileHead {
   std::size_t bytes = 0;
   std::size_t lines = 0;
+  /// How many of those lines are good records.
+  std::size_t records_above_header = 0;
   /// Each chunk that is decoded at the same time needs a decoder of its own.
   std::function<std::unique_ptr<Decoder>()> make_decoder;
 };

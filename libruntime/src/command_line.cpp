@@ -110,7 +110,8 @@ struct CommandLine::Parser {
     add("--checkpoints-kept", &options.checkpoints_kept, "How many are kept (1)");
     add("--unaligned-after", &options.unaligned_after, "When barriers start to overtake data (1s)");
     add("--restore", &options.restore, "Start from this savepoint");
-    add("--allow-dropped-state", &options.allow_dropped_state, "Discard saved state that the job no longer has a place for");
+    add("--allow-dropped-state", &options.allow_dropped_state,
+        "Discard saved state that the job no longer has a place for");
     add("--max-restarts", &options.max_restarts, "Restarts in a row after transient faults (10)");
     group = "Nodes";
     add("--coordinator", &options.coordinator, "HOST:PORT at which this node coordinates others");

@@ -72,6 +72,13 @@ bool Cursor::carries_retractions() const {
       origins_, [&](Origin origin) { return origin.port == 0 && graph_->vertices[origin.vertex].retracts; });
 }
 
+bool Cursor::may_carry_retractions() const {
+  const auto may_retract = [&](Origin origin) {
+    return origin.port == 0 && graph_->vertices[origin.vertex].may_retract;
+  };
+  return carries_retractions() || std::ranges::any_of(origins_, may_retract);
+}
+
 bool Cursor::timed() const {
   return std::ranges::all_of(origins_, [&](Origin origin) {
     const Vertex& vertex = graph_->vertices[origin.vertex];

@@ -88,11 +88,14 @@ Cursor add_timestamps(const Cursor& input, const RecordType& type, const TimeRul
   vertex.timed = true;
   vertex.time = rules;
   vertex.retracts = input.carries_retractions();
+  vertex.may_retract = input.may_carry_retractions();
   return input.then(std::move(vertex));
 }
 
 Cursor add_transformation(const Cursor& input, const char* kind, const RecordType& out, MakeOperator make) {
-  return input.then(vertex_of(kind, out, std::move(make)));
+  Vertex vertex = vertex_of(kind, out, std::move(make));
+  vertex.may_retract = vertex.kind == "filter" && input.may_carry_retractions();
+  return input.then(std::move(vertex));
 }
 
 Cursor add_function(const Input& input, const char* kind, const RecordType& out, MakeOperator make) {
@@ -105,11 +108,15 @@ Cursor add_two_input_function(const Input& left, const Input& right, const Recor
 
 Cursor name_aggregate(const Input& input, const Cursor& output, const AggregateName& name) {
   output.set_owner(name.parts);
-  if (!input.cursor.carries_retractions() || name.sight == AggregateName::Sight::whole_records) return output;
+  if (!input.cursor.may_carry_retractions() || name.sight == AggregateName::Sight::whole_records) return output;
   const auto problem = fmt::format("{} is fed by a changelog, and would take each retraction for one more record.",
                                    owner_text(name.parts));
   if (name.sight == AggregateName::Sight::through_function) {
     warn_once(problem + " Its function must look at `firing` to undo that.");
+    return output;
+  }
+  if (!input.cursor.carries_retractions()) {
+    warn_once(problem + " The filter before it must let only one firing of each window pass.");
     return output;
   }
   throw UsageError{

@@ -37,7 +37,10 @@ bool SinkOperator::finish(std::size_t) {
 }
 
 void SinkOperator::before_snapshot(CheckpointId id) {
+  const auto rejected = context_.metrics.records.rejected;
   if (auto transaction = sink_->prepare(id); !transaction.empty()) prepared_.emplace_back(id, std::move(transaction));
+  if (context_.ending && context_.metrics.records.rejected > rejected)
+    throw Error{"the sink called reject() in prepare(), after its output had ended. Call it in write() or flush()."};
 }
 
 void SinkOperator::commit(CheckpointId id) {

@@ -44,6 +44,12 @@ public:
   virtual std::vector<std::unique_ptr<FollowedReader>> look(Look look) = 0;
 };
 
+struct SplitPlanning {
+  std::uint32_t parallelism = 1;
+  /// The user has given --allow-dropped-state.
+  bool may_drop_state = false;
+};
+
 class SourceExtension {
 public:
   /// Such as "files". Positions that another kind saved are refused.
@@ -51,7 +57,7 @@ public:
   /// Whether a split of this name is one that the source would list.
   virtual bool reads(const std::string& split) const = 0;
   /// On the coordinator, in place of `splits`: turns the checkpoint's splits into those that the attempt starts with.
-  virtual void plan_splits(std::vector<SavedSplit>& splits, std::uint32_t parallelism) = 0;
+  virtual void plan_splits(std::vector<SavedSplit>& splits, const SplitPlanning& planning) = 0;
 
   /// If so, its splits come from `make_follower` and not from `splits` and `open_reader`.
   virtual bool follows() const { return false; }

@@ -197,7 +197,12 @@ StepResult SourceOperator::drain(std::size_t limit) {
     look(SplitFollower::Look::last);
     for (Split& split : splits_.all()) {
       const bool held_to_a_rate = settings_.rate_limiter != nullptr && split.backlogged;
-      if (held_to_a_rate || split.reader->backlog() > longest_rest_at_a_drain) splits_.rest(split);
+      if (!held_to_a_rate && split.reader->backlog() <= longest_rest_at_a_drain) continue;
+      splits_.rest(split);
+      log(LogLevel::warning,
+          fmt::format(
+              "the drain leaves the rest of {} unread, as the job is far behind in it. It had read {} records there.",
+              printable(split.saved.name), split.saved.records));
     }
   }
   if (Split* split = follower_ ? next_to_read() : nullptr) {

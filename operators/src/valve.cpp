@@ -5,8 +5,9 @@ namespace weir::detail {
 void Valve::restore(Millis watermark, const std::vector<ValveInput>& inputs) {
   watermark_ = watermark;
   settled_ = false;
-  if (inputs.size() == inputs_.size()) inputs_ = inputs;
-  else inputs_.assign(inputs_.size(), {.mark = watermark});
+  const std::size_t count = inputs_.size();
+  inputs_ = inputs.size() <= count ? inputs : std::vector<ValveInput>{};
+  inputs_.resize(count, {.mark = watermark});
 }
 
 void Valve::advance(std::size_t input, Millis mark) {

@@ -65,6 +65,9 @@ kafka_runs() {
   [[ -f $data/pid ]] && grep -qsF "$data/server.properties" "/proc/$(<"$data/pid")/cmdline"
 }
 
+# Sixteen bytes in base64 for URLs. Hexadecimal digits never need that alphabet's own two characters.
+new_cluster_id() { printf '%04x' $RANDOM $RANDOM $RANDOM $RANDOM | base64 | tr -d =; }
+
 install_server() {
   command -v java >/dev/null || install_missing default-jre-headless
   fetch_kafka
@@ -75,7 +78,7 @@ start_server() {
   configure_kafka
   local java=(java -Xmx384m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -cp "$kafka_jars/*") pid
   [[ -f $data/log/meta.properties ]] ||
-    "${java[@]}" kafka.tools.StorageTool format -t d2Vpci1sb2NhbC1rYWZrYQ -c "$data/server.properties" >"$data/output" 2>&1 ||
+    "${java[@]}" kafka.tools.StorageTool format -t "$(new_cluster_id)" -c "$data/server.properties" >"$data/output" 2>&1 ||
     { cat "$data/output" >&2; return 1; }
   : >"$data/output"
   setsid "${java[@]}" kafka.Kafka "$data/server.properties" </dev/null >>"$data/output" 2>&1 &

@@ -136,6 +136,54 @@ def test_a_rewritten_file_is_read_again_and_reported(start):
     assert "in/a was emptied or rewritten" in job.stderr
 
 
+def test_a_file_that_another_replaces_is_reported(start):
+    append("in/a", "a", "b")
+    job = start(*WINDOW, "--input=in", "--follow")
+    wait_for_records(job, 2)
+    append("in/.edited", "a", "c")
+    os.rename("in/.edited", "in/a")
+    drain(job)
+    assert counts() == [("a", 2), ("b", 1), ("c", 1)]
+    assert "in/a was replaced by another file" in job.stderr
+
+
+@pytest.mark.parametrize("earlier", [[], ["earlier"]], ids=["empty", "with a row"])
+def test_a_single_logs_rotations_are_read_though_the_job_never_saw_them(start, earlier):
+    Path("app.log").touch()
+    if earlier:
+        append("app.log", *earlier)
+    os.utime("app.log", (1000, 1000))
+    job = start(*WINDOW, *CHECKPOINTS, "--input=app.log", "--follow")
+    wait_until(lambda: [actor for actor in actors(job, "input") if actor["splits"]], "the job has seen the log")
+    wait_for_records(job, len(earlier))
+    stop(job)
+    for number, key in enumerate("ab", 1):
+        append("app.log", key)
+        shutil.copy("app.log", f"app.log.{number}")
+        Path("app.log").write_text("")
+    append("app.log", "c")
+    job = start(*WINDOW, *CHECKPOINTS, "--input=app.log", "--follow")
+    drain(job)
+    assert counts() == once(*earlier, "a", "b", "c")
+
+
+def test_a_drain_names_what_it_leaves_unread(start):
+    append("in/long", *["a"] * 100_000)
+    Path("in/other.csv").write_text(f"t,key\n{T0},a\n")
+    job = start(*WINDOW, "--input=in", "--follow", "--rate=100")
+    wait_for_records(job, 1)
+    drain(job)
+    assert "the drain leaves the rest of in/long unread" in job.stderr
+    assert 'in/other.csv stays unread unless more of it comes: there is no column "k"' in job.stderr
+
+
+def test_a_fresh_start_into_a_used_output_folder_is_warned_of():
+    append("in/a", "a")
+    assert "earlier run" not in run(*WINDOW, *CHECKPOINTS, "--input=in").stderr
+    shutil.rmtree("checkpoints")
+    assert "holds the output of an earlier run" in run(*WINDOW, *CHECKPOINTS, "--input=in").stderr
+
+
 def test_a_drain_reads_last_lines_and_names_one_that_is_unfinished(start):
     job = start(*WINDOW, "--input=in", "--follow")
     assert job.address

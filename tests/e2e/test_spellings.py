@@ -53,7 +53,7 @@ def test_a_number_that_is_a_key_keeps_its_digits():
 
 
 def test_a_decimal_comma_after_points_is_read():
-    assert results(window('t;v\n0;2.591,20\n'), "sum") == ["2591.2"]
+    assert results(window("t;v\n0;2.591,20\n"), "sum") == ["2591.2"]
 
 
 @pytest.mark.parametrize("rows_before", [0, 50_000])
@@ -110,7 +110,9 @@ def test_a_time_without_a_year_is_in_the_past_year(pattern, days_ago):
     assert "no year" in said
 
 
-@pytest.mark.parametrize("text", ["Date,v,Time\n2024-03-04,1,10:00\n", '{"Date":"2024-03-04","v":1,"Time":"10:00"}\n' * 40])
+@pytest.mark.parametrize(
+    "text", ["Date,v,Time\n2024-03-04,1,10:00\n", '{"Date":"2024-03-04","v":1,"Time":"10:00"}\n' * 40]
+)
 def test_a_time_may_be_joined_from_columns(text):
     assert results(window(text, time="Date,Time", shape="tumbling:1h"), "start") == ["2024-03-04T10:00:00.000Z"]
 
@@ -153,6 +155,18 @@ def test_a_name_may_mix_dots_and_nesting():
 
 def test_a_second_header_that_differs_cannot_be_set_aside():
     assert "input:3: this is a second header" in refusal("t,v,n\n0,1,100\nt,n,v\n0,200,2\n", "--bad-output=bad")
+    assert "this is a second header" in refusal("t,k,v,fee\n0,a,1,2\nt,k,fee,sum\n", "--key=k", "--bad-output=bad")
+    assert "has another separator than the first" in refusal("t,v\n0,1\nt;v\n0;2\n")
+
+
+def test_rows_above_the_header_are_warned_of_and_titles_are_not():
+    assert "2 of the lines above the header could be rows" in window("0,1\n0,2\nt,v\n0,4\n").stderr
+    assert "above the header" not in window("Sales,March\n2024-03-04,\n\nt,v\n0,4\n").stderr
+
+
+def test_a_stray_quote_is_found_whatever_follows_it():
+    assert "a quote joins 4 lines, of which 3 are rows" in refusal('t,v,n\n0,1,"big, red\n0,2,x\n0,4,x\n0,8,7"\n')
+    assert results(window('t,v,n\n0,1,"sizes\none, two, three\nand, so, on"\n'), "sum") == ["1"]
 
 
 DIALECTS = [

@@ -31,7 +31,9 @@ def append(*rows, name="in.jsonl"):
 @pytest.fixture
 def run_and_stop(start):
     def go(version, *flags, inputs=("in.jsonl",)):
-        job = start("upgraded_job", version, *(f"--input={name}" for name in inputs), "--follow", *HTTP, *CHECKPOINTS, *flags)
+        job = start(
+            "upgraded_job", version, *(f"--input={name}" for name in inputs), "--follow", *HTTP, *CHECKPOINTS, *flags
+        )
         rows = sum(len(Path(name).read_text().splitlines()) for name in inputs)
 
         def read():
@@ -98,7 +100,7 @@ def test_a_record_may_lose_a_field_if_the_user_says_so(run_and_stop):
     append((0, "a", 1))
     run_and_stop("status")
     append((1, "a", ASK))
-    assert DROP in finish("narrow", status=1).stderr
+    assert f'the field "note". Put the field back, or pass {DROP}' in finish("narrow", status=1).stderr
     assert printed(finish("narrow", DROP)) == [{"history": ["paid"]}]
 
 
@@ -109,6 +111,7 @@ def test_a_record_may_lose_a_field_if_the_user_says_so(run_and_stop):
         ("no-ttl", "event-ttl", True),
         ("clock-ttl", "event-ttl", True),
         ("event-ttl", "no-ttl", False),
+        ("event-ttl", "long-event-ttl", False),
         ("event-ttl", "clock-ttl", False),
     ],
 )
@@ -124,6 +127,8 @@ def test_a_window_that_would_count_retractions_is_refused():
     append((0, "a", 100), (70, "a", 1), (1, "a", 10))
     assert "is fed by a changelog" in finish("changelog", status=2).stderr
     assert printed(finish("changelog-by-hand")) == [111]
+    shutil.rmtree("checkpoints")
+    assert "The filter before it must" in finish("changelog-filtered").stderr
 
 
 def test_an_on_watermark_that_cannot_be_called_is_warned_of():

@@ -26,7 +26,8 @@ int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const auto wanted = wanted_columns(type, format);
   std::optional<CsvHeader> header;
   try {
-    header = find_csv_header(text, {.wanted = wanted, .dialect = {.delimiter = 0, .newline = newline}, .complete = true});
+    header =
+        find_csv_header(text, {.wanted = wanted, .dialect = {.delimiter = 0, .newline = newline}, .complete = true});
   } catch (const ValueError&) {
     return 0;
   }

@@ -93,6 +93,7 @@ weir::Stream<weir::Json> compose(const weir::Stream<Row>& rows, const std::strin
     return rows.key_by([](const Row&) { return LongerStatus::paid; }).process<Json>(Keeper<int>{});
   if (version == "no-ttl") return keyed.process<Json>(Expiring{});
   if (version == "event-ttl") return keyed.process<Json>(Expiring{weir::Ttl{10s, weir::TimeDomain::event}});
+  if (version == "long-event-ttl") return keyed.process<Json>(Expiring{weir::Ttl{1h, weir::TimeDomain::event}});
   if (version == "clock-ttl") return keyed.process<Json>(Expiring{weir::Ttl{24h}});
   if (version == "keyed-watermark") return keyed.process<Json>(Watcher{});
   if (version == "count") return hourly.aggregate(weir::count()).map(as_json);
@@ -105,7 +106,9 @@ weir::Stream<weir::Json> compose(const weir::Stream<Row>& rows, const std::strin
     if (sum.firing == weir::Firing::retraction) sum.value = -sum.value;
     return sum;
   };
-  const weir::Stream<Sum> parts = version == "changelog" ? weir::Stream<Sum>{minutes} : minutes.map(undo);
+  weir::Stream<Sum> parts = minutes;
+  if (version == "changelog-by-hand") parts = minutes.map(undo);
+  if (version == "changelog-filtered") parts = minutes.filter([](const Sum& sum) { return sum.value > 0; });
   return parts.key_by(&Sum::key).window(weir::tumbling(1h)).aggregate(weir::sum(&Sum::value)).map(as_json);
 }
 

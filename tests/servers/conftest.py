@@ -33,11 +33,14 @@ class Servers:
         self._call("stop", name)
         self.running.discard(name)
 
+    def close(self):
+        for name in list(self.running):
+            self.stop(name)
+        shutil.rmtree(self.folder)
+
 
 @pytest.fixture(scope="session")
 def servers():
     started = Servers()
     yield started
-    for name in list(started.running):
-        started.stop(name)
-    shutil.rmtree(started.folder)
+    started.close()

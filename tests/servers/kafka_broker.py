@@ -42,7 +42,16 @@ class Broker:
         """Limits what the user weir may do with a resource, such as --topic NAME."""
         jars = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")).glob("weir/kafka-*.?")
         tool = "java", "-XX:TieredStopAtLevel=1", "-cp", f"{max(jars)}/*", "kafka.admin.AclCommand"
-        call(*tool, "--bootstrap-server", self.server, "--add", "--allow-principal=User:weir", "--operation", operation, *resource)
+        call(
+            *tool,
+            "--bootstrap-server",
+            self.server,
+            "--add",
+            "--allow-principal=User:weir",
+            "--operation",
+            operation,
+            *resource,
+        )
 
     def configuration(self, topic):
         """What was set for the topic itself."""

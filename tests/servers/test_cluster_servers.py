@@ -38,7 +38,14 @@ def test_a_partition_and_its_healing_change_nothing_that_is_committed(servers, s
 def test_etcd_without_its_json_gateway_is_not_said_to_be_down(start, tmp_path):
     client, peer = free_address(), free_address()
     urls = [f"--{name}-urls=http://{client}" for name in ("listen-client", "advertise-client")]
-    start(shutil.which("etcd"), "--data-dir", tmp_path / "etcd", "--enable-grpc-gateway=false", *urls, f"--listen-peer-urls=http://{peer}")
+    start(
+        shutil.which("etcd"),
+        "--data-dir",
+        tmp_path / "etcd",
+        "--enable-grpc-gateway=false",
+        *urls,
+        f"--listen-peer-urls=http://{peer}",
+    )
 
     def listens():
         with socket.socket() as probe:

@@ -2,7 +2,9 @@
 
 import json
 import shutil
+import signal
 import time
+from random import Random
 
 import pytest
 from e2e.cluster import free_address
@@ -17,6 +19,15 @@ HTTP = "--http=127.0.0.1:0"
 def kafka(servers):
     servers.start("kafka")
     return Broker(servers.port_offset)
+
+
+@pytest.fixture
+def other_kafka(servers):
+    others = type(servers)()
+    others.port_offset += 100
+    others.start("kafka")
+    yield Broker(others.port_offset)
+    others.close()
 
 
 @pytest.fixture
@@ -59,10 +70,12 @@ def test_a_checkpoint_folder_from_a_backup_is_refused(kafka, start, checkpoints,
     shutil.copytree(tmp_path / "backup", tmp_path / "checkpoints")
     assert "Put the newer checkpoint back" in failure(*command, "--until-end")
     assert len(kafka.lines(output)) == 2
-    assert kafka.configuration(f"weir-commits-{output}") == {"cleanup.policy": "compact"}
+    assert kafka.configuration(f"weir-commits-{output}") == {"cleanup.policy": "compact", "segment.bytes": "4194304"}
 
 
-def test_several_nodes_start_at_the_end_and_write_each_result_once_through_a_lost_node(kafka, start, checkpoints, tmp_path):
+def test_several_nodes_start_at_the_end_and_write_each_result_once_through_a_lost_node(
+    kafka, start, checkpoints, tmp_path
+):
     topic, output, address = kafka.topic(4), kafka.topic(), free_address()
 
     def send(*seconds):
@@ -70,7 +83,9 @@ def test_several_nodes_start_at_the_end_and_write_each_result_once_through_a_los
             kafka.send(topic, events(*seconds, key=f"k{partition}"), partition)
 
     send(1, 2, 3)
-    command = window(kafka.url(topic), *checkpoints, "--output", kafka.url(output), "--kafka-start=latest", "--threads=1")
+    command = window(
+        kafka.url(topic), *checkpoints, "--output", kafka.url(output), "--kafka-start=latest", "--threads=1"
+    )
     coordinator = start(*command, "--coordinator", address, "--nodes=2", HTTP)
     worker = start(*command, "--join", address)
     wait_until(lambda: json.loads(api(coordinator, "/api/job"))["state"] == "running", "the job runs")
@@ -134,6 +149,48 @@ def test_a_topic_that_was_made_anew_is_refused_or_read_from_its_start(kafka, sta
     assert counts(finish(*command, "--allow-dropped-state").stdout) == [2 + messages]
 
 
+def test_a_topic_that_was_made_anew_with_fewer_partitions_is_refused_or_read(kafka, start, checkpoints):
+    topic = kafka.topic(3)
+    command = window(kafka.url(topic), *checkpoints)
+    kafka.send(topic, events(1), partition=2)
+    read_and_stop(start, command, 1)
+    kafka.delete(topic)
+    kafka.send(kafka.topic(name=topic), events(2))
+    assert "there is no such partition now" in failure(*command, "--until-end")
+    assert counts(finish(*command, "--allow-dropped-state").stdout) == [2]
+
+
+def test_a_topic_that_is_made_anew_while_the_job_stands_still_fails_it(kafka, start):
+    topic = kafka.topic()
+    kafka.send(topic, events(1, 2))
+    job = start(*window(kafka.url(topic), HTTP))
+    wait_until(lambda: records_read(job) == 2, "the messages are read")
+    job.popen.send_signal(signal.SIGSTOP)
+    stopped = time.monotonic()
+    kafka.delete(topic)
+    kafka.send(kafka.topic(name=topic), events(3, 4, 5))
+    wait_until(lambda: time.monotonic() > stopped + 1, "the job has been out of touch for a second")
+    job.popen.send_signal(signal.SIGCONT)
+    assert job.wait() == 1 and "made anew" in job.stderr, job.stderr
+
+
+def test_an_offset_belongs_to_its_cluster(kafka, start, checkpoints, other_kafka):
+    topic = kafka.topic()
+    kafka.send(topic, events(1))
+    read_and_stop(start, window(kafka.url(topic), *checkpoints), 1)
+    other_kafka.send(other_kafka.topic(name=topic), events(1, 2))
+    assert "it was saved in the cluster" in failure(*window(other_kafka.url(topic), *checkpoints, "--until-end"))
+
+
+def test_with_compression_a_result_is_judged_by_its_compressed_size(kafka, checkpoints, tmp_path):
+    topic, small = kafka.topic(), kafka.topic(max_message_bytes="2000")
+    keys = ["x" * 1200, Random(1).randbytes(600).hex(), *map(str, range(200))]
+    kafka.send(topic, [event for key in keys for event in events(1, key=key)])
+    flags = "--output", kafka.url(small), "--kafka-setting=compression.type=lz4", "--bad-output", tmp_path / "bad"
+    assert "emitted 201, late 0, rejected 1" in finish(*window(kafka.url(topic), *flags, *checkpoints)).stderr
+    assert len(kafka.lines(small)) == 201
+
+
 def test_a_topic_that_is_deleted_fails_the_job(kafka, start):
     topic = kafka.topic()
     kafka.send(topic, events(1))
@@ -144,7 +201,9 @@ def test_a_topic_that_is_deleted_fails_the_job(kafka, start):
 
 
 @pytest.mark.parametrize("exactly_once", [False, True])
-def test_a_result_that_the_topic_cannot_take_is_rejected_and_the_rest_are_written(kafka, checkpoints, tmp_path, exactly_once):
+def test_a_result_that_the_topic_cannot_take_is_rejected_and_the_rest_are_written(
+    kafka, checkpoints, tmp_path, exactly_once
+):
     topic, small = kafka.topic(), kafka.topic(max_message_bytes="600")
     kafka.send(topic, [event for key in [*range(200), "x" * 500] for event in events(1, key=str(key))])
     command = window(kafka.url(topic), "--output", kafka.url(small), *(checkpoints if exactly_once else []))
@@ -170,7 +229,9 @@ def test_a_missing_permission_fails_the_job_and_is_named(kafka, tmp_path):
     login = [f"--kafka-setting={setting}" for setting in (*LOGIN, "sasl.password=weir-secret")]
     command = window(f"kafka://{kafka.sasl_server}/{topic}", "--until-end", *login)
     for flags in [], ["--checkpoint-dir", tmp_path]:
-        assert "Write on one that it writes" in failure(*command, "--output", f"kafka://{kafka.sasl_server}/{read_only}", *flags)
+        assert "Write on one that it writes" in failure(
+            *command, "--output", f"kafka://{kafka.sasl_server}/{read_only}", *flags
+        )
     kafka.allow_only("Describe", "--topic", topic)
     assert "Read on a topic that it reads" in failure(*command)
 

@@ -142,7 +142,33 @@ def test_rows_that_the_table_refuses_are_rejected_and_the_rest_are_written(db, t
     done = db.load("checked", events, "--key=id", "--refused", tmp_path / "refused")
     assert "emitted 997, late 0, rejected 3" in done.stderr
     assert db.count("checked") == 997
-    assert sorted(int(json.loads(json.loads(line)["text"])["id"]) for line in committed(tmp_path / "refused")) == [3, 5, 700]
+    assert sorted(int(json.loads(json.loads(line)["text"])["id"]) for line in committed(tmp_path / "refused")) == [
+        3,
+        5,
+        700,
+    ]
+
+
+def test_a_refused_row_leaves_its_keys_earlier_one(db, tmp_path):
+    db.sql("CREATE TABLE earlier (id INT PRIMARY KEY, name TEXT, time TEXT, amount REAL CHECK (amount > 0), flag BOOL)")
+    events = [{"id": 1, "name": name, "time": T0, "amount": amount} for name, amount in [("a", 1), ("b", 1), ("c", -1)]]
+    db.load("earlier", events, "--key=id", "--refused", tmp_path / "refused")
+    assert (db.names("earlier"), len(committed(tmp_path / "refused"))) == (["b"], 1)
+
+
+@pytest.mark.parametrize("db", ["sqlite"], indirect=True)
+def test_sqlite_columns_that_change_values_are_noticed(db, tmp_path):
+    db.sql("CREATE TABLE loose (id REAL PRIMARY KEY, name STRING, time TEXT, amount REAL, flag BOOL)")
+    events = [{"id": number, "name": "a", "time": T0} for number in (2**53, 2**53 + 1)]
+    done = db.load("loose", events, "--key=id", "--refused", tmp_path / "refused")
+    assert "emitted 1, late 0, rejected 1" in done.stderr and 'in "name" as the number 7' in done.stderr
+
+
+@pytest.mark.parametrize("db", ["sqlite"], indirect=True)
+def test_pages_go_on_after_a_key_with_a_zero_byte(db):
+    db.load("zeros", [{"id": i, "name": f"it's\0{i:04}", "time": T0} for i in range(2100)], "--key=name")
+    read = job("--from", db.address, "--table=zeros").stdout
+    assert sorted(row["id"] for row in rows(read)) == list(range(2100))
 
 
 def test_numbers_come_back_exactly_or_are_rejected(db, tmp_path):
@@ -150,7 +176,17 @@ def test_numbers_come_back_exactly_or_are_rejected(db, tmp_path):
     small = [f'{{"id":{i},"ratio":{random.random() + 1!r},"price":12345678901234567890.01}}' for i in range(500)]
     huge = [f'{{"id":{2**63 + i},"ratio":0.30000000000000004,"price":-0.1}}' for i in range(2)]
     flags = "--exact", "--table=exact"
-    job(*flags, "--from=-", "--to", db.address, "--create", "--key=id", "--refused", tmp_path / "refused", input="\n".join(small + huge))
+    job(
+        *flags,
+        "--from=-",
+        "--to",
+        db.address,
+        "--create",
+        "--key=id",
+        "--refused",
+        tmp_path / "refused",
+        input="\n".join(small + huge),
+    )
     kept = small if db.server == "sqlite" else small + huge
     assert job(*flags, "--from", db.address).stdout.splitlines() == kept
     assert len(committed(tmp_path / "refused")) == len(small + huge) - len(kept)

@@ -57,7 +57,11 @@ struct CountingMoves {
   static Int result(const Accumulator& total) { return total.count; }
 };
 
-TEST_CASE("a key's many open windows expire without each moving the rest") {
+TEST_CASE("a key's many windows open, in either order, and expire without each moving the rest") {
+  Int step = 10;
+  SUBCASE("oldest first") {}
+  SUBCASE("newest first") { step = -10; }
+  CountedMoves::moves = 0;
   constexpr Int windows = 2000;
   weir::Harness harness;
   const auto events = harness.input<Event>();
@@ -65,9 +69,8 @@ TEST_CASE("a key's many open windows expire without each moving the rest") {
   const auto fast = harness.output(sessions.aggregate(CountingMoves{}));
   const auto general = harness.output(sessions.changelog().aggregate(CountingMoves{}));
   harness.together([&] {
-    for (Int i = 0; i < windows; ++i) events.push({"a", 1}, weir::Duration{i * 10});
+    for (Int i = 0; i < windows; ++i) events.push({"a", 1}, weir::Duration{i * step});
   });
-  CountedMoves::moves = 0;
   harness.finish();
   CHECK(fast.take().size() == windows);
   CHECK(general.take().size() == windows);

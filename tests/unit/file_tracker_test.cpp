@@ -151,6 +151,55 @@ TEST_CASE_FIXTURE(Follower, "a last line waits for its line break until the file
   CHECK(settle() == Lines{"a", "b", "bad 5", "c", "d", "e", "f"});
 }
 
+TEST_CASE_FIXTURE(Follower, "a file that comes back, or an upload that is tried again, is read on") {
+  const TemporaryFolder elsewhere;
+  append("moved.jsonl", row("a"));
+  append("upload.jsonl.part", row("b"));
+  clock.ahead = 60'000;
+  settle();
+  fs::rename(at("moved.jsonl"), elsewhere.path + "/moved");
+  fs::remove(at("upload.jsonl.part"));
+  settle();
+  REQUIRE(splits.empty());
+  fs::rename(elsewhere.path + "/moved", at("back.jsonl"));
+  append("upload.jsonl", row("b") + row("c"));
+  look();
+  restart();
+  CHECK(settle() == Lines{"a", "b", "c"});
+}
+
+TEST_CASE_FIXTURE(Follower, "the files of a folder that is not mounted yet are not taken for deleted") {
+  const TemporaryFolder elsewhere;
+  append("in.jsonl", row("a"));
+  settle();
+  fs::rename(folder.path, elsewhere.path + "/share");
+  fs::create_directory(folder.path);
+  restart();
+  settle();
+  restart();
+  fs::rename(elsewhere.path + "/share", folder.path);
+  CHECK(settle() == Lines{"a"});
+}
+
+TEST_CASE_FIXTURE(Follower, "a file that is named like a copy, and has more rows, is read") {
+  append("sales.jsonl", row("a"));
+  settle();
+  append("sales_eu.jsonl", row("a") + row("b"));
+  CHECK(settle() == Lines{"a", "a", "b"});
+}
+
+TEST_CASE_FIXTURE(Follower, "a rotated log holds windows open until its last rows are read") {
+  append("app.log", row("a"));
+  settle();
+  append("app.log", row("b"));
+  fs::rename(at("app.log"), at("app.log.1"));
+  append("app.log", row("c"));
+  look();
+  CHECK(holding_the_watermark() == 2);
+  read();
+  CHECK(holding_the_watermark() == 1);
+}
+
 TEST_CASE_FIXTURE(Follower, "files that come and go leave nothing behind") {
   const auto descriptors = [] { return std::distance(fs::directory_iterator{"/proc/self/fd"}, {}); };
   const auto before = descriptors();

@@ -122,6 +122,21 @@ TEST_CASE("an exception in user code fails the job once, with the operator's nam
   CHECK(running.metrics().restarts == 0);
 }
 
+TEST_CASE("a sink that rejects a record too late is told where to do it") {
+  struct RejectsInPrepare : weir::Sink<Int> {
+    void open(weir::InstanceContext& given) override { context = &given; }
+    void write(std::span<const Int> /*records*/) override {}
+    std::string prepare(weir::CheckpointId /*id*/) override {
+      context->reject({"here", "too late", ""});
+      return {};
+    }
+    weir::InstanceContext* context = nullptr;
+  };
+  weir::Job job{"rejecting"};
+  job.read(weir::records(std::vector<Int>{1})).write(RejectsInPrepare{}).rejected().for_each([](const auto&) {});
+  CHECK_FAILS_WITH(weir::start(job, {.checkpoint_interval = 1h}).wait(), "Call it in write() or flush()");
+}
+
 TEST_CASE("a transient fault restarts the job in process, until it has come too often") {
   const TemporaryFolder folder;
   std::atomic<int> faults = 2;

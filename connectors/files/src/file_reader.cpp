@@ -96,8 +96,9 @@ bool FileSplitReader::try_head() {
     head_ = read_file_head(start, split_.type, split_.spelling);
     // Half a header is no header.
     if (head_ && head_->bytes == tail_.size() && !resuming_) head_.reset();
-  } catch (const ValueError&) {
+  } catch (const ValueError& error) {
     // More may come, and mend it.
+    fault_of_head_ = error.cause;
   }
   return head_.has_value();
 }
@@ -109,6 +110,13 @@ bool FileSplitReader::read_head(ReadCall& call) {
     more = read_more(tail_, length);
     tail_.resize(length);
     if (!try_head()) continue;
+    fault_of_head_.clear();
+    if (head_->records_above_header > 0) {
+      warn_once(
+          fmt::format("{}: {} of the lines above the header could be rows, and are skipped as titles. If they are "
+                      "rows, move the header to the top, or name the columns with --header.",
+                      printable(input_->name()), head_->records_above_header));
+    }
     pass_over(head_->bytes);
     position_.line += head_->lines;
     records_close_themselves_ = head_->make_decoder()->records_close_themselves();
@@ -139,7 +147,7 @@ void FileSplitReader::resume(ReadCall& call) {
   if (!found.matches(read)) {
     throw FileChanged{
         fmt::format("{}:{}: the checkpoint had read up to here, but the file has been replaced or cut short since. "
-                    "Put it back, or start afresh with an empty checkpoint folder.",
+                    "Put it back, or start afresh with empty checkpoint and output folders.",
                     printable(input_->name()), split_.position.line)};
   }
   position_.line = split_.position.line;

@@ -52,6 +52,8 @@ public:
   bool has_records() const { return split_.position.has_records(); }
   /// Once it has caught up: whether the text ends with something that is not a whole line.
   bool holds_unfinished_line() const;
+  /// Why the text so far, if it were all, would have no header. Empty unless that was tried.
+  const std::string& fault_of_head() const { return fault_of_head_; }
   /// While set, such a line is read if it is a good record.
   void take_unfinished_line(bool take) { takes_unfinished_line_ = take; }
 
@@ -100,6 +102,7 @@ private:
   bool resuming_;
 
   std::optional<FileHead> head_;
+  std::string fault_of_head_;
   std::string first_bytes_;
   /// Those before the current chunk or, if there is none, before the position.
   std::string last_bytes_;

@@ -66,7 +66,13 @@ public:
   void recover(std::span<const std::string> prepared) override {
     const auto start = context_->start();
     AnySink::recover(prepared);
+    const bool starts_afresh =
+        context_->checkpoint_interval() && start.number == 0 && !context_->internals().state.saved();
     for (const auto& name : files_->list(folder_)) {
+      if (starts_afresh && name.starts_with("part-") && !name.starts_with("part-" + context_->run()))
+        warn_once(printable(folder_) +
+                  " holds the output of an earlier run, and this job starts afresh. If it reads the same input, its "
+                  "rows are there twice.");
       if (name.starts_with('.' + prefix_) && id_in(name.substr(1)).epoch < start.epoch)
         files_->remove(folder_ + '/' + name);
       if (name.starts_with(prefix_) && id_in(name).number > start.number) {

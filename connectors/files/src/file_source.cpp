@@ -14,7 +14,8 @@ namespace {
 Error replaced(const std::string& path, std::uint64_t line) {
   return Error{fmt::format(
       "{}:{}: the checkpoint had read up to here, but the file has been replaced or cut short since. Put it back, or "
-      "start afresh with an empty checkpoint folder. A job that follows its input reads such a file from its start.",
+      "start afresh with empty checkpoint and output folders. A job that follows its input reads such a file from its "
+      "start.",
       printable(path), line)};
 }
 
@@ -83,10 +84,10 @@ void PathSource::find_moved_files(std::vector<SavedSplit>& splits) const {
   splits = std::move(planned);
 }
 
-void PathSource::plan_splits(std::vector<SavedSplit>& splits, std::uint32_t parallelism) {
+void PathSource::plan_splits(std::vector<SavedSplit>& splits, const SplitPlanning& planning) {
   check_paths(splits);
   if (follow_) return;
-  if (splits.empty()) add_listed_splits(*this, splits, parallelism);
+  if (splits.empty()) add_listed_splits(*this, splits, planning.parallelism);
   else find_moved_files(splits);
 }
 

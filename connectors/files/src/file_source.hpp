@@ -22,7 +22,7 @@ public:
 private:
   std::string kind() const override { return "files"; }
   bool reads(const std::string& split) const override { return inputs_.covers(split); }
-  void plan_splits(std::vector<SavedSplit>& splits, std::uint32_t parallelism) override;
+  void plan_splits(std::vector<SavedSplit>& splits, const SplitPlanning& planning) override;
   bool follows() const override { return follow_.has_value(); }
   std::unique_ptr<SplitFollower> make_follower(OperatorContext& context) override;
 

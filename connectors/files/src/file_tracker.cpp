@@ -19,7 +19,7 @@ constexpr std::uint64_t longest_start = 64 << 10;
 std::unique_ptr<TrackedFile> FileTracker::track(const SavedSplit& split) {
   auto position = FilePosition::from_bytes(split.position);
   // Format 1 kept a position after a header alone.
-  if (split.records == 0) position = {.stamp = position.stamp};
+  if (split.records == 0 && !position.read.tail) position = {.stamp = position.stamp};
   if (split.ended && !position.read.tail) position.caught_up = true;
   auto file = std::make_unique<TrackedFile>(context_, split.name, position);
   tracked_.push_back(file.get());
@@ -37,13 +37,7 @@ std::vector<std::unique_ptr<FollowedReader>> FileTracker::look(Look look) {
     if (!sighting.claimed) judge(sighting, still_held);
   }
   held_ = std::move(still_held);
-  for (const auto& [path, file] : just_overwritten_) {
-    const auto keeps_it = [file = file](const auto& entry) { return entry.second.original == file; };
-    if (look == Look::only || !file->missing() || std::ranges::any_of(held_, keeps_it)) continue;
-    log(LogLevel::warning, printable(path) +
-                               " was emptied or rewritten, and no copy of it is in sight. It is read from its start. "
-                               "Rows that were added just before that may be lost.");
-  }
+  if (look != Look::only) warn_of_replaced_files();
   retire_rotated_files();
   if (look != Look::only) forget_missing_files();
 
@@ -52,7 +46,6 @@ std::vector<std::unique_ptr<FollowedReader>> FileTracker::look(Look look) {
   by_lead_.clear();
   leads_indexed_ = false;
   sightings_.clear();
-  just_overwritten_.clear();
   newest_departed_.reset();
   return std::exchange(added_, {});
 }
@@ -88,7 +81,7 @@ void FileTracker::locate_tracked_files() {
       elsewhere.push_back(file);
     }
   }
-  if (elsewhere.empty() && just_overwritten_.empty()) return;
+  if (elsewhere.empty() && !newest_departed_) return;
 
   sight(context_.inputs.list_neighbours(), /*neighbours=*/true);
   for (TrackedFile* file : elsewhere) {
@@ -109,10 +102,12 @@ void FileTracker::locate(TrackedFile& file, Sighting* sighting) {
   if (!file.has_records()) {
     sighting->unread = &file;
     // A job that does not follow reads all the files that it began with.
-    if (FileStamp::of(sighting->status) != file.stamp() && look_ != Look::only) return;
+    const bool changed = FileStamp::of(sighting->status) != file.stamp();
+    // It may have had records, and been copied and emptied, since the last look.
+    if (changed) newest_departed_ = std::max(newest_departed_.value_or(0), file.stamp().modified);
+    if (changed && look_ != Look::only) return;
   } else if (!file.is_still(*sighting)) {
     newest_departed_ = std::max(newest_departed_.value_or(0), file.stamp().modified);
-    just_overwritten_[file.path()] = &file;
     return file.overwritten();
   }
   sighting->claimed = true;
@@ -137,8 +132,7 @@ void FileTracker::judge(Sighting& sighting, std::map<std::uint64_t, Held>& still
     const bool as_judged =
         held.original->missing() == held.original_missing && held.original->has_records() == held.original_had_records;
     const bool waited_enough = held.looks_left && (*held.looks_left == 0 || context_.draining);
-    if (as_judged && waited_enough)
-      return take_as_new(sighting, context_.inputs.fingerprinter().start_of(sighting.path, 0).gzipped);
+    if (as_judged && waited_enough) return take_as_new_although(sighting, *held.original);
     if (held.looks_left) --*held.looks_left;
     // An original without records can be rewritten unseen.
     if (as_judged && held.original_had_records) return void(still_held.emplace(stamp.identity, held));
@@ -157,7 +151,8 @@ void FileTracker::judge(Sighting& sighting, std::map<std::uint64_t, Held>& still
   const auto start = context_.inputs.fingerprinter().start_of(sighting.path, std::min(longest_lead, longest_start));
   Verdict verdict = compare_with_known(sighting, start);
   if (verdict.kind == Verdict::Kind::fresh && !start.text.empty()) verdict = compare_with_unread(sighting);
-  if (verdict.kind == Verdict::Kind::perhaps_copy && context_.draining) verdict = {};
+  if (verdict.kind == Verdict::Kind::perhaps_copy && context_.draining)
+    return take_as_new_although(sighting, *verdict.original);
   if (verdict.kind == Verdict::Kind::fresh) return take_as_new(sighting, start.gzipped);
 
   if (sighting.unread != nullptr) sighting.unread->forget();
@@ -227,12 +222,15 @@ FileTracker::Verdict FileTracker::compare(const Sighting& sighting, bool gzipped
   if (!shorter && !found.matches(position.read)) return {};
   if (!shorter && original.missing()) return {Kind::successor, &original};
   if (shorter && found.length >= fingerprinted_bytes && found.head != position.read.head) return {};
-  const Kind held = looks_like_copy ? Kind::copy : Kind::perhaps_copy;
-  if (!shorter || original.missing()) return {held, &original};
   // If the original has changed since it was located, the next look will know more.
-  const bool differs =
-      !fingerprinter.holds(original.path(), found) && fingerprinter.holds(original.path(), position.read);
-  return differs ? Verdict{} : Verdict{held, &original};
+  const auto original_lacks = [&](const Fingerprint& text) {
+    return !original.missing() && !fingerprinter.holds(original.path(), text) &&
+           fingerprinter.holds(original.path(), position.read);
+  };
+  if (shorter && original_lacks(found)) return {};
+  const bool can_seek = !gzipped && !position.gzipped;
+  const bool is_copy = looks_like_copy && !(can_seek && original_lacks(fingerprinter.take(sighting.path, UINT64_MAX)));
+  return {is_copy ? Kind::copy : Kind::perhaps_copy, &original};
 }
 
 /// A file can be copied or compressed before any of it has been read.
@@ -248,25 +246,43 @@ FileTracker::Verdict FileTracker::compare_with_unread(const Sighting& sighting) 
   return {};
 }
 
+void FileTracker::take_as_new_although(Sighting& sighting, const TrackedFile& similar) {
+  take_as_new(sighting, context_.inputs.fingerprinter().start_of(sighting.path, 0).gzipped);
+  if (!sighting.claimed || warned_of_equal_files_) return;
+  warned_of_equal_files_ = true;
+  log(LogLevel::warning, fmt::format("{} starts with the same rows as {}. It is taken for another file, so those count "
+                                     "twice. The same goes for any more such files.",
+                                     printable(sighting.path), printable(similar.path())));
+}
+
 void FileTracker::take_as_new(Sighting& sighting, bool gzipped) {
   if (sighting.neighbour && sighting.unread == nullptr) {
     const auto rotates = [&](const std::string& input) {
       return is_rotation_of(sighting.path, std::filesystem::path{input}.lexically_normal().string());
     };
-    if (newest_departed_ && sighting.status.modified > newest_departed_ &&
-        std::ranges::any_of(context_.inputs.paths(), rotates))
-      warn_once(
-          printable(sighting.path) +
-          " was rotated away before the job had seen it, and is not read. Follow its folder to read such files too.");
-    return;
+    // Format 1 does not say when a file was written.
+    const bool written_since = newest_departed_ > 0 && sighting.status.modified > newest_departed_;
+    if (!written_since || std::ranges::none_of(context_.inputs.paths(), rotates)) return;
   }
-  if (sighting.unread == nullptr) {
-    auto file = track({.name = sighting.path});
+  const auto recalled = forgotten_.recall(sighting, context_.inputs.fingerprinter());
+  if (recalled || sighting.unread == nullptr) {
+    if (sighting.unread != nullptr) sighting.unread->forget();
+    auto file = track({.name = sighting.path, .position = recalled ? to_bytes(*recalled) : ""});
     sighting.unread = file.get();
     added_.push_back(std::move(file));
   }
   sighting.claimed = true;
   if (!sighting.unread->is_pipe()) sighting.unread->found(sighting, gzipped);
+}
+
+void FileTracker::warn_of_replaced_files() {
+  std::set<const TrackedFile*> with_a_copy;
+  for (const auto& [identity, held] : held_) with_a_copy.insert(held.original);
+  for (TrackedFile* file : tracked_) {
+    if (!file->missing() || !file->has_records() || with_a_copy.contains(file)) continue;
+    const auto namesake = by_path_.find(file->path());
+    if (namesake != by_path_.end() && !namesake->second->neighbour) file->warn_of_replacement();
+  }
 }
 
 void FileTracker::retire_rotated_files() {
@@ -279,17 +295,28 @@ void FileTracker::retire_rotated_files() {
   }
 }
 
+/// A share that is not mounted is missing, or is an empty folder in place of the one that had the files.
+bool FileTracker::is_an_input_away() {
+  std::vector<std::uint64_t> identities;
+  for (const auto& path : context_.inputs.paths()) {
+    if (path == "-") continue;
+    const auto status = context_.inputs.files().status(path);
+    if (status.kind == FileStatus::Kind::missing) return true;
+    identities.push_back(status.identity);
+  }
+  if (!sightings_.empty()) input_identities_ = identities;
+  return identities != input_identities_;
+}
+
 void FileTracker::forget_missing_files() {
-  // While an input is away, as on a share that is not mounted, its files are not gone.
-  const auto is_away = [&](const std::string& path) {
-    return path != "-" && context_.inputs.files().status(path).kind == FileStatus::Kind::missing;
-  };
-  const bool input_away = std::ranges::any_of(context_.inputs.paths(), is_away);
+  const bool input_away = is_an_input_away();
   for (const auto& [identity, held] : held_) held.original->looks_missing = 0;
   for (TrackedFile* file : tracked_) {
     if (!file->missing() || file->is_open() || file->gone()) continue;
     if (!input_away) ++file->looks_missing;
-    if (file->looks_missing > looks_to_remember || context_.draining) file->forget();
+    if (file->looks_missing <= looks_to_remember && !context_.draining) continue;
+    file->forget();
+    forgotten_.add(file->path(), file->file_position());
   }
   std::erase_if(held_, [](const auto& entry) { return entry.second.original->gone(); });
   std::erase_if(tracked_, [](const TrackedFile* file) { return file->gone(); });

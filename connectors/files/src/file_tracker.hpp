@@ -4,6 +4,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "forgotten_files.hpp"
 #include "tracked_file.hpp"
 
 namespace weir::detail {
@@ -21,6 +22,7 @@ namespace weir::detail {
 ///      place, or that it has the original's time of writing.
 ///    - If the original is still there, the copy is *held*, as the original may be about to go. It is held for good if
 ///      its name or compression says that it is a copy, and else for two looks.
+///      One that has more than the original is no copy.
 ///    - A copy that ends before the position has nothing new. It is held, and keeps its missing original remembered.
 ///    Any other file is new.
 ///
@@ -71,8 +73,11 @@ private:
   Verdict compare_with_known(const Sighting& sighting, const Fingerprinter::Start& start) const;
   Verdict compare(const Sighting& sighting, bool gzipped, TrackedFile& original) const;
   Verdict compare_with_unread(const Sighting& sighting) const;
+  void take_as_new_although(Sighting& sighting, const TrackedFile& similar);
   void take_as_new(Sighting& sighting, bool gzipped);
+  void warn_of_replaced_files();
   void retire_rotated_files();
+  bool is_an_input_away();
   void forget_missing_files();
 
   TrackingContext context_;
@@ -81,6 +86,10 @@ private:
   std::vector<TrackedFile*> tracked_;
   /// By identity.
   std::map<std::uint64_t, Held> held_;
+  ForgottenFiles forgotten_;
+  /// The identities of the input paths, when there were last files in them.
+  std::vector<std::uint64_t> input_identities_;
+  bool warned_of_equal_files_ = false;
 
   // Of the present look.
   std::deque<Sighting> sightings_;
@@ -90,9 +99,7 @@ private:
   std::map<std::uint64_t, std::unordered_multimap<std::uint64_t, TrackedFile*>> by_lead_;
   bool leads_indexed_ = false;
   std::vector<std::unique_ptr<FollowedReader>> added_;
-  /// The files that were overwritten since the last look, by their paths then.
-  std::map<std::string, TrackedFile*> just_overwritten_;
-  /// When the newest of the files that have just left the inputs was last seen to be written.
+  /// When the newest of the files that may just have been rotated was last seen to be written.
   std::optional<std::int64_t> newest_departed_;
 };
 

@@ -28,6 +28,13 @@ bool is_named_after(std::string_view path, std::string_view original) {
   return dot != npos && adds_to(name, base.substr(0, dot)) && without_gz(name).ends_with(base.substr(dot));
 }
 
+std::string_view without_upload_suffix(std::string_view path) {
+  for (const std::string_view suffix : {".part", ".partial", ".filepart", ".crdownload", ".tmp"}) {
+    if (path.ends_with(suffix)) return path.substr(0, path.size() - suffix.size());
+  }
+  return path;
+}
+
 bool has_same_file_name(std::string_view a, std::string_view b) { return file_name(a) == file_name(b); }
 
 std::vector<std::string_view> possible_originals(std::string_view path) {

@@ -10,6 +10,9 @@ namespace weir::detail {
 /// any folder.
 bool is_named_after(std::string_view path, std::string_view original);
 
+/// Without .part, .crdownload or another ending that a file has while it is being uploaded.
+std::string_view without_upload_suffix(std::string_view path);
+
 bool has_same_file_name(std::string_view a, std::string_view b);
 
 /// The paths in its own folder that `path` may be named after, by adding to their end.

@@ -64,18 +64,21 @@ void TrackedFile::found(const ListedFile& file, bool gzipped) {
   if (stamp.identity != position_.stamp.identity || !has_records()) close();
   if (stamp != position_.stamp) position_.caught_up = false;
   // Until it has been read, a file that has grown holds the watermark again.
-  if (stamp != position_.stamp && !reader_) at_end_ = false;
+  if (stamp != position_.stamp) at_end_ = false;
   if (file.path != path_) former_path_ = std::exchange(path_, file.path);
   if (file_ != nullptr) file_->rename(path_);
   position_.stamp = stamp;
   position_.gzipped = gzipped;
   position_.overwritten = false;
   missing_ = false;
+  warned_of_replacement_ = false;
   looks_missing = 0;
   awake_ = !position_.caught_up;
 }
 
 void TrackedFile::lost() {
+  // It may have grown just before it went.
+  if (!missing_ && file_ != nullptr) at_end_ = false;
   missing_ = true;
   awake_ = false;
   if (file_ != nullptr && (!file_->intact() || reader_->resuming())) close();
@@ -86,6 +89,15 @@ void TrackedFile::overwritten() {
   lost();
   position_.overwritten = true;
   position_.stamp.identity = 0;
+}
+
+void TrackedFile::warn_of_replacement() {
+  if (warned_of_replacement_) return;
+  warned_of_replacement_ = true;
+  log(LogLevel::warning,
+      fmt::format("{} was {}, and no copy of it is in sight. It is read from its start, so rows that it had before "
+                  "count twice. Rows that were added just before that may be lost.",
+                  printable(path_), position_.overwritten ? "emptied or rewritten" : "replaced by another file"));
 }
 
 void TrackedFile::forget() {
@@ -161,14 +173,20 @@ ReadStatus TrackedFile::read_file(ReadCall& call) {
   }
 
   const bool unfinished = reader_->holds_unfinished_line();
-  if (unfinished && (finished || context_.draining))
-    warn_once(printable(path_) +
-              " ends in an unfinished line that is not a good record. It stays unread unless the rest of it comes.");
+  if (unfinished && (finished || context_.draining)) warn_of_unread_end();
   const bool intact = file_->intact() && !reader_->resuming();
   if (intact && unchanged) position_.stamp = FileStamp::of(before);
   position_.caught_up = intact && unchanged && (finished || !unfinished);
   if (finished || !intact || !has_records()) close();
   return status;
+}
+
+void TrackedFile::warn_of_unread_end() const {
+  if (const auto& fault = reader_->fault_of_head(); !fault.empty())
+    return warn_once(fmt::format("{} stays unread unless more of it comes: {}.", printable(path_), fault));
+  const auto* end = position_.gzipped ? "gzip data that is cut short, or in a line" : "an unfinished line";
+  warn_once(fmt::format("{} ends in {} that is not a good record. It stays unread unless the rest of it comes.",
+                        printable(path_), end));
 }
 
 ReadStatus TrackedFile::read_last_line(ReadCall& call) {

@@ -55,6 +55,8 @@ public:
   /// Its file has other content now.
   void overwritten();
   void retire() { position_.retired = true; }
+  /// Another file has its name. It warns once each time that it goes missing.
+  void warn_of_replacement();
   /// Warns if it had more than was read.
   void forget();
 
@@ -67,6 +69,7 @@ private:
   bool open();
   void close();
   ReadStatus read_file(ReadCall& call);
+  void warn_of_unread_end() const;
   ReadStatus read_last_line(ReadCall& call);
 
   TrackingContext& context_;
@@ -84,6 +87,7 @@ private:
   /// The last read got to the end, though perhaps of an unfinished line.
   bool at_end_;
   bool missing_ = false;
+  bool warned_of_replacement_ = false;
   bool gone_ = false;
 };
 

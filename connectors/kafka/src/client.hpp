@@ -8,6 +8,9 @@
 
 namespace weir::detail {
 
+/// A broker that is starting may not know a topic for a moment.
+inline constexpr Nanos unknown_topic_patience = 3000 * nanos_per_milli;
+
 /// A topic, and how to reach it.
 struct KafkaEndpoint {
   std::string brokers;

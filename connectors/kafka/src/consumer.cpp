@@ -106,6 +106,20 @@ void KafkaConsumer::wake_fetcher() {
   changed_.notify_one();
 }
 
+std::uint64_t KafkaConsumer::interruptions() {
+  const std::scoped_lock lock{mutex_};
+  count_silence();
+  return interruptions_;
+}
+
+void KafkaConsumer::count_silence() {
+  constexpr Nanos longest_silence = 1000 * nanos_per_milli;
+  const Nanos now = system_clock().steady();
+  if (now - silent_since_ < longest_silence) return;
+  ++interruptions_;
+  silent_since_ = now;
+}
+
 bool KafkaConsumer::report_outage() {
   constexpr auto kind = "server_unavailable";
   const std::scoped_lock lock{mutex_};
@@ -139,6 +153,9 @@ void KafkaConsumer::keep_watching() {
       permanent_fault = error.what();
     }
     lock.lock();
+    count_silence();
+    silent_since_ = system_clock().steady();
+    if (!outage.empty()) ++interruptions_;
     outage_ = std::move(outage);
     if (!permanent_fault.empty()) permanent_fault_ = std::move(permanent_fault);
   }
@@ -165,13 +182,11 @@ void KafkaConsumer::ask_for_ends() {
 }
 
 void KafkaConsumer::check_topic_exists() {
-  // A broker that is starting may not know the topic for a moment.
-  constexpr Nanos patience = 3000 * nanos_per_milli;
   const auto& topic = client_.endpoint().topic;
   const auto since = std::exchange(unknown_since_, std::nullopt);
   if (client_.count_partitions(topic) > 0) return;
   unknown_since_ = since.value_or(system_clock().steady());
-  if (system_clock().steady() - *unknown_since_ < patience) return;
+  if (system_clock().steady() - *unknown_since_ < unknown_topic_patience) return;
   throw Error{fmt::format(
       "{}: topic {} has been deleted. Create it again, and pass --allow-dropped-state to read it from its start.",
       client_.server(), quote(topic))};

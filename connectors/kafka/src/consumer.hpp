@@ -20,6 +20,7 @@ public:
   ~KafkaConsumer();
 
   InstanceContext& context() const { return context_; }
+  bool may_drop_state() const { return context_.internals().state.may_drop_state(); }
   KafkaClient& client() { return client_; }
 
   /// As KafkaClient::offset_at, but waits for a server that is away.
@@ -35,10 +36,13 @@ public:
   End end_of(std::int32_t partition);
   /// Makes librdkafka look at its queues now. Once one was full, it otherwise sleeps for up to a second.
   void wake_fetcher();
+  /// Goes up whenever the brokers fail to say where the partitions end, or have not said so for a second.
+  std::uint64_t interruptions();
   /// Raises or resolves the finding, and returns whether the server is away. Throws an Error if waiting cannot help.
   bool report_outage();
 
 private:
+  void count_silence();
   void keep_watching();
   void ask_for_ends();
   void check_topic_exists();
@@ -59,6 +63,8 @@ private:
   std::string permanent_fault_;
   /// For the watcher alone: since when the brokers have said that there is no such topic.
   std::optional<Nanos> unknown_since_;
+  std::uint64_t interruptions_ = 0;
+  Nanos silent_since_ = system_clock().steady();
   bool woken_ = false;
   bool closing_ = false;
   std::thread watcher_;

@@ -32,12 +32,12 @@ KafkaEnvelope envelope_of(const rd_kafka_message_t& message, Millis time) {
 
 }  // namespace
 
-void refuse_other_log(InstanceContext& context, const std::string& split, std::string_view sign) {
+void refuse_other_log(bool may_drop_state, const std::string& split, std::string_view sign) {
   const auto fault = fmt::format(
-      "{}: the checkpoint's offset is from another topic of this name, as {}. The topic was made anew, or is in "
+      "{}: the job's offset is from another topic of this name, as {}. The topic was made anew, or is in "
       "another cluster.",
       split, sign);
-  if (!context.internals().state.may_drop_state())
+  if (!may_drop_state)
     throw Error{fault + "\nTo keep the job's state and read this topic from its start, pass --allow-dropped-state."};
   log(LogLevel::warning, fault + " It is read from its start.");
 }
@@ -61,7 +61,8 @@ KafkaPartitionReader::KafkaPartitionReader(std::shared_ptr<KafkaConsumer> consum
       tombstones_{consumer_->context().counter("kafka_tombstones_skipped")},
       next_{range_.from.next},
       witness_{range_.from.witness},
-      checking_{first_to_fetch() < next_} {}
+      checking_{first_to_fetch() < next_},
+      interruptions_{consumer_->interruptions()} {}
 
 std::int64_t KafkaPartitionReader::first_to_fetch() const {
   // Without a witness it looks for one. A transaction's marker may lie between.
@@ -76,11 +77,25 @@ void KafkaPartitionReader::take_earlier(const rd_kafka_message_t& message) {
       range_.from.witness && (found.offset != range_.from.witness->offset || found.hash != range_.from.witness->hash);
   if (!differs) {
     witness_ = found;
+    range_.from.witness.reset();
     return;
   }
-  refuse_other_log(consumer_->context(), range_.split,
+  refuse_other_log(consumer_->may_drop_state(), range_.split,
                    fmt::format("offset {} holds another message than it did", found.offset));
   start_again();
+}
+
+/// The topic may have been made anew while the brokers could not be asked, and librdkafka would just go on in it.
+void KafkaPartitionReader::check_again_if_interrupted() {
+  const auto seen = std::exchange(interruptions_, consumer_->interruptions());
+  // With a backlog it would lose what has been fetched, and over a slow link again and again.
+  if (seen == interruptions_ || checking_ || !witness_ || !waited_for_more_) return;
+  range_.from.witness = witness_;
+  range_.earliest = 0;
+  range_.end = next_;
+  checking_ = true;
+  awaited_.reset();
+  fetch_.reset();
 }
 
 void KafkaPartitionReader::start_again() {
@@ -112,6 +127,7 @@ std::optional<std::uint64_t> KafkaPartitionReader::backlog() const {
 }
 
 ReadStatus KafkaPartitionReader::read_records(ReadCall& call) {
+  check_again_if_interrupted();
   // Not begun on opening: the other partitions' look-ups would each wait behind a fetch.
   if (!fetch_ && !ended())
     fetch_.emplace(consumer_->client(), consumer_->client().endpoint().topic, range_.partition,
@@ -129,6 +145,7 @@ ReadStatus KafkaPartitionReader::read_records(ReadCall& call) {
     else take(*message, call);
   }
   consumer_->report_outage();
+  waited_for_more_ = queue_empty && backlog() == 0;
   const bool running_low = !offsets_.empty() && queued < low_queue;
   if (running_low && backlog() > queued) consumer_->wake_fetcher();
   // Finding that it has caught up can move `next_` to the end, so this is asked first.
@@ -165,8 +182,13 @@ void KafkaPartitionReader::take_event(const rd_kafka_message_t& event) {
     next_ = std::max(next_, std::min(event.offset, range_.until.value_or(max_time)));
     return;
   }
-  if (event.err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET || event.err == RD_KAFKA_RESP_ERR_OFFSET_OUT_OF_RANGE)
-    throw_offset_gone(range_.split, next_, "the broker says that it is out of range");
+  if (event.err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET || event.err == RD_KAFKA_RESP_ERR_OFFSET_OUT_OF_RANGE) {
+    if (!checking_) throw_offset_gone(range_.split, next_, "the broker says that it is out of range");
+    // Retention may have taken just the witness.
+    checking_ = false;
+    fetch_.reset();
+    return;
+  }
   try {
     consumer_->client().fail(event.err, "read " + place(next_), rd_kafka_message_errstr(&event));
   } catch (const TransientError& error) {

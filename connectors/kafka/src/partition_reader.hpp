@@ -35,6 +35,7 @@ private:
   bool ended() const { return range_.until && next_ >= *range_.until && !checking_; }
   std::int64_t first_to_fetch() const;
   void take_earlier(const rd_kafka_message_t& message);
+  void check_again_if_interrupted();
   void start_again();
   void take(const rd_kafka_message_t& message, ReadCall& call);
   void take_event(const rd_kafka_message_t& event);
@@ -56,6 +57,9 @@ private:
   std::optional<KafkaPosition::Witness> witness_;
   /// It has yet to get to its position.
   bool checking_;
+  /// The consumer's count, when it was last looked at.
+  std::uint64_t interruptions_;
+  bool waited_for_more_ = false;
   bool at_end_ = false;
   bool decoded_ = false;
   bool fields_checked_ = false;
@@ -64,7 +68,7 @@ private:
 };
 
 /// For a position in another log than the one that is there. Throws an Error, unless state may be dropped.
-void refuse_other_log(InstanceContext& context, const std::string& split, std::string_view sign);
+void refuse_other_log(bool may_drop_state, const std::string& split, std::string_view sign);
 
 [[noreturn]] void throw_offset_gone(const std::string& split, std::int64_t offset, std::string_view detail);
 

@@ -1,5 +1,9 @@
 #include "producer.hpp"
 
+#include <lz4.h>
+
+#include <thread>
+
 #include "core/src/invariant.hpp"
 
 namespace weir::detail {
@@ -14,11 +18,10 @@ using ErrorPtr = KafkaOwned<rd_kafka_error_t, rd_kafka_error_destroy>;
 
 KafkaSettings producer_defaults(const KafkaTarget& target, bool transactional) {
   // The topic's limit is on a batch, however small its messages are.
-  KafkaSettings settings{
-      {"partitioner", "murmur2_random"},
-      {"queue.buffering.max.kbytes", "32768"},
-      {"batch.size", std::to_string(std::max<std::int64_t>(
-                         std::min<std::int64_t>(target.largest_message - batch_overhead, 1'000'000), 1))}};
+  const std::int64_t largest = std::min(target.largest_message, target.limits.largest_batch) - batch_overhead;
+  KafkaSettings settings{{"partitioner", "murmur2_random"},
+                         {"queue.buffering.max.kbytes", "32768"},
+                         {"batch.size", std::to_string(std::clamp<std::int64_t>(largest, 1, 1'000'000))}};
   // Outside a transaction a message waits for as long as the broker is away.
   if (!transactional) settings["message.timeout.ms"] = "0";
   return settings;
@@ -30,16 +33,32 @@ KafkaSettings producer_settings(const std::string& transactional_id) {
   return settings;
 }
 
+bool is_topic_deleted(KafkaClient& client) {
+  const Nanos until = system_clock().steady() + unknown_topic_patience;
+  while (client.count_partitions(client.endpoint().topic) == 0) {
+    if (system_clock().steady() >= until) return true;
+    std::this_thread::sleep_for(Duration{250});
+  }
+  return false;
+}
+
+/// None of Kafka's codecs does much worse than LZ4, and the eighth is for that.
+std::int64_t bytes_saved_by_compression(const std::string& value) {
+  const int size = static_cast<int>(value.size());
+  std::string packed(LZ4_compressBound(size), '\0');
+  const std::int64_t packed_size =
+      LZ4_compress_default(value.data(), packed.data(), size, static_cast<int>(packed.size()));
+  return size - (packed_size + packed_size / 8);
+}
+
 }  // namespace
 
 KafkaTarget KafkaTarget::of(KafkaClient& client) {
   KafkaTarget target{client.endpoint(), ensure_output_topic(client), client.number_setting("message.max.bytes")};
-  // The topic's limit is on the compressed size, which cannot be known beforehand.
   const auto compresses = [](const auto& setting) {
     return setting.first.starts_with("compression.") && setting.second != "none";
   };
-  if (std::ranges::none_of(target.endpoint.settings, compresses))
-    target.largest_message = std::min(target.largest_message, target.limits.largest_batch);
+  target.compressed = std::ranges::any_of(target.endpoint.settings, compresses);
   return target;
 }
 
@@ -47,15 +66,19 @@ std::optional<BadRecord> KafkaTarget::refusal_of(const KafkaOutgoing& message) c
   const auto size = [](const std::optional<std::string>& text) { return text ? std::ssize(*text) : 0; };
   std::int64_t bytes = batch_overhead + message_overhead + size(message.key) + size(message.value);
   for (const auto& [name, value] : message.headers) bytes += header_overhead + std::ssize(name) + std::ssize(value);
-  const bool lacks_key = limits.needs_keys && !message.key;
-  if (bytes <= largest_message && !lacks_key) return std::nullopt;
-  const auto* limit =
-      largest_message == limits.largest_batch ? "the topic's max.message.bytes" : "the setting message.max.bytes";
-  return BadRecord{.where = "topic " + endpoint.topic,
-                   .cause = lacks_key ? "the message has no key, which a compacted topic needs"
-                                      : fmt::format("the message is too large: its {} bytes are above {}, {}", bytes,
-                                                    limit, largest_message),
-                   .text = message.value.value_or("")};
+  const auto refusal = [&](std::string cause) {
+    return BadRecord{"topic " + endpoint.topic, std::move(cause), message.value.value_or("")};
+  };
+  const auto too_large = [&](std::string_view setting, std::int64_t limit) {
+    return refusal(fmt::format("the message is too large: its {} bytes are above {}, {}", bytes, setting, limit));
+  };
+  if (limits.needs_keys && !message.key)
+    return refusal("the message has no key, which a compacted topic needs. Give one with --key, or the option key");
+  if (bytes > largest_message) return too_large("the setting message.max.bytes", largest_message);
+  // The topic's limit is on the compressed size.
+  if (bytes > limits.largest_batch && compressed && message.value) bytes -= bytes_saved_by_compression(*message.value);
+  if (bytes > limits.largest_batch) return too_large("the topic's max.message.bytes", limits.largest_batch);
+  return std::nullopt;
 }
 
 KafkaProducer::KafkaProducer(InstanceContext& context, const KafkaTarget& target, const std::string& transactional_id)
@@ -77,7 +100,7 @@ void KafkaProducer::fail(rd_kafka_resp_err_t code, std::string_view action, std:
   try {
     client_.fail(code, action, detail);
   } catch (const TransientError&) {
-    if (client_.count_partitions(client_.endpoint().topic) == 0)
+    if (is_topic_deleted(client_))
       throw Error{fmt::format("{}: topic {} has been deleted. A rerun creates it again.", client_.server(),
                               quote(client_.endpoint().topic))};
     // A failed message is the cause of whatever fails after it.
@@ -94,8 +117,8 @@ Millis KafkaProducer::timestamp_for(Millis time) {
   if (now_ - time < limits_.oldest - margin && time - now_ < limits_.newest) return time;
   if (!warned_of_timestamps_) {
     warn_once(fmt::format(
-        "topic {} would refuse, or delete at once, messages with the event time of these records, so they get the "
-        "present time. To keep their own, raise its retention.ms or its limits on timestamps.",
+        "topic {} might refuse, or soon delete, messages with the event time of these records, so they get the present "
+        "time. To keep their own, raise its retention.ms or its limits on timestamps, and allow DescribeConfigs on it.",
         quote(client_.endpoint().topic)));
   }
   warned_of_timestamps_ = true;

@@ -18,8 +18,9 @@ struct KafkaOutgoing {
 struct KafkaTarget {
   KafkaEndpoint endpoint;
   TopicLimits limits;
-  /// The lower of the topic's limit and the client's.
+  /// The client's limit.
   std::int64_t largest_message = 0;
+  bool compressed = false;
 
   /// Creates the client's topic if it is missing.
   static KafkaTarget of(KafkaClient& client);

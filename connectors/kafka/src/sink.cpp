@@ -63,8 +63,13 @@ public:
       KafkaCommitter& former = formers.at(transaction.transactional_id);
       if (former.has_committed(transaction)) continue;
       // The topic's limits may have changed since, and release 1.0 did not read them.
-      if (transaction.topic == spec_.endpoint.topic)
-        std::erase_if(transaction.messages, [&](const auto& message) { return rejects(message); });
+      const auto refused = [&](const auto& message) {
+        return transaction.topic == spec_.endpoint.topic && rejects(message);
+      };
+      // They are in no checkpoint until the next one, so the log says it too.
+      if (const auto count = std::erase_if(transaction.messages, refused); count > 0)
+        log(LogLevel::warning, fmt::format("topic {} cannot take {} of the messages that the checkpoint held for it.",
+                                           quote(transaction.topic), count));
       former.commit(transaction);
     }
   }

@@ -9,6 +9,8 @@ namespace {
 /// The position of a partition that was there when the job first started. It reaches the other nodes with the plan.
 constexpr std::string_view at_first_start = "first start";
 
+std::int32_t partition_of(const std::string& split) { return std::stoi(split.substr(split.rfind('/') + 1)); }
+
 class KafkaSource final : public AnySource, private SourceExtension {
 public:
   KafkaSource(std::string_view address, KafkaSourceOptions options, KafkaRecordType type);
@@ -22,7 +24,7 @@ public:
 private:
   std::string kind() const override { return "Kafka"; }
   bool reads(const std::string& split) const override { return split.starts_with(endpoint_.topic + '/'); }
-  void plan_splits(std::vector<SavedSplit>& splits, std::uint32_t parallelism) override;
+  void plan_splits(std::vector<SavedSplit>& splits, const SplitPlanning& planning) override;
   KafkaPosition find_start(const std::string& split, std::int32_t partition, const std::string& position) const;
   std::int64_t first_offset(std::int32_t partition, bool from_first_start) const;
 
@@ -31,6 +33,8 @@ private:
   KafkaRecordType type_;
   std::shared_ptr<KafkaFirstRead> first_read_;
   std::shared_ptr<KafkaConsumer> consumer_;
+  /// As the plan found them.
+  std::int32_t partitions_ = 0;
 };
 
 KafkaSource::KafkaSource(std::string_view address, KafkaSourceOptions options, KafkaRecordType type)
@@ -68,15 +72,22 @@ std::vector<std::string> KafkaSource::splits(const SplitRequest& request) {
     }
   }
   KafkaClient client{RD_KAFKA_CONSUMER, endpoint_, {}, {}};
-  auto all = names(client.count_partitions(topic));
+  partitions_ = client.count_partitions(topic);
+  auto all = names(partitions_);
   if (all.empty()) throw Error{fmt::format("{} has no topic {}. Check its name.", client.server(), quote(topic))};
   first_read_->begin(request.known.empty() ? all : std::vector<std::string>{});
   return all;
 }
 
-void KafkaSource::plan_splits(std::vector<SavedSplit>& splits, std::uint32_t parallelism) {
+void KafkaSource::plan_splits(std::vector<SavedSplit>& splits, const SplitPlanning& planning) {
   const bool first_start = splits.empty();
-  add_listed_splits(*this, splits, parallelism);
+  add_listed_splits(*this, splits, planning.parallelism);
+  // A topic never loses a partition.
+  std::erase_if(splits, [&](const SavedSplit& split) {
+    if (partition_of(split.name) < partitions_) return false;
+    refuse_other_log(planning.may_drop_state, split.name, "there is no such partition now");
+    return true;
+  });
   for (auto& split : splits) {
     if (first_start) split.position = at_first_start;
   }
@@ -108,13 +119,13 @@ KafkaPosition KafkaSource::find_start(const std::string& split, std::int32_t par
   auto saved = KafkaPosition::from_text(position);
   if (saved.cluster.empty()) saved.cluster = cluster;
   if (saved.cluster == cluster) return saved;
-  refuse_other_log(consumer_->context(), split,
+  refuse_other_log(consumer_->may_drop_state(), split,
                    fmt::format("it was saved in the cluster {}, and this is {}", quote(saved.cluster), quote(cluster)));
   return {-1, cluster};
 }
 
 std::unique_ptr<AnyReader> KafkaSource::open_reader(const std::string& split, const std::string& position) {
-  const std::int32_t partition = std::stoi(split.substr(split.rfind('/') + 1));
+  const std::int32_t partition = partition_of(split);
   const auto earliest = consumer_->offset_at(partition, RD_KAFKA_OFFSET_BEGINNING);
   KafkaPosition from = find_start(split, partition, position);
   if (from.next < 0) from.next = earliest;
@@ -122,7 +133,7 @@ std::unique_ptr<AnyReader> KafkaSource::open_reader(const std::string& split, co
   // Past the committed end, it may be behind a transaction that is still open.
   const bool beyond_the_log = from.next > end && from.next > consumer_->log_end(partition);
   if (beyond_the_log && from.witness) {
-    refuse_other_log(consumer_->context(), split,
+    refuse_other_log(consumer_->may_drop_state(), split,
                      fmt::format("it is {}, and the partition ends at {}", from.next, end));
     from = {earliest, from.cluster};
   } else if (beyond_the_log || from.next < earliest) {

@@ -8,6 +8,7 @@ namespace weir::detail {
 namespace {
 
 constexpr int brokers_default = -1;
+constexpr Millis half_an_hour = 30 * 60'000;
 
 KafkaEventPtr admin_answer(KafkaClient& client, std::string_view action, FunctionRef<void(rd_kafka_queue_t*)> ask) {
   const KafkaQueuePtr queue{rd_kafka_queue_new(client.get())};
@@ -65,6 +66,8 @@ TopicLimits ensure_output_topic(KafkaClient& client) {
   const auto& name = client.endpoint().topic;
   if (client.count_partitions(name) == 0) create_topic(client, name, {brokers_default, brokers_default}, {});
   auto configuration = configuration_of(client, name);
+  // Hardly a topic keeps its messages for less than an hour.
+  if (configuration.empty()) return {.oldest = half_an_hour, .newest = half_an_hour};
   const auto number = [&](const char* setting) -> std::int64_t {
     const auto found = configuration.find(setting);
     return found == configuration.end() || found->second.starts_with('-') ? max_time : std::stoll(found->second);
@@ -74,16 +77,24 @@ TopicLimits ensure_output_topic(KafkaClient& client) {
   const Millis either_way = number("message.timestamp.difference.max.ms");
   return {.largest_batch = number("max.message.bytes"),
           .needs_keys = policy.find("compact") != std::string::npos,
-          .oldest = std::min({kept_for, either_way, number("message.timestamp.before.max.ms")}),
+          .oldest = std::min({kept_for / 2, either_way, number("message.timestamp.before.max.ms")}),
           .newest = std::min(either_way, number("message.timestamp.after.max.ms"))};
 }
 
 void ensure_commit_topic(KafkaClient& client, const std::string& name) {
   if (client.count_partitions(name) == 0) {
-    // A marker that is lost repeats output, so it must be as safe as that is. Brokers' policies refuse most other
-    // settings.
+    // A marker that is lost repeats output, so it must be as safe as that is.
     const int replicas = client.layout_of(client.endpoint().topic).replicas;
-    return create_topic(client, name, {1, replicas > 0 ? replicas : brokers_default}, {{"cleanup.policy", "compact"}});
+    const KafkaClient::TopicLayout layout{1, replicas > 0 ? replicas : brokers_default};
+    try {
+      // Every start reads all markers, and only closed segments are compacted.
+      return create_topic(client, name, layout, {{"cleanup.policy", "compact"}, {"segment.bytes", "4194304"}});
+    } catch (const TransientError&) {
+      throw;
+    } catch (const Error&) {
+      // Some brokers' policies refuse small segments.
+      return create_topic(client, name, layout, {{"cleanup.policy", "compact"}});
+    }
   }
   if (configuration_of(client, name)["cleanup.policy"].find("delete") != std::string::npos) {
     throw Error{

@@ -4,13 +4,14 @@
 
 namespace weir::detail {
 
-/// What a topic accepts. What the broker does not tell is taken to have no limit.
+/// What a topic accepts.
 struct TopicLimits {
   /// In bytes.
   std::int64_t largest_batch = max_time;
   /// It is compacted.
   bool needs_keys = false;
-  /// How far behind and ahead of the clock a timestamp may be, for its message to be taken and not deleted at once.
+  /// How far behind and ahead of the clock a timestamp may be, for its message to be taken, and then kept for at least
+  /// half of the retention time.
   Millis oldest = max_time;
   Millis newest = max_time;
 };

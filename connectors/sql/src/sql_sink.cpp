@@ -1,10 +1,9 @@
 #include <fmt/format.h>
 
-#include <charconv>
-
 #include "connectors/common/src/first_contact.hpp"
 #include "connectors/common/src/keyed_columns.hpp"
 #include "formats/src/text.hpp"
+#include "rounding.hpp"
 #include "sql_table.hpp"
 #include "weir/detail/json.hpp"
 #include "weir/error.hpp"
@@ -57,33 +56,6 @@ std::string_view sql_type(Dialect dialect, const TypeInfo& type, bool in_key) {
     case Kind::time: return mysql ? "DATETIME(3)" : dialect == Dialect::postgresql ? "TIMESTAMPTZ" : "TEXT";
     default: return text;
   }
-}
-
-const TypeInfo& without_optional(const TypeInfo& type) {
-  return type.kind == Kind::optional ? without_optional(*type.element) : type;
-}
-
-/// By SQLite's rules of affinity.
-bool keeps_text(const std::string& declared_type) {
-  const auto has = [&](const char* part) { return declared_type.find(part) != std::string::npos; };
-  return !has("INT") && (declared_type.empty() || has("CHAR") || has("CLOB") || has("TEXT") || has("BLOB"));
-}
-
-/// Whether a numeric column of SQLite's holds just this number. It makes a double of any that is not a 64-bit integer.
-bool survives_sqlite(const std::string& number) {
-  constexpr int digits_of_a_double = 15;
-  std::int64_t whole = 0;
-  const char* const end = number.data() + number.size();
-  if (std::from_chars(number.data(), end, whole) == std::from_chars_result{end, {}}) return true;
-  return std::ranges::count_if(number.substr(std::min(number.find_first_of("123456789"), number.size())), is_digit) <=
-         digits_of_a_double;
-}
-
-/// Whether MySQL would round it to fit the column that Weir creates.
-bool has_too_many_decimals(const std::string& number) {
-  constexpr std::size_t most_decimals = 27;
-  const auto point = number.find('.');
-  return point != std::string::npos && number.size() - point - 1 > most_decimals;
 }
 
 std::size_t bytes_of(const SqlRow& row) {
@@ -144,30 +116,32 @@ public:
       }
       if (columns_.is_retraction(record)) row.clear();
       pending_bytes_ += bytes_of(key) + bytes_of(row);
-      pending_.insert_or_assign(std::move(key), std::move(row));
+      pending_[std::move(key)].push_back(std::move(row));
       if (pending_.size() >= most_pending_rows || pending_bytes_ >= most_pending_bytes) flush();
     }
   }
 
   void flush() override {
     if (pending_.empty()) return;
-    std::vector<const Pending::value_type*> changes;
+    std::vector<Pending::value_type*> changes;
     changes.reserve(pending_.size());
-    for (const auto& change : pending_) changes.push_back(&change);
+    for (auto& change : pending_) changes.push_back(&change);
     write_all_but_refused(changes);
     pending_.clear();
     pending_bytes_ = 0;
   }
 
 private:
-  using Pending = std::map<SqlRow, SqlRow>;
-  using Changes = std::span<const Pending::value_type* const>;
+  /// Each key's rows, where an empty one deletes it. Only the last that the server takes is written, so order within a
+  /// transaction does not matter.
+  using Pending = std::map<SqlRow, std::vector<SqlRow>>;
+  using Changes = std::span<Pending::value_type* const>;
 
   void write_in_one_transaction(Changes changes) {
     std::vector<const SqlRow*> deleted, written;
     for (const auto* change : changes) {
-      if (change->second.empty()) deleted.push_back(&change->first);
-      else written.push_back(&change->second);
+      if (change->second.back().empty()) deleted.push_back(&change->first);
+      else written.push_back(&change->second.back());
     }
     context_->retry(database_.server().shown(), [&] {
       database_.run(database_.dialect() == Dialect::sqlite ? "BEGIN IMMEDIATE" : "BEGIN");
@@ -177,18 +151,37 @@ private:
     });
   }
 
-  /// The server does not say which row it refuses, so that is found by halving.
-  void write_all_but_refused(Changes changes) {
+  /// Gives the cause, if the server refuses them.
+  std::optional<std::string> try_to_write(Changes changes) {
     try {
       write_in_one_transaction(changes);
+      return std::nullopt;
     } catch (const RefusedValue& refusal) {
-      if (changes.size() == 1) {
-        const auto& [key, row] = *changes.front();
-        return row.empty() ? reject(columns_.key, key, refusal.cause) : reject(columns_.all, row, refusal.cause);
-      }
-      write_all_but_refused(changes.first(changes.size() / 2));
-      write_all_but_refused(changes.subspan(changes.size() / 2));
+      return refusal.cause;
     }
+  }
+
+  /// The server does not say which row it refuses, so that is found by halving. Returns whether there was one.
+  bool write_all_but_refused(Changes changes) {
+    auto cause = try_to_write(changes);
+    if (!cause) return false;
+    if (changes.size() > 1) {
+      const bool in_first_half = write_all_but_refused(changes.first(changes.size() / 2));
+      const bool in_second_half = write_all_but_refused(changes.subspan(changes.size() / 2));
+      if (!in_first_half && !in_second_half)
+        warn_once(
+            fmt::format("the table {} refuses rows together that it takes one by one: {}. If it takes two keys for "
+                        "one, they overwrite each other.",
+                        quote(spec_.table), *cause));
+      return true;
+    }
+    for (auto& [key, rows] = *changes.front(); cause;) {
+      if (rows.back().empty()) reject(columns_.key, key, *cause);
+      else reject(columns_.all, rows.back(), *cause);
+      rows.pop_back();
+      cause = rows.empty() ? std::nullopt : try_to_write(changes);
+    }
+    return true;
   }
 
   /// What is wrong with a row that the server would not say.
@@ -196,10 +189,9 @@ private:
     for (std::size_t k = 0; k < key.size(); ++k) {
       if (!key[k]) return fmt::format("a record's key column {} is null", quote(columns_.key[k].path));
     }
-    for (const std::size_t column : exact_columns_) {
+    for (const auto& [column, would_round] : rounding_checks_) {
       const auto& value = row[column];
-      if (!value || (database_.dialect() == Dialect::sqlite ? survives_sqlite(*value) : !has_too_many_decimals(*value)))
-        continue;
+      if (!value || !would_round(*value)) continue;
       return fmt::format("the column {} would round {}. Make it a TEXT column", quote(columns_.all[column].path),
                          *value);
     }
@@ -263,6 +255,24 @@ private:
     }
   }
 
+  /// Returns which columns are bound as doubles.
+  std::vector<bool> check_types(const SqlTable& table) {
+    rounding_checks_.clear();
+    std::vector<bool> doubles;
+    for (const auto& column : columns_.all) {
+      const TypeInfo& field = column.type->kind == Kind::optional ? *column.type->element : *column.type;
+      const std::string& type = table.type_of(table.column(column.path));
+      if (const auto check = rounding_check(database_.dialect(), type, field))
+        rounding_checks_.emplace_back(doubles.size(), check);
+      const bool makes_numbers = database_.dialect() == Dialect::sqlite && sqlite_affinity(type) != Affinity::unchanged;
+      if (makes_numbers && field.kind == Kind::text)
+        warn_once(fmt::format("{} stores text such as \"007\" in {} as the number 7. Make that a TEXT column.",
+                              table.shown(), quote(column.path)));
+      doubles.push_back(makes_numbers && field.kind == Kind::floating);
+    }
+    return doubles;
+  }
+
   void write_statements(const SqlTable& table) {
     const bool mysql = database_.dialect() == Dialect::mysql;
     std::vector<std::string> names, updates, key, matches;
@@ -274,18 +284,7 @@ private:
         updates.push_back(mysql ? fmt::format("{0} = VALUES({0})", name) : fmt::format("{0} = excluded.{0}", name));
     }
     check_key(table);
-    exact_columns_.clear();
-    std::vector<bool> doubles;
-    for (const auto& column : columns_.all) {
-      const TypeInfo& type = without_optional(*column.type);
-      const bool numeric_in_sqlite =
-          database_.dialect() == Dialect::sqlite && !keeps_text(table.type_of(table.column(column.path)));
-      const bool exact =
-          type.kind == Kind::decimal || (type.kind == Kind::unsigned_integer && type.enumerators.empty());
-      if ((numeric_in_sqlite && exact) || (mysql && type.kind == Kind::decimal))
-        exact_columns_.push_back(doubles.size());
-      doubles.push_back(numeric_in_sqlite && type.kind == Kind::floating);
-    }
+    const auto doubles = check_types(table);
     for (const auto& column : columns_.key) {
       key.push_back(database_.quoted(table.column(column.path)));
       matches.push_back(fmt::format("{} = {}", key.back(), database_.placeholder()));
@@ -305,9 +304,8 @@ private:
   KeyedColumns columns_;
   InstanceContext* context_ = nullptr;
   RepeatedStatement upsert_, delete_;
-  /// Those whose values the server would round without a word.
-  std::vector<std::size_t> exact_columns_;
-  /// Each key's last row, or an empty one to delete it. So order within a transaction does not matter.
+  /// For each column whose values the server might round without a word.
+  std::vector<std::pair<std::size_t, WouldRound>> rounding_checks_;
   Pending pending_;
   std::size_t pending_bytes_ = 0;
 };

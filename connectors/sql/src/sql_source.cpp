@@ -30,6 +30,14 @@ void read_sql_value(const ValueParser& parser, const SqlValue& text, const TypeI
   }
 }
 
+/// SQLite's own `quote` cuts text at a zero byte.
+std::string sqlite_literal_of(const std::string& column) {
+  return fmt::format(
+      "CASE typeof({0}) WHEN 'text' THEN char(39) || replace({0}, char(39), char(39, 39)) || char(39) ELSE quote({0}) "
+      "END",
+      column);
+}
+
 /// Reads a page at a time, each from just after the last row read: no cursor or transaction stays open.
 class SqlReader final : public AnyReader {
 public:
@@ -108,7 +116,7 @@ private:
         throw Error{fmt::format("{} cannot be resumed in order of the {} {}.", table.shown(), type, quote(name))};
       const auto& column = sorted_by_.emplace_back(from + '.' + database_.quoted(name));
       // SQLite's columns have no fixed type, and only its literals keep a value's type and all its digits.
-      selected.push_back(sqlite() ? "quote(" + column + ")" : column);
+      selected.push_back(sqlite() ? sqlite_literal_of(column) : column);
       if (table.may_be_null(name)) nulls.push_back(column + " IS NULL");
     }
     select_ = fmt::format("SELECT {} FROM {}", fmt::join(selected, ", "), from);
@@ -227,8 +235,8 @@ public:
 private:
   std::string kind() const override { return "a database table"; }
   bool reads(const std::string& split) const override { return split == table_; }
-  void plan_splits(std::vector<SavedSplit>& splits, std::uint32_t parallelism) override {
-    add_listed_splits(*this, splits, parallelism);
+  void plan_splits(std::vector<SavedSplit>& splits, const SplitPlanning& planning) override {
+    add_listed_splits(*this, splits, planning.parallelism);
   }
 
   ServerAddress server_;

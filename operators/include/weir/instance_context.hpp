@@ -38,8 +38,8 @@ public:
   /// It blocks, which is backpressure, and gives up only when the job is cancelled.
   void retry(std::string_view server, detail::FunctionRef<void()> action);
 
-  /// For a sink, in `write`, `flush` or `prepare`: sends a record that its target can never accept to the `rejected()`
-  /// output, or fails the job if nothing reads that.
+  /// For a sink, in `write` or `flush`: sends a record that its target can never accept to the `rejected()` output, or
+  /// fails the job if nothing reads that.
   void reject(BadRecord record);
 
   /// For Weir's own connectors.

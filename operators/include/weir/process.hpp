@@ -113,7 +113,8 @@ private:
       throw Error{"the TTL of state " + detail::quote(name) + " must be longer than zero."};
     auto& space = internals().state.template table<K, Stored>(name).space();
     spaces_.push_back(&space);
-    detail::TtlChange change{internals().state, name, ttl ? std::optional{ttl->domain} : std::nullopt};
+    detail::TtlChange change{internals().state, name, ttl ? std::optional{ttl->domain} : std::nullopt,
+                             ttl ? ttl->lifetime : Duration{}};
     detail::KeySweeper<K>* sweeper = nullptr;
     if (ttl) {
       const detail::Sweeper::Rules rules{ttl->lifetime, ttl->domain, internals().watermark, internals().clock};

@@ -34,6 +34,8 @@ public:
   Cursor side_port(std::string_view name, const RecordType& type) const;
 
   bool carries_retractions() const;
+  /// Also true behind a filter, which may or may not have removed them.
+  bool may_carry_retractions() const;
   bool timed() const;
   /// Throws UsageError if the stream has no timestamps. `what` is the operator that needs them.
   void require_timestamps(std::string_view what) const;

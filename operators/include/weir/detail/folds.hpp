@@ -295,7 +295,7 @@ struct Top {
     using BuiltIn = Applied;
     template <class>
     void add_own_name(AggregateName& name) const {
-      name.add<T>("top", top.by);
+      name.add<T>("top " + std::to_string(top.count), top.by);
     }
   };
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "weir/detail/front_erasable_list.hpp"
 #include "weir/detail/strided_span.hpp"
+#include "weir/detail/two_ended_list.hpp"
 #include "weir/detail/window_logic.hpp"
 
 // The typed parts under GeneralWindow (operators/src/general_window.hpp), which has the rules.
@@ -84,7 +84,7 @@ public:
   };
   struct Panes {
     std::array<Alarm, 2> alarms;
-    FrontErasableList<Pane> list;
+    TwoEndedList<Pane> list;
     std::vector<PaneAgenda> agendas;
     WEIR_FIELDS(Panes, alarms, list)
   };
@@ -163,7 +163,7 @@ private:
     }
 
     void erase_first(std::size_t count) override {
-      panes_.list.erase_first(count);
+      panes_.list.erase(at(0), at(count));
       list_changed();
     }
 

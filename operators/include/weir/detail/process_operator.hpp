@@ -151,7 +151,7 @@ private:
   /// Returns whether there was a step to take.
   bool change_ttls(std::size_t limit) {
     TtlChange* change = next_ttl_change();
-    if (change != nullptr) change->step(limit, context_.watermark, context_.clock.wall());
+    if (change != nullptr) change->step(limit, context_.watermark);
     return change != nullptr;
   }
 

@@ -2,6 +2,7 @@
 
 #include "weir/detail/short_list.hpp"
 #include "weir/detail/strided_span.hpp"
+#include "weir/detail/two_ended_list.hpp"
 #include "weir/detail/window_logic.hpp"
 
 // The typed loops under SessionWindow (operators/src/session_window.hpp), which has the rules.
@@ -70,10 +71,11 @@ public:
     typename Logic::Accumulator total{};
     WEIR_FIELDS(Session, start, end, total)
   };
+  using SessionList = TwoEndedList<Session, ShortList<Session, 1>>;
   struct Sessions {
     Alarm alarm;
     std::uint32_t fired = 0;
-    ShortList<Session, 1> list;
+    SessionList list;
     WEIR_FIELDS(Sessions, alarm, fired, list)
   };
 
@@ -158,13 +160,13 @@ private:
   private:
     void erase(std::size_t from, std::size_t to) {
       sessions_.erase(sessions_.begin() + from, sessions_.begin() + to);
-      bring_home(sessions_);
+      bring_home(sessions_.storage());
       list = StridedSpan<SessionBounds>{sessions_};
     }
 
     SessionKernelOf& kernel_;
     const K& key_;
-    ShortList<Session, 1>& sessions_;
+    SessionList& sessions_;
   };
 
   /// False if the record would change an older session, or one that has fired.

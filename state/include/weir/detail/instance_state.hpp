@@ -83,6 +83,9 @@ public:
   /// Fills in the lists and the tables' types.
   void describe(InstanceSnapshot& snapshot) const;
 
+  /// When the checkpoint that is restored was taken, on the wall clock.
+  Millis saved_at = min_time;
+
 private:
   struct Declared;
   struct List {

@@ -6,8 +6,8 @@
 
 namespace weir::detail {
 
-/// Brings a state's entries in line with its TTL, when a restore finds that one was added, removed or moved to the
-/// other time domain. What had expired under the old TTL goes, and the rest starts to live anew.
+/// Brings a state's entries in line with its TTL, when a restore finds that one was added, removed or changed.
+/// What had expired under the old TTL when it was saved goes, and the rest starts to live anew.
 ///
 /// It goes through the keys in steps. A checkpoint in between notes that the change is under way, so that a restore
 /// starts it again.
@@ -20,19 +20,20 @@ public:
   static std::string lifetimes_name(const std::string& state) { return state + " (lifetimes)"; }
   static std::string expiry_name(const std::string& state) { return state + " (expiry)"; }
 
-  /// Notes the state's time domain, which is unset if it has no TTL. Comes before those tables are declared.
-  TtlChange(InstanceState& state, const std::string& name, std::optional<TimeDomain> domain);
+  /// Notes the state's TTL. `domain` is unset if it has none. Comes before those tables are declared.
+  TtlChange(InstanceState& state, const std::string& name, std::optional<TimeDomain> domain, Duration lifetime);
 
   bool pending() const { return pending_; }
   /// A lifetime in event time cannot start before there is a watermark.
   bool can_step(Millis watermark) const { return pending_ && (domain_ != TimeDomain::event || watermark != min_time); }
-  void step(std::size_t limit, Millis watermark, Millis wall);
+  void step(std::size_t limit, Millis watermark);
 
   Step renew;
 
 private:
   InstanceState* state_;
   std::string note_;
+  std::string description_;
   std::optional<TimeDomain> domain_;
   /// Unset if there was no TTL, or if that is not known.
   std::optional<TimeDomain> old_domain_;

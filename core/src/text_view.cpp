@@ -16,7 +16,7 @@ TextView TextBlocks::copy_long(std::string_view text) {
     const std::size_t expected = std::max(copied_, copied_before_ + copied_before_ / 8);
     const std::size_t capacity = std::max(text.size(), std::clamp(expected, smallest_block, largest_block));
     const std::shared_ptr<char[]> memory{new char[capacity]};
-    blocks_.push_back({memory, {memory.get(), 0}});
+    blocks_.push_back({memory, {memory.get(), memory.get()}});
     open_block_ = blocks_.size() - 1;
     free_ = {memory.get(), capacity};
   }

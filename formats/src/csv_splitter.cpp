@@ -112,7 +112,7 @@ std::string_view CsvSplitter::take_quoted(std::string_view& rest) {
     throw ValueError{
         fmt::format("the row has text after a closing quote: {}{}", quote(rest.substr(0, gap)), quoting_flags)};
   rest.remove_prefix(gap);
-  if (cell.empty()) return {&quoted_empty_cell, 0};
+  if (cell.empty()) return {&quoted_empty_cell, &quoted_empty_cell};
   const bool plain = dialect_.escape == 0 && cell.find(dialect_.quote) == npos;
   return plain ? cell : unescape(cell, /*quoted=*/true);
 }

@@ -74,7 +74,8 @@ std::size_t count_records_above(const CsvHeader& header, std::string_view text, 
     // A spreadsheet pads a title with empty cells.
     const bool padded = trim(line).ends_with(header.dialect.delimiter);
     line.append(text_padding, '\0');
-    if (!padded && !header.dialect.is_comment(line)) decoder->decode_line({line.data(), length}, *records);
+    if (!padded && !header.dialect.is_comment(line))
+      std::ignore = decoder->decode_line({line.data(), length}, *records);
   }
   return records->size();
 }

@@ -12,6 +12,7 @@ SinkOperator::SinkOperator(OperatorContext& context, std::unique_ptr<AnySink> si
 void SinkOperator::start() {
   std::ranges::stable_sort(prepared_, {}, [](const auto& entry) { return entry.first; });
   std::vector<std::string> transactions;
+  transactions.reserve(prepared_.size());
   for (auto& [id, transaction] : prepared_) transactions.push_back(std::move(transaction));
   prepared_.clear();
   sink_->open(instance_);

@@ -135,7 +135,7 @@ Lines without_zeros(Lines rows) {
 TEST_CASE("each SQL type is exported under Arrow's format for it") {
   const auto format = [](const DataType& type) {
     ArrowSchema schema = export_schema(*make_schema({{"c", type}}));
-    const auto text = exported_formats(*schema.children[0]);
+    auto text = exported_formats(*schema.children[0]);
     schema.release(&schema);
     CHECK((schema.release == nullptr));
     return text;

@@ -166,6 +166,12 @@ TEST_CASE_FIXTURE(Follower, "a file that comes back, or an upload that is tried 
   look();
   restart();
   CHECK(settle() == Lines{"a", "b", "c"});
+
+  append("soon.jsonl.part", row("d"));
+  settle();
+  fs::remove(at("soon.jsonl.part"));
+  append("soon.jsonl", row("d") + row("e"));
+  CHECK(settle() == Lines{"a", "b", "c", "d", "e"});
 }
 
 TEST_CASE_FIXTURE(Follower, "the files of a folder that is not mounted yet are not taken for deleted") {

@@ -204,7 +204,7 @@ TEST_CASE("records may gain and reorder fields, but not lose or retype them") {
   Migration{saved_shape_of(type_info<Old>()), type_info<New>(), "it"}.apply(in, migrated);
   CHECK(weir::to_json(from_bytes<New>(migrated)) ==
         R"({"events":[{"time":2,"note":1.5,"key":"a","value":1}],"name":"n","colour":"red"})");
-  CHECK_FAILS_WITH(Migration(saved_shape_of(type_info<New>()), type_info<Old>(), "it"), "colour: string");
+  CHECK_FAILS_WITH(Migration(saved_shape_of(type_info<New>()), type_info<Old>(), "it"), "\"colour\"");
   CHECK_FAILS_WITH(Migration(saved_shape_of(type_info<Int>()), type_info<double>(), "it"),
                    "saved as int64 and is now double");
 }

@@ -52,13 +52,15 @@ struct FilePosition {
   bool retired = false;
   /// The file is still there, but has been emptied or rewritten.
   bool overwritten = false;
+  /// When a look first found it, on the wall clock.
+  Millis first_seen = 0;
 
   bool has_records() const { return lead_length > 0; }
 
   /// Takes format 1's too, and an empty text for a file's start.
   static FilePosition from_bytes(std::string_view bytes);
 };
-WEIR_RECORD(FilePosition, read, line, lead_length, lead, stamp, caught_up, gzipped, retired, overwritten);
+WEIR_RECORD(FilePosition, read, line, lead_length, lead, stamp, caught_up, gzipped, retired, overwritten, first_seen);
 
 /// Reads files' text, which is what they hold once unpacked and converted, to tell what they are.
 class Fingerprinter {

@@ -19,7 +19,9 @@ constexpr std::uint64_t longest_start = 64 << 10;
 std::unique_ptr<TrackedFile> FileTracker::track(const SavedSplit& split) {
   auto position = FilePosition::from_bytes(split.position);
   // Format 1 kept a position after a header alone.
-  if (split.records == 0 && !position.read.tail) position = {.stamp = position.stamp};
+  if (split.records == 0 && !position.read.tail)
+    position = {.stamp = position.stamp, .first_seen = position.first_seen};
+  if (position.first_seen == 0) position.first_seen = context_.clock.wall();
   if (split.ended && !position.read.tail) position.caught_up = true;
   auto file = std::make_unique<TrackedFile>(context_, split.name, position);
   tracked_.push_back(file.get());
@@ -47,6 +49,7 @@ std::vector<std::unique_ptr<FollowedReader>> FileTracker::look(Look look) {
   leads_indexed_ = false;
   sightings_.clear();
   newest_departed_.reset();
+  departed_known_since_ = 0;
   return std::exchange(added_, {});
 }
 
@@ -91,8 +94,7 @@ void FileTracker::locate_tracked_files() {
   }
   for (TrackedFile* file : elsewhere) {
     const bool was_an_input = by_path_.contains(file->path()) && !by_path_.at(file->path())->neighbour;
-    if (was_an_input && !file->missing())
-      newest_departed_ = std::max(newest_departed_.value_or(0), file->stamp().modified);
+    if (was_an_input && !file->missing()) note_departure(*file);
     locate(*file, find_by_identity(*file));
   }
 }
@@ -104,14 +106,19 @@ void FileTracker::locate(TrackedFile& file, Sighting* sighting) {
     // A job that does not follow reads all the files that it began with.
     const bool changed = FileStamp::of(sighting->status) != file.stamp();
     // It may have had records, and been copied and emptied, since the last look.
-    if (changed) newest_departed_ = std::max(newest_departed_.value_or(0), file.stamp().modified);
+    if (changed) note_departure(file);
     if (changed && look_ != Look::only) return;
   } else if (!file.is_still(*sighting)) {
-    newest_departed_ = std::max(newest_departed_.value_or(0), file.stamp().modified);
+    note_departure(file);
     return file.overwritten();
   }
   sighting->claimed = true;
   file.found(*sighting);
+}
+
+void FileTracker::note_departure(const TrackedFile& file) {
+  newest_departed_ = std::max(newest_departed_.value_or(0), file.stamp().modified);
+  departed_known_since_ = std::max(departed_known_since_, file.file_position().first_seen);
 }
 
 void FileTracker::index_leads() {
@@ -212,8 +219,9 @@ FileTracker::Verdict FileTracker::compare(const Sighting& sighting, bool gzipped
   const bool moved_whole =
       position.stamp.modified == sighting.status.modified && position.read.length >= fingerprinted_bytes;
   const bool saved_by_format_1 = !position.read.tail && position.read.length < fingerprinted_bytes;
-  const bool may_replace =
-      position.overwritten || has_same_file_name(sighting.path, original.path()) || moved_whole || saved_by_format_1;
+  const bool same_name =
+      has_same_file_name(without_upload_suffix(sighting.path), without_upload_suffix(original.path()));
+  const bool may_replace = position.overwritten || same_name || moved_whole || saved_by_format_1;
   if (original.missing() && !looks_like_copy && !may_replace) return {};
 
   const Fingerprinter fingerprinter = context_.inputs.fingerprinter();
@@ -255,15 +263,23 @@ void FileTracker::take_as_new_although(Sighting& sighting, const TrackedFile& si
                                      printable(sighting.path), printable(similar.path())));
 }
 
+/// Whether a file beside a followed log was rotated from it between two looks.
+bool FileTracker::is_unseen_rotation(const Sighting& neighbour) const {
+  const auto rotates = [&](const std::string& input) {
+    return is_rotation_of(neighbour.path, std::filesystem::path{input}.lexically_normal().string());
+  };
+  // Format 1 does not say when a file was written.
+  const bool written_since = newest_departed_ > 0 && neighbour.status.modified > newest_departed_;
+  if (!written_since || std::ranges::none_of(context_.inputs.paths(), rotates)) return false;
+  if (neighbour.status.modified / nanos_per_milli >= departed_known_since_) return true;
+  warn_once(
+      printable(neighbour.path) +
+      " seems to have been rotated before the job began, and is not read. Follow its folder to read such files too.");
+  return false;
+}
+
 void FileTracker::take_as_new(Sighting& sighting, bool gzipped) {
-  if (sighting.neighbour && sighting.unread == nullptr) {
-    const auto rotates = [&](const std::string& input) {
-      return is_rotation_of(sighting.path, std::filesystem::path{input}.lexically_normal().string());
-    };
-    // Format 1 does not say when a file was written.
-    const bool written_since = newest_departed_ > 0 && sighting.status.modified > newest_departed_;
-    if (!written_since || std::ranges::none_of(context_.inputs.paths(), rotates)) return;
-  }
+  if (sighting.neighbour && sighting.unread == nullptr && !is_unseen_rotation(sighting)) return;
   const auto recalled = forgotten_.recall(sighting, context_.inputs.fingerprinter());
   if (recalled || sighting.unread == nullptr) {
     if (sighting.unread != nullptr) sighting.unread->forget();

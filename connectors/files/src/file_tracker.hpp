@@ -68,11 +68,13 @@ private:
   Sighting* find_by_identity(const TrackedFile& file);
   void locate_tracked_files();
   void locate(TrackedFile& file, Sighting* sighting);
+  void note_departure(const TrackedFile& file);
   void index_leads();
   void judge(Sighting& sighting, std::map<std::uint64_t, Held>& still_held);
   Verdict compare_with_known(const Sighting& sighting, const Fingerprinter::Start& start) const;
   Verdict compare(const Sighting& sighting, bool gzipped, TrackedFile& original) const;
   Verdict compare_with_unread(const Sighting& sighting) const;
+  bool is_unseen_rotation(const Sighting& neighbour) const;
   void take_as_new_although(Sighting& sighting, const TrackedFile& similar);
   void take_as_new(Sighting& sighting, bool gzipped);
   void warn_of_replaced_files();
@@ -101,6 +103,7 @@ private:
   std::vector<std::unique_ptr<FollowedReader>> added_;
   /// When the newest of the files that may just have been rotated was last seen to be written.
   std::optional<std::int64_t> newest_departed_;
+  Millis departed_known_since_ = 0;
 };
 
 }  // namespace weir::detail

@@ -48,7 +48,7 @@ private:
 /// The end of a stream. It can still be given a name and a parallelism.
 class Written : public Settings<Written> {
 public:
-  explicit Written(Cursor cursor) : cursor_{std::move(cursor)} {}
+  explicit Written(const Cursor& cursor) : cursor_{cursor} {}
 
   /// The records that the sink's target can never accept. Unless this is used, the first of them fails the job.
   [[nodiscard]] Stream<BadRecord> rejected() const;
@@ -67,7 +67,7 @@ class Stream : public detail::Settings<Stream<T>> {
 public:
   using Record = T;
 
-  explicit Stream(detail::Cursor cursor) : cursor_{std::move(cursor)} {}
+  explicit Stream(const detail::Cursor& cursor) : cursor_{cursor} {}
 
   /// One record for each.
   template <class Fn>

@@ -61,8 +61,9 @@ public:
 
   /// Whether the task must not process anything. After an unaligned last barrier, the next attempt does the work that
   /// was saved, so a sink that does not commit in two phases would see it twice if this one did it too. If that
-  /// checkpoint fails another barrier comes, and the task works towards that.
-  bool holds_task() const { return last_cut_saved_work_ && !inlets_.any_barrier(); }
+  /// checkpoint fails the task must go on at once, as the next barrier may be queued behind the work that waits for it.
+  bool holds_task() const { return last_cut_saved_work_ && last_cut_.number > failed_up_to_; }
+  void go_on_after(std::uint64_t failed_checkpoint) { failed_up_to_ = failed_checkpoint; }
 
 private:
   bool is_aligned(const Barrier& barrier, OperatorProgress progress) const;
@@ -74,6 +75,7 @@ private:
   ActorMetrics& metrics_;
   std::deque<Barrier> requested_;
   std::uint64_t hurried_up_to_ = 0;
+  std::uint64_t failed_up_to_ = 0;
   std::optional<Nanos> arriving_since_;
   CheckpointId last_cut_;
   bool last_cut_saved_work_ = false;

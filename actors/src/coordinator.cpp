@@ -260,6 +260,7 @@ void Coordinator::abandon(std::uint64_t number, const std::string& error) {
   log(LogLevel::warning, fmt::format("{} {} failed: {}", round.savepoint ? "savepoint" : "checkpoint", number, error));
   conclude(round, error);
   if (!round.ending) return;
+  if (round.hurried) to_all(message::GoOn{number});
   // The job was to stop at that savepoint only, so without it the job goes on.
   if (round.savepoint) return to_sources(message::Pause{.paused = false});
   ++failed_last_rounds_;

@@ -62,6 +62,10 @@ struct Credit {
 struct Hurry {
   std::uint64_t checkpoint = 0;
 };
+/// The last round, of this checkpoint, has failed. So the attempt goes on.
+struct GoOn {
+  std::uint64_t checkpoint = 0;
+};
 struct Commit {
   CheckpointId id;
 };
@@ -116,6 +120,7 @@ WEIR_RECORD(Watermark, time);
 WEIR_RECORD(Status, idle);
 WEIR_RECORD(End);
 WEIR_RECORD(Hurry, checkpoint);
+WEIR_RECORD(GoOn, checkpoint);
 WEIR_RECORD(Commit, id);
 WEIR_RECORD(Pause, paused);
 WEIR_RECORD(Drain);
@@ -128,10 +133,10 @@ WEIR_RECORD(Failed, error, transient);
 
 }  // namespace message
 
-using Message =
-    std::variant<message::Wake, message::OnChannel, message::Credit, Barrier, GroupProgress, message::Hurry,
-                 message::Commit, message::Pause, message::Drain, message::Started, message::Saved, message::Committed,
-                 message::Finished, message::Progress, message::Failed, message::Stored, message::Published>;
+using Message = std::variant<message::Wake, message::OnChannel, message::Credit, Barrier, GroupProgress, message::Hurry,
+                             message::GoOn, message::Commit, message::Pause, message::Drain, message::Started,
+                             message::Saved, message::Committed, message::Finished, message::Progress, message::Failed,
+                             message::Stored, message::Published>;
 
 template <class... Handlers>
 struct Overloaded : Handlers... {

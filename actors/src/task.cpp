@@ -85,6 +85,7 @@ void Task::take_note(Message& message) {
       [&](message::Wake&) { input_loop_.wake(); },
       [&](message::Stored& stored) { state_.on_stored(stored); },
       [&](Barrier& barrier) { aligner_.request(std::move(barrier)); },
+      [&](message::GoOn& go_on) { aligner_.go_on_after(go_on.checkpoint); },
       [&](message::Hurry& hurry) {
         aligner_.hurry(hurry.checkpoint);
         outlets_.hurry(hurry.checkpoint);

@@ -86,9 +86,10 @@ void SimulatedRun::plan_ending() {
 }
 
 void SimulatedRun::run(Trouble trouble) {
-  around_.disturbed = trouble == Trouble::faults;
+  around_.disturbed = trouble == Trouble::faults || trouble == Trouble::drain_and_crash;
+  crashes_in_drain_ = trouble == Trouble::drain_and_crash;
   if (trouble == Trouble::faults) plan_faults();
-  if (trouble == Trouble::drain) at_step_.emplace(any_step() / 4, &SimulatedRun::drain);
+  if (trouble == Trouble::drain || crashes_in_drain_) at_step_.emplace(any_step() / 4, &SimulatedRun::drain);
   try {
     world_.run_on(&node_, [&] { supervisor_->run(); });
   } catch (const Crash&) {
@@ -168,6 +169,12 @@ void SimulatedRun::drain() {
   }
   count("drain");
   supervisor_->board().request_stop(JobBoard::Stop::drain);
+  if (crashes_in_drain_) at_step_.emplace(steps_ + any_step() / 2, &SimulatedRun::crash_in_drain);
+}
+
+void SimulatedRun::crash_in_drain() {
+  count("crash during a drain");
+  world_.kill(node_);
 }
 
 void SimulatedRun::request_savepoint(SavepointRequest request) {

@@ -41,7 +41,7 @@ public:
   SimulatedRun(Simulation::Surroundings& surroundings, const Graph& graph, const Options& options);
   ~SimulatedRun();
 
-  enum class Trouble : std::uint8_t { none, drain, faults };
+  enum class Trouble : std::uint8_t { none, drain, drain_and_crash, faults };
 
   /// Returns when the job has ended or its process has crashed.
   void run(Trouble trouble);
@@ -66,6 +66,7 @@ private:
   void stop();
   void cancel();
   void drain();
+  void crash_in_drain();
   void take_savepoint() { request_savepoint({.stop = false}); }
   void stop_with_savepoint() { request_savepoint({.stop = true}); }
   void request_savepoint(SavepointRequest request);
@@ -92,6 +93,7 @@ private:
   std::int64_t full_until_write_ = 0;
 
   std::optional<Supervisor> supervisor_;
+  bool crashes_in_drain_ = false;
 };
 
 }  // namespace weir::detail

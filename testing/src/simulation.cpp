@@ -41,6 +41,8 @@ void Simulation::run_through_faults(const Job& job, const std::function<void()>&
     if (random_.one_in(2)) go_back_to_savepoint();
     else if (random_.one_in(2)) restore_ = around_->savepoint->path;
   }
+  if (around_->scope.drains && random_.one_in(2))
+    SimulatedRun{*around_, graph, draw_options_with_checkpoints()}.run(SimulatedRun::Trouble::drain_and_crash);
   run_to_the_end(graph, draw_options_with_checkpoints(), around_->scope.drains);
   cut_power();
   // A job that has finished must add nothing when it is run again.

@@ -58,6 +58,7 @@ std::string describe(const message::Credit& credit) {
   return *credit.floor == min_time ? "credit" : "credit with floor " + std::to_string(*credit.floor);
 }
 std::string describe(const GroupProgress& slowest) { return "slowest " + weir::to_json(slowest); }
+std::string describe(const message::GoOn& go_on) { return "go on after " + std::to_string(go_on.checkpoint); }
 std::string describe(const message::Hurry& hurry) { return "hurry " + std::to_string(hurry.checkpoint); }
 std::string describe(const message::Commit& commit) { return "commit " + std::to_string(commit.id.number); }
 std::string describe(const message::Pause& pause) { return pause.paused ? "pause" : "resume"; }

@@ -68,13 +68,14 @@ TEST_CASE_FIXTURE(TwoChannels, "a last barrier that saves nothing waits for repl
   CHECK(cut() == "aligned");
 }
 
-TEST_CASE_FIXTURE(TwoChannels, "work that a last barrier saved is left to the next attempt, unless another comes") {
+TEST_CASE_FIXTURE(TwoChannels,
+                  "work that a last barrier saved is left to the next attempt, unless its checkpoint fails") {
   inlets.receive(records_on(0, "1"));
   on_both({.id = {1, 1}, .saves = true, .last = true});
   aligner.hurry(1);
   CHECK(cut() == "unaligned, saving 1");
   CHECK(aligner.holds_task());
-  inlets.receive(signal_on(0, barrier(2)));
+  aligner.go_on_after(1);
   CHECK_FALSE(aligner.holds_task());
 }
 

@@ -119,6 +119,14 @@ TEST_CASE_FIXTURE(Coordinated, "a job that was to stop at a savepoint goes on if
   CHECK_FALSE(coordinator.outcome().has_value());
 }
 
+TEST_CASE_FIXTURE(Coordinated, "tasks that left their work to a last checkpoint are told if it fails") {
+  rig.board.request_stop(JobBoard::Stop::keep_windows);
+  wait(0s);
+  wait(2s);
+  tell(message::Saved{.task = 1, .checkpoint = 1, .error = "no space"});
+  CHECK(rig.post.take(last_task) == Lines{"hurry 1", "go on after 1"});
+}
+
 TEST_CASE_FIXTURE(Coordinated, "a task that answers twice fails the job, and publishes nothing") {
   wait(5s);
   save(1, 1);

@@ -86,7 +86,8 @@ const Lines requests_to_cover{"stop",
                               "savepoint",
                               "stop with a savepoint",
                               "restore from a savepoint",
-                              "drain before the end of the input"};
+                              "drain before the end of the input",
+                              "crash during a drain"};
 const Lines faults_to_cover{"crash",        "crash at a write", "power cut",     "full disk",      "lost link",
                             "delayed link", "lost worker",      "frozen worker", "leaving worker", "joining worker"};
 const Lines effects_to_cover{"restart",          "restart after a failed request",       "failed checkpoint",

@@ -72,6 +72,7 @@ public:
 private:
   /// One record, an array of them, or several with nothing between.
   std::optional<ValueError> append_all(std::string_view text, Batch& batch) {
+    if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
     auto objects = reads_objects_ && !text.starts_with('{') ? split_array_of_objects(text) : std::nullopt;
     if (!objects) {
       auto error = append_or_undo(batch, [&] { store_.append(text, batch); });
@@ -84,7 +85,11 @@ private:
   }
 
   bool append_line(std::string_view line, Batch& batch) {
-    if (!line.starts_with('{') && trim(line).empty()) return false;
+    if (!line.starts_with('{')) {
+      // Files that are joined may each have one.
+      if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
+      if (trim(line).empty()) return false;
+    }
     store_.append(line, batch);
     return true;
   }

@@ -184,7 +184,9 @@ private:
         return;
       case Kind::optional:
         if (value.is_null()) return;
+        // The value parser knows the other spellings of null.
         if (value.is_string() && !is_marked_number(value) && as.element->kind != Kind::text) break;
+        if ((value.is_number() || is_marked_number(value)) && as.element->kind != Kind::json) break;
         return as.add(target, [&](void* inner) { read(value, *as.element, inner); });
       default: break;
     }

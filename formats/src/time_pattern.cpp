@@ -27,11 +27,17 @@ public:
     time_.local = *day + *hours * millis_per_hour + fields_.tm_min * millis_per_minute + Millis{fields_.tm_sec} * 1000 +
                   fraction_ / nanos_per_milli;
     time_.nanos = fraction_ % nanos_per_milli;
+    if (!time_.offset && time_.zone.empty() && spells_out_utc(pattern)) time_.offset = 0;
     return time_;
   }
 
 private:
   static constexpr int unset = -1;
+
+  static bool spells_out_utc(std::string_view pattern) {
+    return (pattern.ends_with('Z') && !pattern.ends_with("%Z")) || pattern.find("GMT") != npos ||
+           pattern.find("UTC") != npos;
+  }
 
   static std::string_view expansion_of(char directive) {
     switch (directive) {
@@ -87,7 +93,13 @@ private:
     const std::array pattern{'%', directive, '\0'};
     const char* const after = ::strptime_l(rest_.data(), pattern.data(), &fields_, plain);
     if (after == nullptr) return false;
-    rest_.remove_prefix(static_cast<std::size_t>(after - rest_.data()));
+    const auto length = static_cast<std::size_t>(after - rest_.data());
+    // In "130" under %H%M, nothing shows where the hours end.
+    const bool follows_digit = rest_.size() < text_.size() && is_digit(text_[text_.size() - rest_.size() - 1]);
+    if (follows_digit && length == 1 && is_digit(rest_[0])) return false;
+    rest_.remove_prefix(length);
+    // Most likely %M was meant.
+    if (directive == 'm' && month_ != unset && month_ != fields_.tm_mon + 1) return false;
     if (directive == 'y') year_ = fields_.tm_year + 1900;
     if (directive == 'j') day_of_year_ = fields_.tm_yday;
     if (directive == 'm' || directive == 'b' || directive == 'B' || directive == 'h') month_ = fields_.tm_mon + 1;

@@ -139,6 +139,15 @@ ValueParser::SpelledNumber ValueParser::parse_spelled_number(std::string_view or
                    (may_mean_none ? ". If that means no value, say so with --null" : "")};
 }
 
+/// A number that stands for no value, such as -999, does so however it is spelled.
+bool ValueParser::means_null(std::optional<Number> number, const TypeInfo& optional) const {
+  if (!number || optional.element->kind == Kind::text) return false;
+  return std::ranges::any_of(nulls_, [&](const std::string& null) {
+    const auto other = plain_number(null);
+    return other && (other->whole && number->whole ? other->integer == number->integer : other->real == number->real);
+  });
+}
+
 void ValueParser::store(Number number, const TypeInfo& type, void* value) const {
   switch (type.kind) {
     case Kind::number: *static_cast<Number*>(value) = number; break;
@@ -159,14 +168,18 @@ void ValueParser::store(Number number, const TypeInfo& type, void* value) const 
         throw ValueError{fmt::format("is not a whole number in range: {}", number.real)};
       store_integer(number.whole ? number.integer : static_cast<std::int64_t>(number.real), type, value);
       break;
-    case Kind::optional: type.add(value, [&](void* inner) { store(number, *type.element, inner); }); break;
+    case Kind::optional:
+      if (!means_null(number, type)) type.add(value, [&](void* inner) { store(number, *type.element, inner); });
+      break;
     default: parse(to_json(number), type, value); break;
   }
 }
 
 void ValueParser::store_digits(std::string_view digits, const TypeInfo& type, void* value) const {
-  if (type.kind == Kind::optional)
+  if (type.kind == Kind::optional) {
+    if (!nulls_.empty() && means_null(plain_number(digits), type)) return;
     return type.add(value, [&](void* inner) { store_digits(digits, *type.element, inner); });
+  }
   if (type.kind == Kind::text || (type.kind == Kind::unsigned_integer && digits.find_first_of(".eE") == npos))
     return parse(digits, type, value);
   if (type.kind == Kind::decimal) {
@@ -199,7 +212,7 @@ void ValueParser::parse(std::string_view text, const TypeInfo& type, void* value
       else store_digits(plain_spelling(text), type, value);
       break;
     case Kind::optional:
-      if (std::ranges::count(nulls_, text) > 0) break;
+      if (!nulls_.empty() && (std::ranges::count(nulls_, text) > 0 || means_null(plain_number(text), type))) break;
       if (type.element->kind == Kind::text ? !text.empty() : !spells_null(text))
         type.add(value, [&](void* inner) { parse(text, *type.element, inner); });
       break;

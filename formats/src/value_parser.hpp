@@ -45,9 +45,9 @@ public:
       *static_cast<Timestamp*>(value) = timestamp(whole);
     } else if (type.kind == Kind::signed_integer && type.width == sizeof whole) {
       std::memcpy(value, &whole, sizeof whole);
-    } else if (type.kind == Kind::optional && type.element->kind == Kind::number) {
+    } else if (type.kind == Kind::optional && type.element->kind == Kind::number && nulls_.empty()) {
       *static_cast<std::optional<Number>*>(value) = Number::of(whole);
-    } else if (type.kind == Kind::optional && type.element->kind == Kind::exact_number) {
+    } else if (type.kind == Kind::optional && type.element->kind == Kind::exact_number && nulls_.empty()) {
       *static_cast<std::optional<ExactNumber>*>(value) = ExactNumber::of(Number::of(whole));
     } else {
       return false;
@@ -68,6 +68,7 @@ private:
   };
 
   SpelledNumber parse_spelled_number(std::string_view text) const;
+  bool means_null(std::optional<Number> number, const TypeInfo& optional) const;
   Millis epoch_time(Number number) const;
   PreciseTime resolve(const WrittenTime& time, std::string_view text) const;
   Millis offset_in_zone(const WrittenTime& time, std::string_view text) const;

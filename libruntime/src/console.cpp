@@ -25,7 +25,7 @@ public:
     for (auto& [number, former] : saved_) {
       struct sigaction action {};
       action.sa_flags = SA_RESTART;
-      action.sa_handler = number == SIGPIPE ? SIG_IGN : +[](int signal) {
+      action.sa_handler = number == SIGPIPE || number == SIGXFSZ ? SIG_IGN : +[](int signal) {
         if (stop_signals++ == 0) return;
         std::signal(signal, SIG_DFL);
         std::raise(signal);
@@ -39,7 +39,7 @@ public:
   }
 
 private:
-  std::array<std::pair<int, struct sigaction>, 3> saved_{{{SIGINT, {}}, {SIGTERM, {}}, {SIGPIPE, {}}}};
+  std::array<std::pair<int, struct sigaction>, 4> saved_{{{SIGINT, {}}, {SIGTERM, {}}, {SIGPIPE, {}}, {SIGXFSZ, {}}}};
 };
 
 /// The usual soft limit is there for programs that use select. A folder sink at full parallelism alone would reach it.

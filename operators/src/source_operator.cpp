@@ -1,6 +1,7 @@
 #include "source_operator.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include "formats/src/format.hpp"
 
@@ -8,14 +9,19 @@ namespace weir::detail {
 namespace {
 
 constexpr auto drained_note = "drained";
-/// For one instance, and for all of a source's together.
+/// For one instance.
 constexpr std::size_t most_open_readers = 64;
-constexpr std::size_t most_open_readers_in_all = 512;
 constexpr std::size_t most_reported_splits = 1000;
 /// A drain reads the rest of a followed split only if it is no more than this, in the split's own unit.
 constexpr std::uint64_t longest_rest_at_a_drain = 1 << 20;
 constexpr Nanos shortest_poll = 200'000;
 constexpr Nanos longest_poll = 50 * nanos_per_milli;
+
+/// For all of a source's instances together. The rest of the job needs descriptors too.
+std::size_t most_open_readers_in_all() {
+  static const std::size_t most = std::min<std::size_t>(512, static_cast<std::size_t>(::sysconf(_SC_OPEN_MAX)) / 2);
+  return most;
+}
 
 Nanos after(Nanos now, std::optional<Duration> period) { return period ? now + nanos(*period) : never; }
 
@@ -131,7 +137,7 @@ void SourceOperator::open(Split& split) {
   if (traits_.reopenable) {
     std::erase_if(open_, [](const Split* other) { return !other->reader; });
     if (open_.size() ==
-        std::clamp<std::size_t>(most_open_readers_in_all / context_.parallelism, 1, most_open_readers)) {
+        std::clamp<std::size_t>(most_open_readers_in_all() / context_.parallelism, 1, most_open_readers)) {
       Split& closed =
           **std::ranges::max_element(open_, {}, [](const Split* other) { return other->generator.watermark(); });
       closed.saved.position = closed.reader->position();

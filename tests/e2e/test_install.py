@@ -38,7 +38,9 @@ def packages(tmp_path_factory):
 def test_the_starter_builds_on_the_installed_package(prefix, starter, tmp_path):
     moved = shutil.copytree(prefix, tmp_path / "prefix")
     assert build_and_run(starter, f"-DCMAKE_PREFIX_PATH={moved}") == HOTTEST
-    assert [path for path in moved.rglob("*.cmake") if str(ROOT) in path.read_text("utf-8")] == []
+    # The tree may be /weir, with which relative paths end too.
+    source_tree = re.compile(rf'(?<![\w}}]){re.escape(str(ROOT))}[/"]')
+    assert [path for path in moved.rglob("*.cmake") if source_tree.search(path.read_text("utf-8"))] == []
 
 
 def test_a_connector_that_is_not_there_is_named(prefix, tmp_path):

@@ -167,6 +167,18 @@ def test_a_single_logs_rotations_are_read_though_the_job_never_saw_them(start, e
     assert counts() == once(*earlier, "a", "b", "c")
 
 
+def test_files_that_are_joined_into_a_new_one_are_reported(start):
+    append("in/a", "a")
+    job = start(*WINDOW, "--input=in", "--follow")
+    wait_for_records(job, 1)
+    append("in/.all", "a", "b")
+    os.remove("in/a")
+    os.rename("in/.all", "in/joined")
+    drain(job)
+    assert counts() == [("a", 2), ("b", 1)]
+    assert "in/joined starts with the same rows as in/a" in job.stderr
+
+
 def test_a_drain_names_what_it_leaves_unread(start):
     append("in/long", *["a"] * 100_000)
     Path("in/other.csv").write_text(f"t,key\n{T0},a\n")

@@ -3,6 +3,7 @@
 import json
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import pytest
 from support import committed, run
@@ -151,6 +152,32 @@ def test_what_is_not_json_is_a_bad_row_in_a_field_that_is_used(fields):
 def test_a_name_may_mix_dots_and_nesting():
     text = '{"t":0,"a":{"b":{"c":1}}}\n{"t":0,"a":{"x":1},"a.b":{"c":2}}\n{"t":0,"a":null,"a.b":{"c":4}}\n'
     assert results(window(text, value="a.b.c"), "sum") == ["7"]
+
+
+@pytest.mark.parametrize("zone", ["America/New_York", "Australia/Sydney", "Africa/Casablanca", "Asia/Tokyo"])
+def test_clocks_still_change_after_2037(zone):
+    noons = [datetime(year, 1, 1, 12) + timedelta(day) for year in (2037, 2038, 2040, 2100) for day in range(365)]
+    done = window("t,v\n" + "".join(f"{noon},1\n" for noon in noons), "--time-zone", zone, shape="tumbling:1h")
+    expected = [noon.replace(tzinfo=ZoneInfo(zone)) for noon in noons]
+    assert [datetime.fromisoformat(start) for start in results(done, "start")] == expected
+
+
+def test_a_pattern_is_not_read_against_its_evident_meaning():
+    flags = "--time-format=%Y-%m-%dT%H:%M:%SZ", "--time-zone=Europe/Berlin"
+    done = window("t,v\n2024-03-04T10:00:00Z,1\n", *flags, shape="tumbling:1h")
+    assert results(done, "start") == ["2024-03-04T10:00:00.000Z"]
+    assert "does not match" in refusal("t,v\n2024-03-04 130,1\n", "--time-format=%Y-%m-%d %H%M")
+    assert "does not match" in refusal("t,v\n2024-03-04 10:07,1\n", "--time-format=%Y-%m-%d %H:%m")
+
+
+@pytest.mark.parametrize("line", ["0,V", '{"t":0,"v":V}'])
+def test_a_number_may_stand_for_no_value(line):
+    text = "".join(line.replace("V", value) + "\n" for value in ["999", "999.0", "1"] * 20)
+    assert results(window(("t,v\n" if line == "0,V" else "") + text, "--null=999"), "sum") == ["20"]
+
+
+def test_joined_json_files_may_each_have_a_byte_order_mark():
+    assert results(window('\ufeff{"t":0,"v":1}\n' * 2), "sum") == ["2"]
 
 
 def test_a_second_header_that_differs_cannot_be_set_aside():

@@ -100,6 +100,22 @@ def test_a_non_blocking_output_that_is_full_is_waited_for():
         assert (job.wait(PATIENCE_SECONDS), lines) == (0, filler + 5000)
 
 
+def test_many_files_fit_a_low_limit_on_descriptors():
+    Path("in").mkdir()
+    for number in range(200):
+        Path(f"in/{number}.csv").write_text("t,k\n" + "".join(f"{T0 + second * 1000},a\n" for second in range(20)))
+    flags = "--input=in", "--time=t", "--window=tumbling:1000d", "--parallelism=4", "--batch-size=2"
+    done = run("weir", "window", *flags, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128)))
+    assert done.returncode == 0 and "read 4,000" in done.stderr, done.stderr
+
+
+def test_a_limit_on_the_size_of_files_is_named():
+    append(range(5000))
+    flags = "--window=tumbling:1s", "--output=out"
+    done = run(*WINDOW, *flags, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)))
+    assert done.returncode == 1 and "File too large" in done.stderr, done.stderr
+
+
 def test_full_parallelism_needs_few_threads_and_no_more_descriptors_than_may_be_had(start):
     Path("in.csv").write_text("t,k\n" + "".join(f"{T0},{key}\n" for key in range(5000)) + f"{T0 + 1000},last\n")
 

@@ -14,7 +14,8 @@ namespace {
 Error replaced(const std::string& path, std::uint64_t line) {
   return Error{fmt::format(
       "{}:{}: the checkpoint had read up to here, but the file has been replaced or cut short since. Put it back, or "
-      "start afresh with empty checkpoint and output folders. A job that follows its input reads such a file from its "
+      "start afresh with empty checkpoint and output folders. A job that keeps following its input reads such a file "
+      "from its "
       "start.",
       printable(path), line)};
 }

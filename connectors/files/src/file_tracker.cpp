@@ -157,8 +157,10 @@ void FileTracker::judge(Sighting& sighting, std::map<std::uint64_t, Held>& still
   const std::uint64_t longest_lead = by_lead_.empty() ? 1 : by_lead_.rbegin()->first;
   const auto start = context_.inputs.fingerprinter().start_of(sighting.path, std::min(longest_lead, longest_start));
   Verdict verdict = compare_with_known(sighting, start);
-  if (verdict.kind == Verdict::Kind::fresh && !start.text.empty()) verdict = compare_with_unread(sighting);
-  if (verdict.kind == Verdict::Kind::perhaps_copy && context_.draining)
+  if (verdict.kind <= Verdict::Kind::starts_alike && !start.text.empty()) {
+    if (const Verdict unread = compare_with_unread(sighting); unread.kind != Verdict::Kind::fresh) verdict = unread;
+  }
+  if (verdict.kind == Verdict::Kind::starts_alike || (verdict.kind == Verdict::Kind::perhaps_copy && context_.draining))
     return take_as_new_although(sighting, *verdict.original);
   if (verdict.kind == Verdict::Kind::fresh) return take_as_new(sighting, start.gzipped);
 
@@ -184,12 +186,6 @@ void FileTracker::judge(Sighting& sighting, std::map<std::uint64_t, Held>& still
 FileTracker::Verdict FileTracker::compare_with_known(const Sighting& sighting,
                                                      const Fingerprinter::Start& start) const {
   Verdict best;
-  const auto weight = [](Verdict::Kind kind) {
-    return kind == Verdict::Kind::successor      ? 3
-           : kind == Verdict::Kind::copy         ? 2
-           : kind == Verdict::Kind::perhaps_copy ? 1
-                                                 : 0;
-  };
   for (const auto& [length, files] : by_lead_) {
     if (start.text.size() < std::min(length, longest_start)) break;
     const std::uint64_t hashed = std::min<std::uint64_t>(length, fingerprinted_bytes);
@@ -200,11 +196,10 @@ FileTracker::Verdict FileTracker::compare_with_known(const Sighting& sighting,
     for (auto entry = first; entry != last && best.kind != Verdict::Kind::successor; ++entry) {
       TrackedFile& original = *entry->second;
       // However many files have the same rows, one of them is reason enough to wait.
-      const bool adds_nothing = best.kind != Verdict::Kind::fresh && !original.missing() && !start.gzipped &&
+      const bool adds_nothing = best.kind > Verdict::Kind::starts_alike && !original.missing() && !start.gzipped &&
                                 !is_named_after(sighting.path, original.path());
       if (adds_nothing) continue;
-      if (const Verdict verdict = compare(sighting, start.gzipped, original); weight(verdict.kind) > weight(best.kind))
-        best = verdict;
+      if (const Verdict verdict = compare(sighting, start.gzipped, original); verdict.kind > best.kind) best = verdict;
     }
   }
   return best;
@@ -222,7 +217,7 @@ FileTracker::Verdict FileTracker::compare(const Sighting& sighting, bool gzipped
   const bool same_name =
       has_same_file_name(without_upload_suffix(sighting.path), without_upload_suffix(original.path()));
   const bool may_replace = position.overwritten || same_name || moved_whole || saved_by_format_1;
-  if (original.missing() && !looks_like_copy && !may_replace) return {};
+  if (original.missing() && !looks_like_copy && !may_replace) return {Kind::starts_alike, &original};
 
   const Fingerprinter fingerprinter = context_.inputs.fingerprinter();
   const Fingerprint found = fingerprinter.take(sighting.path, position.read.length);

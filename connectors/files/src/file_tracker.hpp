@@ -59,7 +59,8 @@ private:
   };
 
   struct Verdict {
-    enum class Kind : std::uint8_t { fresh, successor, copy, perhaps_copy };
+    /// From the weakest claim to the strongest.
+    enum class Kind : std::uint8_t { fresh, starts_alike, perhaps_copy, copy, successor };
     Kind kind = Kind::fresh;
     TrackedFile* original = nullptr;
   };

@@ -32,7 +32,11 @@ public:
   std::optional<Millis> offset_called(std::string_view abbreviation, Millis local) const;
 
 private:
+  Millis shift_into_list(Millis time) const;
+
   const date::time_zone* zone_ = nullptr;
+  /// Its clocks still change each year when the system's list of changes ends.
+  bool outlasts_its_list_ = false;
 };
 
 }  // namespace weir::detail

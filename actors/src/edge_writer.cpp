@@ -4,9 +4,9 @@ namespace weir::detail {
 namespace {
 
 /// Smaller batches on a wide shuffle, whose memory would otherwise grow with the square of the parallelism.
-std::size_t batch_limit_of(const OutgoingEdge& edge, std::size_t batch_size) {
-  if (edge.edge->from.route != Route::keyed) return batch_size;
-  return std::min(batch_size, std::max<std::size_t>(batch_size * 8 / edge.channels.size(), 64));
+std::size_t batch_limit_of(const Edge& edge, std::size_t lanes, std::size_t batch_size) {
+  if (edge.from.route != Route::keyed) return batch_size;
+  return std::min(batch_size, std::max<std::size_t>(batch_size * 8 / lanes, 64));
 }
 
 /// With fewer senders than receivers, pre-aggregation would move work to where there are fewer tasks for it.
@@ -22,7 +22,7 @@ EdgeWriter::EdgeWriter(const Plan& plan, const Options& options, ActorId task, c
       type_{plan.graph().vertices[edge_.from.vertex].ports[edge_.from.port].type},
       combining_{plan.graph().vertices[edge.target].combining.get()},
       wants_watermarks_{plan.stages()[edge.target].wants_watermarks},
-      batch_limit_{batch_limit_of(edge, options.batch_size)},
+      batch_limit_{batch_limit_of(edge_, edge.channels.size(), options.batch_size)},
       most_spares_{options.credits + edge.channels.size() + 1},
       next_lane_{plan.instance_of(task) % edge.channels.size()} {
   for (const auto& channel : edge.channels) {
@@ -33,6 +33,14 @@ EdgeWriter::EdgeWriter(const Plan& plan, const Options& options, ActorId task, c
     const PreAggregation::Sizes sizes{
         .lanes = lanes.size(), .batch_size = options.batch_size, .partials_per_batch = batch_limit_};
     pre_aggregation_.emplace(*combining_, static_cast<PreAggregation::Sender&>(*this), sizes);
+  }
+}
+
+void EdgeWriter::limit_batches(std::size_t records) {
+  const std::size_t former = std::exchange(batch_limit_, batch_limit_of(edge_, lanes.size(), records));
+  for (std::size_t index = 0; batch_limit_ < former && index < lanes.size(); ++index) {
+    if (lanes[index].batch->size() >= batch_limit_) send_batch(index);
+    lanes[index].room = std::min(lanes[index].room, batch_limit_);
   }
 }
 

@@ -32,6 +32,8 @@ public:
   std::size_t port() const { return edge_.from.port; }
   std::size_t channels() const { return channels_.size(); }
 
+  /// For the records that follow, which may be larger or smaller than those before.
+  void limit_batches(std::size_t records);
   /// Takes the batch's records and watermarks. With `Transfer::move` it may swap the batch for an empty one.
   void write(BatchPtr& batch, Transfer transfer);
   /// Sends what the lanes hold.

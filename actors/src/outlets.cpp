@@ -8,6 +8,21 @@ namespace {
 /// Watermarks take room too.
 std::size_t fill_of(const Port& port) { return std::max(port.batch->size(), port.batch->marks().size()); }
 
+/// A batch of larger records than this has fewer of them. So credits bound bytes too.
+constexpr std::size_t usual_record_bytes = 256;
+constexpr std::size_t least_batch_bytes = 1 << 20;
+/// Until some records have shown their size.
+constexpr std::size_t first_room = 16;
+
+/// Judges by the records at the batch's ends. It changes by halves, so that it seldom changes.
+void fit_room_to_records(Port& port, std::size_t batch_size) {
+  const Batch& batch = *port.batch;
+  if (batch.empty()) return;
+  const std::size_t record_bytes = (batch.bytes_of(0) + batch.bytes_of(batch.size() - 1)) / 2;
+  const std::size_t batch_bytes = std::max(batch_size * usual_record_bytes, least_batch_bytes);
+  for (port.room = batch_size; port.room > 1 && port.room * record_bytes > 2 * batch_bytes;) port.room /= 2;
+}
+
 }  // namespace
 
 Outlets::Outlets(const Plan& plan, const Options& options, ActorId task, Executor& executor, ActorMetrics& metrics)
@@ -26,7 +41,7 @@ std::vector<Port> Outlets::make_ports() const {
   std::vector<Port> ports;
   ports.reserve(vertex_.ports.size());
   for (const auto& spec : vertex_.ports)
-    ports.push_back({.name = spec.name, .batch = spec.type.make_batch(), .room = batch_size_});
+    ports.push_back({.name = spec.name, .batch = spec.type.make_batch(), .room = std::min(batch_size_, first_room)});
   for (const auto& edge : edges_) ports[edge.port()].connected = true;
   return ports;
 }
@@ -34,22 +49,26 @@ std::vector<Port> Outlets::make_ports() const {
 void Outlets::take_full(std::vector<Port>& ports) {
   for (std::size_t index = 0; index < ports.size(); ++index) {
     Port& port = ports[index];
-    if (fill_of(port) >= port.room - port.room / 4) take(index, port.batch);
+    fit_room_to_records(port, batch_size_);
+    if (fill_of(port) >= port.room - port.room / 4) take(index, port);
   }
 }
 
 void Outlets::take_all(std::vector<Port>& ports) {
   for (std::size_t index = 0; index < ports.size(); ++index) {
-    if (fill_of(ports[index]) > 0) take(index, ports[index].batch);
+    fit_room_to_records(ports[index], batch_size_);
+    if (fill_of(ports[index]) > 0) take(index, ports[index]);
   }
 }
 
-void Outlets::take(std::size_t port, BatchPtr& batch) {
+void Outlets::take(std::size_t port, Port& from) {
+  BatchPtr& batch = from.batch;
   if (port == 0) metrics_.records.out += batch->size();
   auto readers_left = std::ranges::count(edges_, port, &EdgeWriter::port);
   for (auto& edge : edges_) {
     if (edge.port() != port) continue;
     --readers_left;
+    edge.limit_batches(from.room);
     edge.write(batch, readers_left == 0 ? Transfer::move : Transfer::copy);
   }
   batch->clear();

@@ -36,7 +36,7 @@ public:
   void report();
 
 private:
-  void take(std::size_t port, BatchPtr& batch);
+  void take(std::size_t port, Port& from);
 
   const Vertex& vertex_;
   std::size_t batch_size_;

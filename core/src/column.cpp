@@ -176,6 +176,16 @@ void Column::append_rows(const Column& source, std::span<const std::uint32_t> ro
   parts_.size += rows.size();
 }
 
+std::size_t Column::bytes_of(std::size_t from, std::size_t to) const {
+  if (from == to) return 0;
+  std::size_t bytes = parts_.values.size() / size() * (to - from);
+  for (std::size_t row = from; layout_ == Layout::text && row < to; ++row)
+    bytes += static_cast<std::size_t>(values<TextView>()[row].size);
+  const Items inner = layout_ == Layout::list ? items(from, to) : Items{from, to};
+  for (const Column& child : children()) bytes += child.bytes_of(inner.from, inner.to);
+  return bytes;
+}
+
 void Column::reserve(std::size_t rows) {
   if (rows <= size()) return;
   parts_.values.reserve(rows * width_);

@@ -63,6 +63,8 @@ public:
     return {static_cast<std::size_t>(offsets[from]), static_cast<std::size_t>(offsets[to])};
   }
   std::span<const Column> children() const { return parts_.children; }
+  /// About how much memory the rows [from, to) take, with their text and items.
+  std::size_t bytes_of(std::size_t from, std::size_t to) const;
 
   // Adding values.
 

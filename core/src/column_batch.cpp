@@ -29,6 +29,12 @@ void ColumnBatch::grow(std::size_t rows) {
   grow_times_and_tags(capacity);
 }
 
+std::size_t ColumnBatch::bytes_of(std::size_t index) const {
+  std::size_t bytes = 0;
+  for (const Column& column : columns_) bytes += column.bytes_of(index, index + 1);
+  return bytes;
+}
+
 void ColumnBatch::reserve(std::size_t capacity) {
   make_room(capacity);
   for (Column& column : columns_) column.reserve(capacity);

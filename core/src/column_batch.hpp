@@ -39,6 +39,7 @@ public:
   /// Appends some rows of another batch of the same schema, with their times and kinds.
   void append_rows(const ColumnBatch& source, std::span<const std::uint32_t> rows);
 
+  std::size_t bytes_of(std::size_t index) const override;
   void reserve(std::size_t capacity) override;
   void truncate(std::size_t size) override;
   void append(Batch& source, std::size_t from, std::size_t to, bool move) override;

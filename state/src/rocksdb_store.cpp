@@ -10,6 +10,7 @@
 #include <mutex>
 
 #include "io/src/file_system.hpp"
+#include "long_keys.hpp"
 #include "store.hpp"
 #include "weir/detail/entry_address.hpp"
 #include "weir/error.hpp"
@@ -154,15 +155,19 @@ public:
 
   void write(std::span<const Change> changes) override {
     constexpr std::size_t worth_a_file = 1 << 16;
-    if (changes.size() >= worth_a_file) return database_.ingest(prefix_, changes);
+    const auto is_long = [](const Change& change) { return is_long_key(change.key); };
+    if (changes.size() >= worth_a_file && std::ranges::none_of(changes, is_long))
+      return database_.ingest(prefix_, changes);
     rocksdb::WriteOptions options;
     options.disableWAL = true;
     options.memtable_insert_hint_per_batch = true;
     rocksdb::WriteBatch batch;
     std::string key;
     for (const auto& change : changes) {
-      key.assign(prefix_).append(change.key);
-      check(change.value ? batch.Put(key, *change.value) : batch.Delete(key));
+      append_stored_key(key.assign(prefix_), change.key);
+      if (!change.value) check(batch.Delete(key));
+      else if (is_long(change)) check(batch.Put(key, entry_with_long_key(change)));
+      else check(batch.Put(key, *change.value));
       if (batch.GetDataSize() > (256 << 10) || &change == &changes.back()) {
         check(database_.open().Write(options, &batch));
         batch.Clear();
@@ -173,8 +178,10 @@ public:
   bool get(std::string_view key, std::string& value) override {
     auto* db = database_.if_open();
     if (db == nullptr) return false;
-    const auto status = db->Get({}, read_key_.assign(prefix_).append(key), &value);
+    append_stored_key(read_key_.assign(prefix_), key);
+    const auto status = db->Get({}, read_key_, &value);
     if (!status.IsNotFound()) check(status);
+    if (status.ok() && is_long_key(key)) value = std::string{*unpack_entry(key, value).value};
     return status.ok();
   }
 
@@ -187,8 +194,11 @@ public:
     options.iterate_upper_bound = &bound;
     options.fill_cache = false;
     const std::unique_ptr<rocksdb::Iterator> at{db->NewIterator(options)};
-    for (at->Seek(prefix_ + std::string{from}); at->Valid(); at->Next()) {
-      if (!visit(at->key().ToStringView().substr(prefix_.size()), at->value().ToStringView())) break;
+    std::string start = prefix_;
+    append_stored_key(start, from);
+    for (at->Seek(start); at->Valid(); at->Next()) {
+      const Change entry = unpack_entry(at->key().ToStringView().substr(prefix_.size()), at->value().ToStringView());
+      if (!visit(entry.key, *entry.value)) break;
     }
     check(at->status());
   }

@@ -167,6 +167,15 @@ void SlotIndex::collect(std::uint64_t from, std::uint64_t to, std::vector<void*>
   slots.resize(static_cast<std::size_t>(next - slots.data()));
 }
 
+void* SlotIndex::find_flagged(Tag tag, Tag flags) const {
+  const Shard& shard = shard_of(tag);
+  for (std::size_t index = home(shard, tag);; index = index + 1 == shard.capacity ? 0 : index + 1) {
+    const Tag found = tag_at(slot_at(shard, index));
+    if (found == 0) return nullptr;
+    if ((found & ~slot_flag::all) == tag && (found & flags) != 0) return slot_at(shard, index);
+  }
+}
+
 void SlotIndex::for_each(Tag flags, FunctionRef<void(void*)> visit) const {
   for (const auto& info : shards_) {
     const Shard& shard = shard_of(info.first_tag);

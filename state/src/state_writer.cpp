@@ -12,6 +12,10 @@ namespace weir::detail {
 namespace {
 
 constexpr std::uint64_t oldest_change_in_checkpoints = 64;
+/// Old changes are a reason to write everything only if that is cheap, or no more than so many times what has changed.
+constexpr std::uint64_t cheap_rewrite_bytes = 4 << 20;
+constexpr std::uint64_t most_rewritten_per_change = 4;
+constexpr std::size_t files_per_merge = 16;
 
 std::uint64_t bytes_of(const Change& change) { return change.key.size() + (change.value ? change.value->size() : 0); }
 
@@ -69,20 +73,25 @@ void StateWriter::restore(const InstanceState& state, FileSystem& files, const s
 // Entry by entry: range deletions slow every later read, and would not split by key group on a rescale.
 void StateWriter::erase_space(Changes::DroppedSpace dropped, FunctionRef<void(std::span<const Change>)> erased) {
   constexpr std::size_t keys_per_round = 16'384;
+  constexpr std::size_t key_bytes_per_round = 1 << 20;
   std::vector<std::string> keys;
   std::string from = Address::bound(dropped.table, dropped.space);
-  do {
+  for (bool more = true; more;) {
     keys.clear();
+    std::size_t bytes = 0;
+    more = false;
     store_.scan(from, Address::end_of(dropped.table, dropped.space), [&](std::string_view key, std::string_view) {
       from = keys.emplace_back(key);
-      return keys.size() < keys_per_round;
+      bytes += key.size();
+      more = keys.size() == keys_per_round || bytes >= key_bytes_per_round;
+      return !more;
     });
     std::vector<Change> erasures;
     erasures.reserve(keys.size());
     for (const auto& key : keys) erasures.push_back({key, {}});
     store_.write(erasures);
     erased(erasures);
-  } while (keys.size() == keys_per_round);
+  }
 }
 
 void StateWriter::write(const Changes& changes, FunctionRef<void()> stored) {
@@ -114,14 +123,44 @@ void StateWriter::write(const Changes& changes, FunctionRef<void()> stored) {
   });
 }
 
+/// Like a counter that carries. So the number of files, and how often a change is written, grow with the logarithm of
+/// the number of checkpoints.
+void StateWriter::merge_newest_files() {
+  if (chain_.empty()) return;
+  merges_.resize(chain_.size() - 1);
+  while (!merges_.empty()) {
+    const int level = merges_.back();
+    const auto first = std::ranges::find(merges_, level) - merges_.begin();
+    if (merges_.size() - static_cast<std::size_t>(first) < files_per_merge) return;
+    StateFileWriter merged{files_, folder_, next_name()};
+    for (const StateFile& file : std::span{chain_}.subspan(static_cast<std::size_t>(first) + 1)) {
+      read_state_file(files_, folder_, file, [&](const std::vector<Change>& block) {
+        for (const Change& change : block) merged.add(change);
+      });
+    }
+    chain_.resize(static_cast<std::size_t>(first) + 1);
+    merged.finish(chain_);
+    written_bytes_ += chain_.back().bytes;
+    merges_.resize(static_cast<std::size_t>(first));
+    merges_.push_back(level + 1);
+  }
+}
+
 std::vector<StateFile> StateWriter::checkpoint() {
   if (chain_.size() > 1) {
     ++checkpoints_with_changes_;
-    if (checkpoints_with_changes_ > oldest_change_in_checkpoints) chain_whole_ = false;
+    const bool affordable = base_bytes_ <= std::max(cheap_rewrite_bytes, most_rewritten_per_change * change_bytes_);
+    if (checkpoints_with_changes_ > oldest_change_in_checkpoints && affordable) chain_whole_ = false;
+  }
+  try {
+    if (chain_whole_) merge_newest_files();
+  } catch (const Error&) {
+    chain_whole_ = false;
   }
   if (!chain_whole_) {
     chain_ = write_full(files_, folder_);
     chain_whole_ = true;
+    merges_.clear();
     base_bytes_ = full_bytes_;
     change_bytes_ = 0;
     checkpoints_with_changes_ = 0;

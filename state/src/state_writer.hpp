@@ -18,8 +18,8 @@ struct StateFileName {
 /// The background half of an instance's keyed state: it feeds the store and keeps the chain of checkpoint files.
 /// Its calls block, and must come one at a time, in the order in which the actor took its changes.
 ///
-/// A chain is one full file and the changes since. It starts anew when those outweigh the full file or grow old, so
-/// writing costs a constant factor over what changed, and erased entries leave the checkpoints in time.
+/// A chain is one full file and the changes since. It starts anew when those outweigh the full file, so writing
+/// follows what changed. It also does when they grow old, if that costs little more, so that erased entries leave.
 class StateWriter {
 public:
   /// `folder` is empty without checkpoints.
@@ -45,6 +45,7 @@ public:
 
 private:
   std::string next_name();
+  void merge_newest_files();
   void erase_space(Changes::DroppedSpace dropped, FunctionRef<void(std::span<const Change>)> erased);
 
   Store& store_;
@@ -52,6 +53,8 @@ private:
   std::string folder_;
   StateFileName name_;
   std::vector<StateFile> chain_;
+  /// For each file after the first: through how many merges its changes have been.
+  std::vector<int> merges_;
   bool chain_whole_ = true;
   std::uint64_t base_bytes_ = 0;
   std::uint64_t change_bytes_ = 0;

@@ -22,7 +22,8 @@ public:
   /// `changes` are sorted by key, and no key is there twice.
   virtual void write(std::span<const Change> changes) = 0;
   virtual bool get(std::string_view key, std::string& value) = 0;
-  /// Visits [from, to) in order while `visit` returns true. An empty `to` means to the end.
+  /// Visits [from, to) in order while `visit` returns true. An empty `to` means to the end. Keys that share their first
+  /// 512 bytes may come in another fixed order, so `to` is no longer than that.
   virtual void scan(std::string_view from, std::string_view to, Visit visit) = 0;
   virtual std::uint64_t disk_bytes() = 0;
 };

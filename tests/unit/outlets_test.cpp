@@ -37,6 +37,17 @@ TEST_CASE_FIXTURE(LeftOutlets, "a barrier follows all earlier output on every ch
   CHECK(rig.post.take(second_window) == Lines{"watermark 1", "barrier 1"});
 }
 
+TEST_CASE_FIXTURE(LeftOutlets, "large records travel in small batches, and so block the task sooner") {
+  for (int i = 0; i < 30 && !outlets.blocked(); ++i) {
+    ports[0].batch = events_at("1", std::string(1 << 20, 'k'));
+    outlets.take_full(ports);
+  }
+  CHECK(outlets.blocked());
+  CHECK(rig.metrics.records.out <= 2 * (rig.options.credits + 1));
+  emit("2");
+  CHECK(ports[0].room == rig.options.batch_size);
+}
+
 TEST_CASE("a batch without a credit blocks the task, and a watermark without one does not") {
   LeftOutlets left{{.credits = 1}};
   for (const auto* times : {"1 ^1", "^2", "^3"}) {

@@ -117,6 +117,25 @@ TEST_CASE("the model store equals RocksDB") {
   });
 }
 
+TEST_CASE("RocksDB keeps long keys apart, and a scan goes on from one") {
+  const TemporaryFolder folder;
+  const auto stores = rocksdb_stores(folder.path, 1 << 20);
+  const auto store = stores->make_store();
+  const std::string start(512, 'k');
+  const Entries entries{{start, "0"}, {start + "a", "1"}, {start + std::string(100'000, 'b'), "2"}, {start + "c", "3"}};
+  for (const auto& [key, value] : entries) store->write(std::array{Change{key, value}});
+  auto found = scan(*store, "", "", 10);
+  CHECK((scan(*store, found[2].first, "", 10) == Entries{found[2], found[3]}));
+  std::ranges::sort(found);
+  CHECK((found == entries));
+
+  store->write(std::array{Change{entries[1].first, std::nullopt}});
+  std::string value;
+  CHECK_FALSE(store->get(entries[1].first, value));
+  CHECK(store->get(entries[2].first, value));
+  CHECK(value == "2");
+}
+
 TEST_CASE("erased state leaves the disk") {
   constexpr std::size_t mebibyte = 1 << 20;
   const TemporaryFolder folder;
@@ -195,6 +214,77 @@ TEST_CASE("changing 1% of the keys writes under 5% of the state, and erased entr
   for (Int key = 0; key < 10'000; ++key) instance.table.space().erase(ref(key));
   for (int i = 0; i < 64; ++i) instance.checkpoint();
   CHECK(bytes_of(instance.checkpoint()) < full * 6 / 10);
+}
+
+TEST_CASE("many checkpoints of a large state write little more than what changed, into few files") {
+  constexpr Int keys = 50'000;
+  MemoryFileSystem files;
+  Instance instance{files, nullptr, 1};
+  const auto value = [](Int seed) {
+    std::string text;
+    for (Int part = 0; part < 10; ++part) text += to_bytes(mix(seed * 10 + part));
+    return text;
+  };
+  for (Int key = 0; key < keys; ++key) instance.table.space()[ref(key)] = value(key);
+  const auto full = bytes_of(instance.checkpoint());
+  instance.writer.take_written_bytes();
+  OperatorSnapshot last;
+  for (Int round = 1; round <= 200; ++round) {
+    for (Int key = round % 100; key < keys; key += 1000) instance.table.space()[ref(key)] = value(key + round);
+    last = instance.checkpoint();
+    REQUIRE(last.instances[0].files.size() <= 32);
+  }
+  CHECK(instance.writer.take_written_bytes() < 3 * (200 * full / 1000));
+  Instance restored{files, &last, 3};
+  CHECK(*restored.table.space().find(ref(1007)) == value(1007 + 107));
+  CHECK((scan(*restored.store, "", "", SIZE_MAX) == scan(*instance.store, "", "", SIZE_MAX)));
+}
+
+TEST_CASE("a few changes to a large table or timer queue are handed over exactly") {
+  for_each_seed(5, [](Random& random) {
+    MemoryFileSystem files;
+    Instance instance{files, nullptr, 1};
+    auto& timers = instance.state.timers<Int>("timers");
+    std::set<Int> keys;
+    Int pending = 0;
+    for (int round = 0; round < 30; ++round) {
+      for (Int left = round == 0 ? 3000 : random.up_to(random.one_in(5) ? 1000 : 30); left > 0; --left) {
+        const Int key = random.between(0, 3000);
+        if (random.one_in(3)) {
+          instance.table.space().erase(ref(key));
+          keys.erase(key);
+        } else {
+          instance.table.space()[ref(key)] = "set";
+          keys.insert(key);
+        }
+        timers.push(Int{round} * 10'000 + left, ref(key));
+        ++pending;
+      }
+      timers.drain(
+          max_time, random.up_to(20), [](Tag) {}, [] { return true; }, [&](Millis, KeyRef<Int>) { --pending; });
+      instance.write_back(/*evict=*/false);
+      REQUIRE(std::ssize(scan(*instance.store, "", "", SIZE_MAX)) == std::ssize(keys) + pending);
+      REQUIRE(instance.table.resident() == keys.size());
+    }
+  });
+}
+
+TEST_CASE("many small spaces that have spilled are read together, and leave the store when they are dropped") {
+  MemoryFileSystem files;
+  Instance instance{files, nullptr, 1};
+  for (Int name = 0; name < 1000; ++name) instance.table.space(name)[ref(name)] = "value";
+  instance.write_back(/*evict=*/true);
+  Int reads = 0;
+  for (Int name = 0; name < 1000; ++name) {
+    auto& space = instance.table.space(name);
+    if (space.resident() == 0) ++reads;
+    ScanCursor cursor;
+    REQUIRE(space.scan(cursor, 100, [&](KeyRef<Int> key, const std::string&) { REQUIRE(key.key == name); }) == 1);
+    instance.table.drop(name);
+  }
+  CHECK(reads == 4);
+  instance.write_back(/*evict=*/false);
+  CHECK(scan(*instance.store, "", "", SIZE_MAX).empty());
 }
 
 TEST_CASE("records may gain and reorder fields, but not lose or retype them") {

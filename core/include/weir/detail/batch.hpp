@@ -57,6 +57,8 @@ public:
   /// The same, but what is left of them in `source` may only be discarded.
   void move_from(Batch& source, std::size_t from, std::size_t to) { append(source, from, to, /*move=*/true); }
 
+  /// About how much memory a record takes, with what it owns.
+  virtual std::size_t bytes_of(std::size_t index) const = 0;
   virtual void reserve(std::size_t capacity) = 0;
   virtual void truncate(std::size_t size) = 0;
   /// `move_from` or `copy_from`, for a caller that decides at run time.
@@ -119,6 +121,11 @@ public:
 
   /// Takes over values that were constructed in place, up to `size`.
   void adopt(std::size_t size) { size_ = static_cast<std::uint32_t>(size); }
+
+  std::size_t bytes_of([[maybe_unused]] std::size_t index) const override {
+    if constexpr (Encodable<T>) return sizeof(T) + heap_bytes(values_[index]);
+    else return sizeof(T);
+  }
 
   [[gnu::noinline]] void reserve(std::size_t capacity) override {
     if (capacity <= capacity_) return;

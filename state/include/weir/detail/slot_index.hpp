@@ -107,6 +107,8 @@ public:
   std::uint64_t scan_end(std::uint64_t from, std::size_t limit) const;
   /// The slots with tags in [from, to), a range within one shard. Erased ones are left out.
   void collect(std::uint64_t from, std::uint64_t to, std::vector<void*>& slots) const;
+  /// A slot with this tag and any of `flags`, or null.
+  void* find_flagged(Tag tag, Tag flags) const;
   /// Visits every slot that has any of `flags`.
   void for_each(Tag flags, FunctionRef<void(void*)> visit) const;
   void remove_erased();

@@ -41,6 +41,13 @@ protected:
   std::optional<std::string_view> read_store(FunctionRef<void(std::string&, std::uint32_t)> write_address);
   void erase_slot(void* slot);
 
+  void mark_dirty(Tag& tag) {
+    if ((tag & slot_flag::dirty) != 0) [[likely]]
+      return;
+    tag |= slot_flag::dirty;
+    if (!changed_widely_) note_change(tag);
+  }
+
   virtual void load(const Address& address, std::string_view value) = 0;
   virtual void write_slot(void* slot, Changes& changes) = 0;
   virtual std::size_t slot_heap_bytes(void* slot) const = 0;
@@ -51,6 +58,16 @@ protected:
   std::size_t erased_ = 0;
   bool spilled_ = false;
   bool stored_ = false;
+
+private:
+  void note_change(Tag tag);
+  void write_back();
+  void erase_each_stored();
+
+  /// The tags of the dirty slots, so that a barrier need not look at the others. A slot that has gone may be listed.
+  std::vector<Tag> changed_;
+  /// So many have changed that they are not listed, and walking all slots is as quick.
+  bool changed_widely_ = false;
 };
 
 class TableBase : public KeyedPart {
@@ -69,6 +86,9 @@ public:
   std::size_t generation() const { return layout_.generation; }
   /// Counts a change that may have altered what an entry owns on the heap.
   void touch() { ++touches_; }
+  /// A key's share of the heap is known at once, however large it is.
+  void count_key(std::size_t heap) { heap_bytes_ += heap; }
+  void uncount_key(std::size_t heap) { heap_bytes_ -= std::min(heap, heap_bytes_); }
 
   void write_back() override;
   void evict() override;
@@ -83,10 +103,14 @@ protected:
 
 private:
   void mark_spilled(SpaceBase& space);
+  void note_changed_space(std::int64_t name);
+  void load_small_spaces(std::int64_t first);
 
   PartContext context_;
   SlotLayout layout_;
   std::map<std::int64_t, std::unique_ptr<SpaceBase>> spaces_;
+  /// Those with dirty slots. One that has been dropped may be listed.
+  std::vector<std::int64_t> changed_spaces_;
   std::size_t spilled_spaces_ = 0;
   std::vector<void*> scanned_;
   std::string key_buffer_;
@@ -152,6 +176,7 @@ public:
   void erase(KeyRef<K> key) {
     if (Slot* slot = locate(key)) {
       if ((slot->tag & slot_flag::stored) != 0) slot->value = V{};
+      if constexpr (owns_heap) table_.uncount_key(heap_bytes(slot->key));
       erase_slot(slot);
     }
   }
@@ -183,13 +208,16 @@ private:
   }
 
   V& changed(Slot& slot) {
-    slot.tag |= slot_flag::dirty;
+    mark_dirty(slot.tag);
     if constexpr (owns_heap) table_.touch();
     return slot.value;
   }
 
   Slot* add(KeyRef<K> key, Tag flags) {
-    if constexpr (owns_heap) table_.touch();
+    if constexpr (owns_heap) {
+      table_.touch();
+      table_.count_key(heap_bytes(key.key));
+    }
     return new (index_.insert(key.tag)) Slot{key.tag | slot_flag::used | flags, key.key, V{}};
   }
 

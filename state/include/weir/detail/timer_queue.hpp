@@ -45,7 +45,12 @@ public:
   using Value = None;
   using TimerQueueBase::TimerQueueBase;
 
-  void push(Millis time, KeyRef<K> key) { add({time, key.key, key.tag}); }
+  void push(Millis time, KeyRef<K> key) {
+    if (direct_writes_left_ > 0) [[unlikely]]
+      return push_and_write(time, key);
+    all_stored_ = false;
+    add({time, key.key, key.tag});
+  }
 
   std::optional<Millis> next() override {
     if (unloaded_ && (wheel_.empty() || unloaded_time_ < wheel_.earliest())) [[unlikely]]
@@ -79,6 +84,9 @@ public:
   std::size_t resident() const override { return wheel_.size(); }
 
   void write_back() override {
+    direct_writes_left_ = wheel_.size() / 16;
+    if (all_stored_) return;
+    all_stored_ = true;
     wheel_.for_each([&](Entry& entry) {
       if ((entry.tag & slot_flag::stored) == 0) context_.changes.put(context_.id, entry.time, entry.key, None{});
       entry.tag |= slot_flag::stored;
@@ -88,6 +96,7 @@ public:
   void evict() override {
     if (!wheel_.empty() && (!unloaded_ || wheel_.earliest() <= unloaded_time_)) spill_from(wheel_.earliest());
     wheel_ = {};
+    direct_writes_left_ = 0;
     heap_bytes_ = 0;
   }
 
@@ -106,12 +115,21 @@ private:
     wheel_.add(std::move(entry));
   }
 
+  [[gnu::noinline]] void push_and_write(Millis time, KeyRef<K> key) {
+    --direct_writes_left_;
+    context_.changes.put(context_.id, time, key.key, None{});
+    add({time, key.key, key.tag | slot_flag::stored});
+  }
+
   void add_stored(const Address& address) override {
     add({address.space, from_bytes<K>(address.key), address.tag | slot_flag::stored});
   }
 
   TimerWheel<Entry> wheel_;
   std::size_t heap_bytes_ = 0;
+  /// The first few entries after a barrier go straight into the changes. If no more come, the next need not walk all.
+  std::size_t direct_writes_left_ = 0;
+  bool all_stored_ = true;
 };
 
 /// Kept in a key's state: the time of the one entry in the queue that counts.

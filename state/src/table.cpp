@@ -202,7 +202,7 @@ void TableBase::adopt(const Address& address, std::string_view value, bool fits)
 
 std::size_t TableBase::memory_bytes(bool tight) {
   // Values change in place, so their heap is measured anew once enough changes have paid for the walk.
-  const std::size_t walk_cost = 16 + layout_.entries + heap_bytes_ / 256;
+  const std::size_t walk_cost = 16 + spaces_.size() + layout_.entries + heap_bytes_ / 256;
   if (touches_ >= walk_cost * (tight ? 1 : 8)) {
     std::size_t measured = 0;
     for (const auto& entry : spaces_) {

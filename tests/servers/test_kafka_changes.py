@@ -1,16 +1,18 @@
 """Kafka when things change around a job, or refuse it: topics, clusters, backups, limits and permissions."""
 
 import json
+import math
 import shutil
 import signal
 import time
+from datetime import datetime
 from random import Random
 
 import pytest
 from e2e.cluster import free_address
 from kafka_broker import Broker
 from support import PATIENCE_SECONDS, committed, rows, run, wait_until
-from test_kafka import EPOCH, LOGIN, api, checkpointed, counts, events, finish, records_read, stop, window
+from test_kafka import EPOCH, LOGIN, actors, api, checkpointed, counts, events, finish, records_read, stop, window
 
 HTTP = "--http=127.0.0.1:0"
 
@@ -115,11 +117,12 @@ def test_a_partition_behind_an_open_transaction_is_not_idle(kafka, start):
     kafka.send(topic, events(3, 100), partition=1)
     job = start(*window(kafka.url(topic), "--idle=100ms", HTTP))
 
-    def idle_splits():
-        source = json.loads(api(job, "/api/job"))["operators"][:1]
-        return [split["name"] for op in source for actor in op["actors"] for split in actor["splits"] if split["idle"]]
+    def long_idle():
+        splits = [split for actor in actors(job, "input") for split in actor["splits"] if split["idle"]]
+        quiet_since = {split["name"]: datetime.fromisoformat(split["quiet_since"]).timestamp() for split in splits}
+        return quiet_since.get(f"{topic}/1", math.inf) < time.time() - 2
 
-    wait_until(lambda: f"{topic}/1" in idle_splits(), "the other partition is idle")
+    wait_until(long_idle, "the other partition has been idle for a while")
     producer.commit_transaction(PATIENCE_SECONDS)
     wait_until(lambda: job.stdout, "the first window fires")
     assert counts(job.stdout) == [3]

@@ -22,7 +22,7 @@ foreach(source IN LISTS programs)
   endif()
 endforeach()
 # It handles millions of records.
-target_compile_options(large_state PRIVATE -O1)
+target_compile_options(large_state PRIVATE -O2)
 target_link_libraries(kafka_copy PRIVATE $<TARGET_NAME_IF_EXISTS:weir::kafka>)
 if(TARGET weir::sql AND TARGET weir::redis)
   target_link_libraries(connector_job PRIVATE weir::sql weir::redis weir::tcp)

@@ -1,6 +1,9 @@
 #include "attempt.hpp"
 
+#include <fmt/format.h>
+
 #include "coordinator.hpp"
+#include "core/src/process_memory.hpp"
 #include "task.hpp"
 
 namespace weir::detail {
@@ -11,7 +14,7 @@ message::Failed current_failure() {
   } catch (const TransientError& error) {
     return {.error = error.what(), .transient = true};
   } catch (const std::bad_alloc&) {
-    return {"there is no more memory. Lower --parallelism or --state-memory, or allow the process more."};
+    return {"there is no more memory. Set --memory to what the process may have, or allow it more."};
   } catch (const std::exception& error) {
     return {error.what()};
   } catch (...) {
@@ -33,10 +36,27 @@ std::unique_ptr<RateLimiter> rate_limiter_for(const Plan& plan, double rate, std
   return rate > 0 && here > 0 ? std::make_unique<RateLimiter>(rate * here / all) : nullptr;
 }
 
+/// A cap that was given is refused if it is too small, but only at the start: a job that has lost a node should go on.
+MemoryPlan plan_memory(const Plan& plan, const Options& options, const Environment& environment, bool first_attempt) {
+  const bool given = options.memory > 0;
+  const std::uint64_t cap =
+      given || !environment.follows_control_group ? options.memory : control_group_memory().value_or(0);
+  MemoryPlan memory = MemoryPlan::of(plan, options, environment.node, cap);
+  if (environment.table_memory)
+    memory.pool = {.tables = *environment.table_memory, .changes = *environment.table_memory};
+  if (cap == 0 || cap >= memory.least_cap) return memory;
+  const auto problem = fmt::format(
+      "{} is too little for this job, which needs {} here. {}, or lower --parallelism, --threads or --credits.",
+      given ? "--memory " + size_text(cap) : "the control group's limit of " + size_text(cap),
+      size_text(memory.least_cap), given ? "Pass --memory " + size_text(memory.least_cap) + " or more" : "Raise it");
+  if (given && first_attempt) throw UsageError{problem};
+  warn_once(problem);
+  return memory;
+}
+
 }  // namespace
 
 struct Attempt::Parts {
-  // The tables get half of the budget and RocksDB a quarter. The rest is for changes on their way between the two.
   Parts(const Plan& plan, const Options& options, const Environment& environment, JobBoard& board,
         const StoredCheckpoint& start, CheckpointFolder* folder)
       : executor{environment.make_executor(options.threads)},
@@ -47,9 +67,8 @@ struct Attempt::Parts {
                  start,
                  folder,
                  *executor,
-                 environment.make_stores(options.state_dir, options.state_memory / 4),
-                 MemoryBudget{environment.table_memory.value_or(options.state_memory / 2)},
-                 rate_limiter_for(plan, options.rate, environment.node)},
+                 rate_limiter_for(plan, options.rate, environment.node),
+                 plan_memory(plan, options, environment, /*first_attempt=*/!board.laid_out())},
         coordinator{services} {}
 
   std::unique_ptr<Executor> executor;

@@ -19,6 +19,8 @@ struct Environment {
   std::function<void(Duration)> pause;
   /// Replaces the tables' share of `Options::state_memory`. Zero evicts everything after each step.
   std::optional<std::size_t> table_memory;
+  /// Whether the control group's limit is the cap on memory, where `Options::memory` gives none.
+  bool follows_control_group = true;
   /// How stale an actor's metrics may be.
   Duration metrics_interval{50};
   std::uint32_t steps_per_turn = 64;

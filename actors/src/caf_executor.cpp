@@ -104,6 +104,7 @@ public:
       : config_{threads},
         system_{config_},
         background_{background_threads(threads)},
+        transfer_threads_{background_threads(threads)},
         blocking_{std::max(least_blocking_threads, 2 * threads), halted_} {}
 
   ~CafExecutor() override {
@@ -115,6 +116,8 @@ public:
     system_.await_all_actors_done();
     background_.stop();
     background_.join();
+    if (transfers_) transfers_->stop();
+    if (transfers_) transfers_->join();
   }
 
   void start(const std::vector<Actor*>& actors) override {
@@ -143,6 +146,16 @@ public:
   void offload(ActorId owner, std::function<void()> work) override {
     boost::asio::post(strands_[owner], std::move(work));
   }
+  /// Most jobs never need these threads.
+  void offload_transfer(ActorId owner, std::function<void()> work) override {
+    const std::lock_guard lock{transfers_mutex_};
+    if (!transfers_) {
+      require_threads(transfer_threads_);
+      transfers_.emplace(transfer_threads_);
+    }
+    const auto strand = transfer_strands_.try_emplace(owner, transfers_->get_executor()).first;
+    boost::asio::post(strand->second, std::move(work));
+  }
   void run() override { done_.wait(); }
 
   void halt() override {
@@ -150,12 +163,18 @@ public:
   }
 
 private:
+  using Strand = boost::asio::strand<boost::asio::thread_pool::executor_type>;
+
   std::atomic<bool> halted_{false};
   std::latch done_{1};
   Config config_;
   caf::actor_system system_;
   boost::asio::thread_pool background_;
-  std::vector<boost::asio::strand<boost::asio::thread_pool::executor_type>> strands_;
+  std::vector<Strand> strands_;
+  std::uint32_t transfer_threads_;
+  std::mutex transfers_mutex_;
+  std::optional<boost::asio::thread_pool> transfers_;
+  std::map<ActorId, Strand> transfer_strands_;
   BlockingThreads blocking_;
   /// An actor on this node has one or the other.
   std::vector<Handle> handles_;

@@ -5,12 +5,13 @@
 namespace weir::detail {
 
 ChannelSender::ChannelSender(Executor& executor, ActorId sender, OutgoingChannel channel, std::uint32_t credits,
-                             std::size_t& blocked_channels)
+                             std::size_t& blocked_channels, std::size_t bytes_per_credit)
     : executor_{executor},
       sender_{sender},
       channel_{channel},
       all_credits_{credits},
       credits_{credits},
+      bytes_per_credit_{static_cast<std::int64_t>(std::min<std::size_t>(bytes_per_credit, INT64_MAX))},
       blocked_channels_{blocked_channels} {}
 
 void ChannelSender::send_for_credit(Item item) {
@@ -25,6 +26,8 @@ void ChannelSender::send_for_free(Item item) {
 
 void ChannelSender::on_credit() {
   invariant(credits_ < all_credits_, "a credit comes back only after it was spent");
+  // Which batch had how many bytes is not kept. The sum is right again when all are back.
+  bytes_under_way_ -= bytes_under_way_ / credits_used();
   ++credits_;
   send_what_credits_allow();
 }
@@ -45,6 +48,8 @@ std::size_t ChannelSender::credits_to_come() const {
 
 void ChannelSender::send_first() {
   if (waiting_.front().credited) --credits_;
+  if (const auto* data = std::get_if<message::Data>(&waiting_.front().item); data != nullptr && !data->batch->empty())
+    bytes_under_way_ += static_cast<std::int64_t>(record_bytes_of(*data->batch) * data->batch->size());
   executor_.send(sender_, channel_.receiver, std::move(waiting_.front()));
   waiting_.pop_front();
 }

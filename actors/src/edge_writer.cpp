@@ -3,10 +3,9 @@
 namespace weir::detail {
 namespace {
 
-/// Smaller batches on a wide shuffle, whose memory would otherwise grow with the square of the parallelism.
 std::size_t batch_limit_of(const Edge& edge, std::size_t lanes, std::size_t batch_size) {
   if (edge.from.route != Route::keyed) return batch_size;
-  return std::min(batch_size, std::max<std::size_t>(batch_size * 8 / lanes, 64));
+  return std::min(batch_size, std::max<std::size_t>(batch_size * widest_whole_shuffle / lanes, 64));
 }
 
 /// With fewer senders than receivers, pre-aggregation would move work to where there are fewer tasks for it.
@@ -17,7 +16,7 @@ bool has_enough_senders(const Plan& plan, const OutgoingEdge& edge) {
 }  // namespace
 
 EdgeWriter::EdgeWriter(const Plan& plan, const Options& options, ActorId task, const OutgoingEdge& edge,
-                       Executor& executor, std::size_t& blocked_channels)
+                       Executor& executor, std::size_t& blocked_channels, FlowLimits limits)
     : edge_{*edge.edge},
       type_{plan.graph().vertices[edge_.from.vertex].ports[edge_.from.port].type},
       combining_{plan.graph().vertices[edge.target].combining.get()},
@@ -27,11 +26,14 @@ EdgeWriter::EdgeWriter(const Plan& plan, const Options& options, ActorId task, c
       next_lane_{plan.instance_of(task) % edge.channels.size()} {
   for (const auto& channel : edge.channels) {
     lanes.push_back({type_.make_batch()});
-    channels_.emplace_back(Channel{ChannelSender{executor, task, channel, options.credits, blocked_channels}});
+    channels_.emplace_back(
+        Channel{ChannelSender{executor, task, channel, options.credits, blocked_channels, limits.batch_bytes}});
   }
   if (combining_ != nullptr && (combining_->requested || has_enough_senders(plan, edge))) {
-    const PreAggregation::Sizes sizes{
-        .lanes = lanes.size(), .batch_size = options.batch_size, .partials_per_batch = batch_limit_};
+    const PreAggregation::Sizes sizes{.lanes = lanes.size(),
+                                      .batch_size = options.batch_size,
+                                      .partials_per_batch = batch_limit_,
+                                      .combiner_bytes = limits.combiner_bytes};
     pre_aggregation_.emplace(*combining_, static_cast<PreAggregation::Sender&>(*this), sizes);
   }
 }

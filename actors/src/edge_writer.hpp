@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "channel_sender.hpp"
+#include "memory_plan.hpp"
 #include "pre_aggregation.hpp"
 
 namespace weir::detail {
@@ -25,7 +26,7 @@ class EdgeWriter final : private Lanes, private PreAggregation::Sender {
 public:
   /// All references outlive the writer.
   EdgeWriter(const Plan& plan, const Options& options, ActorId task, const OutgoingEdge& edge, Executor& executor,
-             std::size_t& blocked_channels);
+             std::size_t& blocked_channels, FlowLimits limits);
   EdgeWriter(const EdgeWriter&) = delete;
   EdgeWriter& operator=(const EdgeWriter&) = delete;
 

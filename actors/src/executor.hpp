@@ -35,6 +35,9 @@ public:
   virtual void send(ActorId from, ActorId to, Message message) = 0;
   /// Runs blocking work off the actors' threads, in order for each owner. It must not throw.
   virtual void offload(ActorId owner, std::function<void()> work) = 0;
+  /// The same on other threads, for copying files. That may take minutes, and the owner's other work does not wait for
+  /// it.
+  virtual void offload_transfer(ActorId owner, std::function<void()> work) = 0;
 
   /// Returns after `halt`.
   virtual void run() = 0;

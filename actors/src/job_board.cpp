@@ -109,6 +109,11 @@ void JobBoard::request_savepoint(SavepointRequest request) {
   if (wake_) wake_();
 }
 
+bool JobBoard::laid_out() const {
+  const std::lock_guard lock{mutex_};
+  return !job_.operators.empty();
+}
+
 std::vector<std::shared_ptr<MetricsCell>> JobBoard::lay_out(const Plan& plan) {
   const std::lock_guard lock{mutex_};
   job_.operators.clear();

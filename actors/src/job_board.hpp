@@ -51,6 +51,8 @@ public:
 
   /// Replaces the operators with those of a new attempt. The cells are indexed by actor id.
   std::vector<std::shared_ptr<MetricsCell>> lay_out(const Plan& plan);
+  /// Whether there has been an attempt.
+  bool laid_out() const;
   /// `wake` is called after each request, until it is replaced.
   void listen(std::function<void()> wake);
   Stop stop_requested() const;

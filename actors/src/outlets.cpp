@@ -8,27 +8,27 @@ namespace {
 /// Watermarks take room too.
 std::size_t fill_of(const Port& port) { return std::max(port.batch->size(), port.batch->marks().size()); }
 
-/// A batch of larger records than this has fewer of them. So credits bound bytes too.
-constexpr std::size_t usual_record_bytes = 256;
-constexpr std::size_t least_batch_bytes = 1 << 20;
+/// Without a cap on memory, a batch of larger records than this has fewer of them.
+constexpr std::size_t usual_record_bytes = 512;
+constexpr std::size_t least_batch_bytes = 2 << 20;
 /// Until some records have shown their size.
 constexpr std::size_t first_room = 16;
 
-/// Judges by the records at the batch's ends. It changes by halves, so that it seldom changes.
-void fit_room_to_records(Port& port, std::size_t batch_size) {
-  const Batch& batch = *port.batch;
-  if (batch.empty()) return;
-  const std::size_t record_bytes = (batch.bytes_of(0) + batch.bytes_of(batch.size() - 1)) / 2;
-  const std::size_t batch_bytes = std::max(batch_size * usual_record_bytes, least_batch_bytes);
-  for (port.room = batch_size; port.room > 1 && port.room * record_bytes > 2 * batch_bytes;) port.room /= 2;
+FlowLimits within_usual_bytes(FlowLimits limits, std::size_t batch_size) {
+  limits.batch_bytes = std::min(limits.batch_bytes, std::max(batch_size * usual_record_bytes, least_batch_bytes));
+  return limits;
 }
 
 }  // namespace
 
-Outlets::Outlets(const Plan& plan, const Options& options, ActorId task, Executor& executor, ActorMetrics& metrics)
-    : vertex_{plan.graph().vertices[plan.stage_of(task)]}, batch_size_{options.batch_size}, metrics_{metrics} {
+Outlets::Outlets(const Plan& plan, const Options& options, ActorId task, Executor& executor, ActorMetrics& metrics,
+                 FlowLimits limits)
+    : vertex_{plan.graph().vertices[plan.stage_of(task)]},
+      batch_size_{options.batch_size},
+      limits_{within_usual_bytes(limits, batch_size_)},
+      metrics_{metrics} {
   for (const auto& edge : edges_out_of(plan, task)) {
-    edges_.emplace_back(plan, options, task, edge, executor, blocked_channels_);
+    edges_.emplace_back(plan, options, task, edge, executor, blocked_channels_, limits_);
     for (const auto& channel : edge.channels) {
       metrics.outputs.push_back({.peer = plan.stages()[edge.target].name,
                                  .instance = plan.instance_of(channel.receiver),
@@ -46,17 +46,24 @@ std::vector<Port> Outlets::make_ports() const {
   return ports;
 }
 
+/// It changes by halves, so that it seldom changes.
+void Outlets::fit_room_to_records(Port& port) const {
+  if (port.batch->empty()) return;
+  const std::size_t record_bytes = record_bytes_of(*port.batch);
+  for (port.room = batch_size_; port.room > 1 && port.room * record_bytes > limits_.batch_bytes;) port.room /= 2;
+}
+
 void Outlets::take_full(std::vector<Port>& ports) {
   for (std::size_t index = 0; index < ports.size(); ++index) {
     Port& port = ports[index];
-    fit_room_to_records(port, batch_size_);
+    fit_room_to_records(port);
     if (fill_of(port) >= port.room - port.room / 4) take(index, port);
   }
 }
 
 void Outlets::take_all(std::vector<Port>& ports) {
   for (std::size_t index = 0; index < ports.size(); ++index) {
-    fit_room_to_records(ports[index], batch_size_);
+    fit_room_to_records(ports[index]);
     if (fill_of(ports[index]) > 0) take(index, ports[index]);
   }
 }

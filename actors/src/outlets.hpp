@@ -11,7 +11,8 @@ namespace weir::detail {
 class Outlets {
 public:
   /// All references outlive this object.
-  Outlets(const Plan& plan, const Options& options, ActorId task, Executor& executor, ActorMetrics& metrics);
+  Outlets(const Plan& plan, const Options& options, ActorId task, Executor& executor, ActorMetrics& metrics,
+          FlowLimits limits = {});
 
   std::vector<Port> make_ports() const;
 
@@ -36,10 +37,12 @@ public:
   void report();
 
 private:
+  void fit_room_to_records(Port& port) const;
   void take(std::size_t port, Port& from);
 
   const Vertex& vertex_;
   std::size_t batch_size_;
+  FlowLimits limits_;
   ActorMetrics& metrics_;
   std::size_t blocked_channels_ = 0;
   std::deque<EdgeWriter> edges_;

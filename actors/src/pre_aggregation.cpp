@@ -12,7 +12,9 @@ PreAggregation::PreAggregation(const Combining& combining, Sender& sender, Sizes
       partials_{.lanes = std::vector<BatchPtr>(sizes.lanes),
                 .limit = sizes.partials_per_batch,
                 .send = [&sender](std::size_t lane, BatchPtr batch) { sender.send_partials(lane, std::move(batch)); }},
-      receivers_(sizes.lanes) {}
+      receivers_(sizes.lanes) {
+  combiner_->limit_memory(sizes.combiner_bytes);
+}
 
 bool PreAggregation::offer(Batch& batch, Millis watermark) {
   const auto floor = worth_combining(batch) ? highest_floor() : std::nullopt;

@@ -45,6 +45,7 @@ public:
     /// Of a full batch of records, and the most partials that go into one batch.
     std::size_t batch_size = 0;
     std::size_t partials_per_batch = 0;
+    std::size_t combiner_bytes = SIZE_MAX;
   };
 
   /// `combining` and `sender` outlive this object.

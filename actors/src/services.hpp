@@ -1,8 +1,8 @@
 #pragma once
 
 #include "attempt.hpp"
+#include "memory_plan.hpp"
 #include "operators/src/rate_limiter.hpp"
-#include "state/src/memory_budget.hpp"
 
 namespace weir::detail {
 
@@ -33,9 +33,10 @@ struct Services {
   const StoredCheckpoint& start;
   CheckpointFolder* folder;
   Executor& executor;
-  std::unique_ptr<StoreProvider> stores;
-  MemoryBudget budget;
   std::unique_ptr<RateLimiter> rate_limiter;
+  MemoryPlan memory;
+  std::unique_ptr<StoreProvider> stores = environment.make_stores(options.state_dir, memory.store_bytes);
+  MemoryPool pool{memory.pool};
   std::shared_ptr<Doorbell> doorbell = std::make_shared<Doorbell>();
   std::atomic<bool> cancelled{false};
 

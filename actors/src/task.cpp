@@ -7,6 +7,8 @@ namespace weir::detail {
 namespace {
 
 constexpr Nanos turn_budget = nanos_per_milli;
+/// A source waits this long between its steps, which lets the others free what they hold.
+constexpr Nanos pause_when_memory_is_short = 5 * nanos_per_milli;
 /// A busy task flushes after this many steps' worth of work, so that a channel with few records is not starved.
 constexpr std::size_t steps_between_flushes = 32;
 
@@ -24,7 +26,7 @@ Task::Task(Services& services, ActorId self, std::shared_ptr<MetricsCell> cell)
       self_{self},
       cell_{std::move(cell)},
       inlets_{services.plan, services.options.credits, self, services.executor, metrics_},
-      outlets_{services.plan, services.options, self, services.executor, metrics_},
+      outlets_{services.plan, services.options, self, services.executor, metrics_, services.memory.flow},
       state_{services, stage_, self, metrics_},
       context_{.name = stage_.name,
                .instance = services.plan.instance_of(self),
@@ -39,7 +41,8 @@ Task::Task(Services& services, ActorId self, std::shared_ptr<MetricsCell> cell)
                .cancelled = services.cancelled,
                .ports = outlets_.make_ports(),
                .wake = [doorbell = services.doorbell, self] { doorbell->ring(self); },
-               .publish_metrics = [this] { cell_->publish(metrics_); }},
+               .publish_metrics = [this] { cell_->publish(metrics_); },
+               .queue_bytes = services.memory.queue_bytes},
       aligner_{inlets_, services.clock(), metrics_},
       input_loop_{inlets_, context_},
       step_size_{services.options.batch_size} {
@@ -186,11 +189,17 @@ Actor::Next Task::work() {
   Nanos now = began;
   for (std::uint32_t steps = 0; steps < services_.environment.steps_per_turn && now - began < turn_budget; ++steps) {
     take_snapshots();
+    state_.keep_within_budget();
     if (state_.stalled()) return {};
     if (outlets_.blocked()) {
       outlets_.flush_where_free();
       enter(Activity::backpressured);
       return {};
+    }
+
+    if (source_loop_ && now < next_read_) {
+      enter(Activity::backpressured);
+      return {.wake_at = next_read_};
     }
 
     const Step done = step();
@@ -199,10 +208,11 @@ Actor::Next Task::work() {
     metrics_stale_ = true;
     follow_idleness();
     send_output(done.work);
-    state_.after_step();
 
     const Nanos elapsed = clock.steady() - now;
     now += elapsed;
+    services_.pool.watch(now);
+    if (services_.pool.pressed()) next_read_ = now + pause_when_memory_is_short;
     // A quick step that had little to do says nothing about a full one.
     if (done.work >= step_size_.get() || elapsed > turn_budget) step_size_.adapt(elapsed);
   }

@@ -78,6 +78,7 @@ private:
 
   Phase phase_ = Phase::created;
   StepSize step_size_;
+  Nanos next_read_ = min_time;
   std::size_t work_since_flush_ = 0;
   /// As downstream was last told.
   bool announced_idle_ = false;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "services.hpp"
 #include "state/src/state_writer.hpp"
 
@@ -14,8 +16,8 @@ public:
 
   /// Once the operator has declared its state. The task is stalled until it is loaded.
   void restore();
-  /// Evicts if the budget asks for it.
-  void after_step();
+  /// Evicts if the pool asks for it. Between steps.
+  void keep_within_budget();
   /// Completes `snapshot` in the background, and sends it to the coordinator.
   void save(const Barrier& barrier, InstanceSnapshot snapshot);
   void on_stored(const message::Stored& stored);
@@ -24,10 +26,20 @@ public:
   bool stalled() const { return stalls_ > 0; }
 
 private:
+  struct Save {
+    StateWriter::Request request;
+    message::Saved saved;
+  };
+
+  std::size_t report_memory();
   void write_back();
-  void evict();
+  void end_snapshot();
   void store(Changes changes, bool awaited);
-  void offload(std::function<void()> work);
+  void stall();
+  void write_files(Save save);
+  void send_saved(message::Saved saved, StateWriter::Written written);
+  /// Runs `work` unless earlier work has failed, and tells the coordinator if it fails.
+  std::function<void()> guarded(std::function<void()> work);
 
   Services& services_;
   const std::string& name_;
@@ -36,11 +48,16 @@ private:
   std::unique_ptr<Store> store_;
   InstanceState state_;
   StateWriter writer_;
-  std::optional<MemoryBudget::Account> account_;
+  std::optional<MemoryPool::Account> account_;
+  /// Those that wait for the rest of the changes to be handed over. The operator does not run meanwhile.
+  std::deque<Save> waiting_saves_;
   std::size_t stalls_ = 0;
+  std::optional<Nanos> snapshot_began_;
+  Nanos stalled_since_ = 0;
+  Nanos time_stalled_ = 0;
   std::uint64_t bytes_in_transit_ = 0;
-  /// Touched by the background only. After a failed write the store is not fit to be saved.
-  bool broken_ = false;
+  /// After a failed write the store is not fit to be saved.
+  std::atomic<bool> broken_{false};
 };
 
 }  // namespace weir::detail

@@ -26,6 +26,11 @@ struct EveryFourth {
   }
 };
 
+void every_fourth(const Setup& setup, auto source) {
+  const auto rows = setup.job.read(source).key_by(&Event::key).template process<KeyCount>(EveryFourth{});
+  add_up(rows, setup.tally, [](const KeyCount& row) { return row_hash(row.first, row.second); });
+}
+
 }  // namespace
 
 void join(const Setup& setup) {
@@ -42,11 +47,8 @@ void join(const Setup& setup) {
   });
 }
 
-void state(const Setup& setup) {
-  const auto rows =
-      setup.job.read(events<5'000'000>(setup.events)).key_by(&Event::key).process<KeyCount>(EveryFourth{});
-  add_up(rows, setup.tally, [](const KeyCount& row) { return row_hash(row.first, row.second); });
-}
+void state(const Setup& setup) { every_fourth(setup, events<5'000'000>(setup.events)); }
+void growth_state(const Setup& setup) { every_fourth(setup, shaped_events(setup)); }
 
 void orders(const Setup& setup) {
   if (setup.input.empty()) throw weir::UsageError{"the orders workload needs --input FILE."};

@@ -20,6 +20,8 @@ constexpr std::array workloads{
     Workload{"tumbling-strings", 100'000'000, bench::tumbling_strings},
     Workload{"tumbling-own", 100'000'000, bench::tumbling_own},
     Workload{"growth", 50'000'000, bench::growth},
+    Workload{"growth-session", 50'000'000, bench::growth_session},
+    Workload{"growth-state", 50'000'000, bench::growth_state},
     Workload{"latency", 1'000'000, bench::latency},
 };
 
@@ -59,8 +61,9 @@ int main(int argc, char** argv) {
       .option("--events", &events, "How many events (default: the workload's own number)")
       .option("--input", &input, "The orders file")
       .option("--keys", &shape.keys, "For growth: how many keys (10000)")
-      .option("--hot-share", &shape.hot_share, "For growth: the share of the events that one key gets (0)")
-      .option("--size", &shape.size, "For growth: the windows' length (5s)")
+      .option("--hot-keys", &shape.hot_keys, "For growth: how many of them are hot (1)")
+      .option("--hot-share", &shape.hot_share, "For growth: the share of the events that those get (0)")
+      .option("--size", &shape.size, "For growth: the windows' length, or the sessions' gap (5s)")
       .option("--slide", &shape.slide, "For growth: how often a window starts (5s)")
       .run(argc, argv, build, {}, report);
 }

@@ -1,5 +1,3 @@
-#include <cmath>
-
 #include "workloads.hpp"
 
 // The tumbling workload with other types and shapes.
@@ -28,6 +26,14 @@ struct CountAndSum {
   static Accumulator result(const Accumulator& total) { return total; }
 };
 
+void count_and_sum(const Setup& setup, auto window) {
+  const auto totals = setup.job.read(shaped_events(setup), event_time())
+                          .key_by(&Event::key)
+                          .window(window)
+                          .aggregate(weir::all_of(weir::count(), weir::sum(&Event::value)));
+  add_up(totals, setup.tally, window_hash);
+}
+
 }  // namespace
 
 void tumbling_strings(const Setup& setup) {
@@ -55,20 +61,7 @@ void tumbling_own(const Setup& setup) {
   add_up(totals, setup.tally, window_hash);
 }
 
-void growth(const Setup& setup) {
-  const Shape shape = setup.shape;
-  if (shape.keys == 0 || shape.keys > UINT32_MAX) throw weir::UsageError{"--keys: give a number from 1 to 2^32 - 1."};
-  const auto shaped_event = [keys = static_cast<std::uint32_t>(shape.keys),
-                             hot_in_32 = std::lround(shape.hot_share * 32)](std::uint64_t i) {
-    Event made = event(i, keys);
-    if (static_cast<long>(splitmix64(i) >> 43 & 31) < hot_in_32) made.key = 0;
-    return made;
-  };
-  const auto totals = setup.job.read(weir::generate(setup.events, shaped_event), event_time())
-                          .key_by(&Event::key)
-                          .window(weir::sliding(shape.size, shape.slide))
-                          .aggregate(weir::all_of(weir::count(), weir::sum(&Event::value)));
-  add_up(totals, setup.tally, window_hash);
-}
+void growth(const Setup& setup) { count_and_sum(setup, weir::sliding(setup.shape.size, setup.shape.slide)); }
+void growth_session(const Setup& setup) { count_and_sum(setup, weir::session(setup.shape.size)); }
 
 }  // namespace bench

@@ -96,9 +96,11 @@ inline constexpr auto window_hash = [](const auto& row) {
   else return row_hash(fnv1a(row.key), start, end, count, sum);
 };
 
-/// What the growth workload varies.
+/// What the growth workloads vary.
 struct Shape {
   std::uint64_t keys = 10'000;
+  /// So many of the keys get this share of the events.
+  std::uint64_t hot_keys = 1;
   double hot_share = 0;
   weir::Duration size = 5s;
   weir::Duration slide = 5s;
@@ -112,6 +114,20 @@ struct Setup {
   Shape shape;
 };
 
+/// The events of a growth workload.
+inline auto shaped_events(const Setup& setup) {
+  const Shape& shape = setup.shape;
+  if (std::min(shape.keys, shape.hot_keys) == 0 || std::max(shape.keys, shape.hot_keys) > UINT32_MAX)
+    throw weir::UsageError{"--keys and --hot-keys: give numbers from 1 to 2^32 - 1."};
+  const auto keys = static_cast<std::uint32_t>(shape.keys);
+  const auto hot_keys = static_cast<std::uint32_t>(shape.hot_keys);
+  const auto hot_in_1024 = static_cast<std::uint64_t>(shape.hot_share * 1024);
+  return weir::generate(setup.events, [=](std::uint64_t i) {
+    const bool hot = hot_in_1024 > 0 && splitmix64(~i) % 1024 < hot_in_1024;
+    return event(i, hot ? hot_keys : keys);
+  });
+}
+
 void tumbling(const Setup& setup);
 void sliding(const Setup& setup);
 void session(const Setup& setup);
@@ -121,6 +137,8 @@ void orders(const Setup& setup);
 void tumbling_strings(const Setup& setup);
 void tumbling_own(const Setup& setup);
 void growth(const Setup& setup);
+void growth_session(const Setup& setup);
+void growth_state(const Setup& setup);
 void latency(const Setup& setup);
 
 }  // namespace bench

@@ -43,6 +43,9 @@ public:
   }
 
   void offload(ActorId owner, std::function<void()> work) override { local_->offload(owner, std::move(work)); }
+  void offload_transfer(ActorId owner, std::function<void()> work) override {
+    local_->offload_transfer(owner, std::move(work));
+  }
   void run() override { local_->run(); }
   void halt() override { local_->halt(); }
 

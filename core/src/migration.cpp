@@ -10,8 +10,16 @@ namespace weir::detail {
 namespace {
 
 bool has_named_parts(const Shape& shape) {
-  return shape.kind == Kind::record || shape.kind == Kind::number || shape.kind == Kind::exact_number;
+  return shape.kind == Kind::record || shape.kind == Kind::number || shape.kind == Kind::exact_number ||
+         shape.kind == Kind::paged;
 }
+
+/// Format 1 has a key's list or map whole in one value. That is now the tail of a list with no pages.
+bool became_paged(const Shape& saved, const Shape& current) {
+  return current.kind == Kind::paged && (saved.kind == Kind::list || saved.kind == Kind::map);
+}
+
+const Shape& item_of_paged(const Shape& paged) { return paged.parts[0].parts[0]; }
 
 /// Where the part at `index` of `from` is found in `to`: by name in a record, else by position.
 std::size_t counterpart(const Shape& from, std::size_t index, const Shape& to) {
@@ -21,6 +29,7 @@ std::size_t counterpart(const Shape& from, std::size_t index, const Shape& to) {
 
 /// Fields may be missing from either.
 bool fits(const Shape& saved, const Shape& current) {
+  if (became_paged(saved, current)) return fits(saved.parts[0], item_of_paged(current));
   const bool same_kind =
       saved.kind == current.kind || (saved.kind == Kind::number && current.kind == Kind::exact_number);
   if (!same_kind || saved.width != current.width) return false;
@@ -34,6 +43,7 @@ bool fits(const Shape& saved, const Shape& current) {
 
 /// For shapes that otherwise fit.
 void list_lost_fields(const Shape& saved, const Shape& current, std::vector<std::string>& names) {
+  if (became_paged(saved, current)) return list_lost_fields(saved.parts[0], item_of_paged(current), names);
   for (std::size_t i = 0; i < saved.parts.size(); ++i) {
     const auto at = counterpart(saved, i, current);
     if (at == current.parts.size()) names.push_back(quote(saved.parts[i].name));
@@ -79,7 +89,10 @@ Migration::Migration(std::string_view saved_shape, const TypeInfo& type, std::st
 
 void Migration::convert(std::string_view& in, const Shape& saved, const Shape& current, const TypeInfo& type,
                         std::string& out) const {
-  if (saved.repeats()) {
+  if (became_paged(saved, current)) {
+    convert(in, saved, current.parts[0], *type.fields[0].type, out);
+    encode(out, std::uint64_t{0});
+  } else if (saved.repeats()) {
     const auto count = take_count(in);
     put_length(out, count);
     for (std::size_t i = 0; i < count; ++i) convert(in, saved.parts[0], current.parts[0], *type.element, out);

@@ -32,6 +32,7 @@ Shape read_shape(std::string_view& in, int depth) {
     }
   }
   if (shape.repeats() && shape.parts.size() != 1) throw_damaged_bytes();
+  if (shape.kind == Kind::paged && shape.parts.empty()) throw_damaged_bytes();
   return shape;
 }
 
@@ -120,6 +121,7 @@ std::string Shape::text() const {
     case Kind::map: return "map" + inner;
     case Kind::tuple: return '(' + inner + ')';
     case Kind::record: return '{' + inner + '}';
+    case Kind::paged: return parts.at(0).text();
     case Kind::enumerator: break;
   }
   throw_damaged_bytes();

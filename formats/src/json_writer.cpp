@@ -118,6 +118,7 @@ void write_json(std::string& out, const TypeInfo& type, const void* value) {
       else if (const auto exact = number.decimal()) out += exact->to_string();
       else write_number(out, number.real);
       break;
+    case Kind::paged:
     case Kind::enumerator: break;
     case Kind::text: write_json_string(out, *static_cast<const std::string*>(value)); break;
     case Kind::json: {

@@ -85,6 +85,21 @@ struct CommandLine::Parser {
     });
   }
 
+  void add_memory_flags(Options& options) {
+    const auto* state =
+        add("--state-memory", "SIZE", "Memory for state, beyond which it spills (1GiB, or what --memory leaves)",
+            [&](const std::string& text) { options.state_memory = parse_size(text); });
+    // Release 1.0 had no such flag, so a program may have its own.
+    if (app.get_option_no_throw("--memory") != nullptr) return;
+    add("--memory", "SIZE", "Cap on the process's memory (default: the control group's limit)",
+        [&options, state](const std::string& text) {
+          options.memory = parse_size(text);
+          if (options.memory == 0) throw UsageError{"it must be more than 0. Leave the flag out for the default."};
+          if (state->count() == 0 && options.state_memory == Options{}.state_memory)
+            options.state_memory = std::max(options.state_memory, options.memory);
+        });
+  }
+
   void add_job_flags(Options& options) {
     group = "Running";
     add_count("--parallelism", &options.parallelism, "Instances per operator (default: one per thread)");
@@ -92,8 +107,7 @@ struct CommandLine::Parser {
     add("--batch-size", &options.batch_size, "Most records in a batch (4096)");
     add("--credits", &options.credits, "Batches under way per channel (4)");
     add("--rate", &options.rate, "Most records read per second");
-    add("--state-memory", "SIZE", "Memory for state, beyond which it spills (1GiB)",
-        [&](const std::string& text) { options.state_memory = parse_size(text); });
+    add_memory_flags(options);
     add("--state-dir", &options.state_dir, "Where state spills (default: the temporary folder)");
     add("--http", &options.http, "HOST:PORT for the page, metrics and control");
     add("--http-token", &options.http_token, "What stop and savepoint requests must present")->envname("WEIR_TOKEN");

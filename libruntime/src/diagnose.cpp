@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <bit>
 #include <cstdio>
 #include <set>
 
 #include "actors/src/executor.hpp"
+#include "core/src/process_memory.hpp"
 #include "weir/error.hpp"
 
 namespace weir::detail {
@@ -127,7 +129,39 @@ public:
     return std::nullopt;
   }
 
+  /// Only if it holds the job up: one that keeps up with its input may spend its time as it likes.
+  std::optional<Finding> bound_by_disk(const OperatorMetrics& op) const {
+    const double on_disk = largest_share(op, &ActorMetrics::disk_seconds);
+    if (on_disk < 0.3 || largest_share(op, &ActorMetrics::busy_seconds) < 0.6) return std::nullopt;
+    std::uint64_t stored = 0;
+    for (const auto& actor : op.actors) stored += actor.state_disk_bytes;
+    if (stored == 0) return std::nullopt;
+    const std::uint64_t budget = budget_to_hold_all_state();
+    return Finding{
+        "disk_bound", op.name,
+        fmt::format("{} is bound by its disk: its state does not fit in memory.", quote(op.name)),
+        fmt::format("It spent {:.0f}% of the last {:.0f} s reading and spilling state, of which {} is on disk.",
+                    on_disk * 100, seconds_, size_text(stored)),
+        fmt::format("--state-memory {} would hold the state as it is now, under a --memory of {} if you set "
+                    "one. Or put --state-dir on a faster disk.",
+                    size_text(budget), size_text(std::max(2 * budget, std::uint64_t{256} << 20)))};
+  }
+
 private:
+  /// On the node that has the most. An entry takes about twice as much in a table as on disk, and tables get half of
+  /// the budget.
+  std::uint64_t budget_to_hold_all_state() const {
+    std::map<std::string, std::uint64_t> by_node;
+    std::uint64_t most = 0;
+    for (const auto& op : now_.operators) {
+      for (const auto& actor : op.actors) {
+        by_node[actor.node] += actor.state_memory_bytes + 2 * actor.state_disk_bytes;
+        most = std::max(most, by_node[actor.node]);
+      }
+    }
+    return std::bit_ceil(2 * most);
+  }
+
   double largest_share(const OperatorMetrics& op, double ActorMetrics::*time) const {
     double largest = 0;
     for (std::size_t i = 0; i < op.actors.size(); ++i)
@@ -265,7 +299,8 @@ std::vector<Finding> diagnose_job(const JobMetrics& before, const JobMetrics& no
   for (const auto& op : now.operators) {
     if (recent.comparable() && now.state < JobState::finished) {
       add(recent.stuck_watermark(op));
-      add(recent.backpressure(op));
+      const auto disk = recent.bound_by_disk(op);
+      add(disk ? disk : recent.backpressure(op));
     }
     add(hot_key(op));
   }

@@ -17,12 +17,14 @@ using namespace detail;
 SavedOperator describe(const StoredCheckpoint& stored, const OperatorSnapshot& snapshot) {
   SavedOperator op{snapshot.name, snapshot.signature, snapshot.instances.size()};
   op.watermark = known_time(std::ranges::min_element(snapshot.instances, {}, &InstanceSnapshot::watermark)->watermark);
-  for (const auto& table : snapshot.instances.front().tables)
-    op.states.push_back({table.name, shape_text(table.key) + " -> " + shape_text(table.value)});
+  for (const auto& table : snapshot.instances.front().tables) {
+    if (table.part_of.empty())
+      op.states.push_back({table.name, shape_text(table.key) + " -> " + shape_text(table.value)});
+  }
   for (const auto& instance : snapshot.instances) {
     op.records.merge(instance.records);
     for (const auto& file : instance.files) {
-      read_state_file(*stored.files, stored.folder, file, [](std::vector<Change>&) {});
+      check_state_file(*stored.files, stored.folder, file);
       op.file_bytes += file.bytes;
     }
     for (const auto& list : instance.lists) {

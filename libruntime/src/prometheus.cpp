@@ -143,8 +143,11 @@ void add_actor(Exposition& out, const std::string& labels, const ActorMetrics& a
   out.counter("busy_seconds_total", "Time spent working.", labels, actor.busy_seconds);
   out.counter("idle_seconds_total", "Time spent waiting for input.", labels, actor.idle_seconds);
   out.counter("backpressured_seconds_total", "Time spent waiting for credits.", labels, actor.backpressured_seconds);
+  out.counter("disk_seconds_total", "Time spent reading and spilling state.", labels, actor.disk_seconds);
   out.counter("alignment_seconds_total", "Time from a checkpoint's first barrier to the snapshot.", labels,
               actor.alignment_seconds);
+  out.gauge("longest_snapshot_seconds", "The longest that handing state to a checkpoint has held the actor up.", labels,
+            actor.longest_snapshot_seconds);
   out.gauge("state_memory_bytes", "Keyed state in memory.", labels, actor.state_memory_bytes);
   out.gauge("state_disk_bytes", "Keyed state in RocksDB's files.", labels, actor.state_disk_bytes);
   std::map<std::string, double> shares;

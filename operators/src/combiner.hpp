@@ -16,6 +16,9 @@ class Combiner {
 public:
   virtual ~Combiner() = default;
 
+  /// Makes it full when it holds about so much.
+  void limit_memory(std::size_t bytes) { most_bytes_ = bytes; }
+
   /// Makes ready for a record at `time`. False if one of its windows closes at or before `watermark`.
   virtual bool admit(Millis time, Millis watermark) = 0;
   /// Takes the record at `from`, which was just admitted, and any after it that are in the same windows as one that it
@@ -28,6 +31,9 @@ public:
   virtual bool full() const = 0;
   /// Turns what is due at `watermark` into partials, and returns how many. `max_time` releases all.
   virtual std::size_t release(Millis watermark, PartialBatches& partials) = 0;
+
+protected:
+  std::size_t most_bytes_ = SIZE_MAX;
 };
 
 /// Says that an operator's senders may pre-aggregate its records, and how.

@@ -10,7 +10,7 @@ namespace weir::detail {
 ///
 /// A pane is made by its first record. Its trigger is asked after each record and at each of the timers that it set,
 /// and says whether to emit and whether to empty it. It goes when its window expires. A key has one alarm in each time
-/// domain, for the earliest timer or expiry among its panes. If it has many, its agendas say which are due.
+/// domain, for the earliest timer or expiry among its panes.
 class GeneralWindow final : public WindowEngine {
 public:
   GeneralWindow(OperatorContext& context, WindowSpec spec, std::unique_ptr<PaneKernel> kernel)
@@ -30,8 +30,6 @@ private:
     /// Its timestamp, or the clock's for windows in processing time.
     Millis time;
   };
-  /// When a pane is next due, in each domain.
-  using DueTimes = std::array<std::optional<Millis>, 2>;
 
   /// What the trigger was asked about.
   enum class Occasion : std::uint8_t { record, end_of_window, earlier_event_timer, earlier_clock_timer };
@@ -46,20 +44,15 @@ private:
   Occasion occasion_of(Timer timer, Window window) const;
   void act(KeyPanes& panes, std::size_t pane, TriggerAction action, Occasion occasion);
   Firing firing_for(Window window, Occasion occasion) const;
-  const std::vector<std::size_t>& take_due_panes(KeyPanes& panes, Timer timer);
-  void note_in_agendas(KeyPanes& panes, std::size_t pane, const DueTimes& listed) const;
-  void schedule_earliest(KeyPanes& panes);
+  void schedule(KeyPanes& panes, Window first_to_expire, DueTimes timers) const;
 
   bool endless() const { return spec_.kind == WindowSpec::Kind::global; }
   TimeDomain own_domain() const { return spec_.processing_time ? TimeDomain::processing : TimeDomain::event; }
   bool too_late_for(Window window) const;
-  std::optional<Millis> expiry_of(const PaneHead& pane, TimeDomain domain) const;
-  DueTimes due_times(const PaneHead& pane) const;
-  std::optional<Millis> next_due(const PaneHead& pane, TimeDomain domain) const;
+  std::optional<Millis> expiry_of(Window window, TimeDomain domain) const;
 
   std::unique_ptr<PaneKernel> kernel_;
   std::vector<Window> assigned_;
-  std::vector<std::size_t> due_panes_;
   bool finishing_ = false;
 };
 

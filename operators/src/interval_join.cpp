@@ -33,7 +33,13 @@ std::size_t IntervalJoin::process(std::size_t input, Batch& batch, std::size_t f
       ++from;
     }
   } while (from < to && !context_.ports[0].full());
+  unfinished_ = context_.ports[0].full() && kernel_->halfway();
   return from;
+}
+
+void IntervalJoin::resume(std::size_t /*limit*/) {
+  kernel_->resume();
+  unfinished_ = kernel_->halfway();
 }
 
 /// Joins a block of records that ends before the first late one, and returns how many it took.

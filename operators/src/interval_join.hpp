@@ -19,6 +19,8 @@ public:
 
   IntervalJoin(OperatorContext& context, Bounds bounds, std::unique_ptr<JoinKernel> kernel);
 
+  void start() override { unfinished_ = kernel_->halfway(); }
+  void resume(std::size_t limit) override;
   std::size_t process(std::size_t input, Batch& batch, std::size_t from, std::size_t to) override;
   bool fire(std::size_t limit) override;
   void report() override;

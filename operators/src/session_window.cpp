@@ -9,26 +9,25 @@ std::size_t SessionWindow::process(std::size_t, Batch& batch, std::size_t from, 
 }
 
 Millis SessionWindow::add(KeySessions& sessions, Batch& batch, std::size_t record, SessionBounds own) {
-  const auto& list = sessions.list;
   // [first, last) are the sessions that the record's own overlaps or touches.
   const std::size_t live = count_expired(sessions, context_.watermark);
-  const std::size_t last = list.partition_point(live, [&](SessionBounds session) { return session.start <= own.end; });
+  const std::size_t last =
+      std::max(live, sessions.partition_point([&](SessionBounds session) { return session.start <= own.end; }));
   std::size_t first = last;
-  while (first > live && list[first - 1].end >= own.start) --first;
+  while (first > live && sessions[first - 1].end >= own.start) --first;
   const std::size_t joined = last - first;
 
   SessionBounds merged = own;
-  if (joined > 0) merged = {std::min(own.start, list[first].start), std::max(own.end, list[last - 1].end)};
+  if (joined > 0) merged = {std::min(own.start, sessions[first].start), std::max(own.end, sessions[last - 1].end)};
   if (expired(merged.end)) {
     refuse(batch, record, own.start, spec_.expiry(merged.end));
     return next_due(sessions, context_.watermark);
   }
-  if (joined == 0 || own.start < list[first].start) count_possible_overlap(own.start);
+  if (joined == 0 || own.start < sessions[first].start) count_possible_overlap(own.start);
 
   if (joined == 0) sessions.insert(first, merged);
   else if (joined > 1) sessions.merge(first, last);
-  list[first] = merged;
-  sessions.add(first, batch, record);
+  sessions.add(first, merged, batch, record);
 
   const bool complete = merged.end - 1 <= context_.watermark;
   if (complete) {
@@ -49,16 +48,14 @@ bool SessionWindow::fire(std::size_t limit) {
 }
 
 Millis SessionWindow::wake(KeySessions& sessions, Millis time) {
-  const auto& list = sessions.list;
-  if (sessions.fired < list.size() && list[sessions.fired].end - 1 <= time) {
+  if (sessions.fired < sessions.size() && sessions[sessions.fired].end - 1 <= time) {
     sessions.emit(sessions.fired, Firing::on_time);
     ++sessions.fired;
     ++sessions_fired_;
     last_end_fired_ = time + 1;
   }
-  // Erasing moves the rest, so in a long list the expired wait until they are a fair part of it.
   const std::size_t expired = count_expired(sessions, time);
-  if (expired > list.size() / 8) {
+  if (expired > 0) {
     sessions.drop_first(expired);
     sessions.fired -= static_cast<std::uint32_t>(expired);
   }
@@ -68,20 +65,19 @@ Millis SessionWindow::wake(KeySessions& sessions, Millis time) {
 std::size_t SessionWindow::count_expired(const KeySessions& sessions, Millis time) const {
   if (sessions.fired == 0) return 0;
   const std::size_t past =
-      sessions.list.partition_point(0, [&](SessionBounds session) { return spec_.expiry(session.end) <= time; });
+      sessions.partition_point([&](SessionBounds session) { return spec_.expiry(session.end) <= time; });
   return std::min<std::size_t>(past, sessions.fired);
 }
 
 Millis SessionWindow::next_due(const KeySessions& sessions, Millis time) const {
-  const auto& list = sessions.list;
   const std::size_t live = count_expired(sessions, time);
-  const Millis firing = sessions.fired < list.size() ? list[sessions.fired].end - 1 : max_time;
-  const Millis expiry = live < sessions.fired ? spec_.expiry(list[live].end) : max_time;
+  const Millis firing = sessions.fired < sessions.size() ? sessions[sessions.fired].end - 1 : max_time;
+  const Millis expiry = live < sessions.fired ? spec_.expiry(sessions[live].end) : max_time;
   return std::min(firing, expiry);
 }
 
 void SessionWindow::report() {
-  context_.metrics.next_firing = known_time(kernel_->timers().peek());
+  context_.metrics.next_firing = known_time(kernel_->next_due());
   context_.metrics.open_windows = kernel_->keys().resident();
   context_.metrics.timers = kernel_->timers().resident();
 }

@@ -7,7 +7,7 @@ namespace weir::detail {
 
 /// The engine of event-time sessions with the default trigger.
 ///
-/// A key's sessions lie in its slot, in order, and never touch: a record that bridges some merges them. A session is
+/// A key's sessions are a list, in order, and never touch: a record that bridges some merges them. A session is
 /// *open* until the watermark reaches its end, then *fired* until the allowed lateness is over, and then forgotten. A
 /// record that joins a fired session fires it again, or reopens it if its end moves past the watermark. One alarm per
 /// key stands for whichever comes first: the next firing or the next expiry.

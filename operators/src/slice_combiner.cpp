@@ -41,8 +41,9 @@ std::size_t SliceCombiner::take(Batch& batch, std::size_t from, std::size_t to) 
 
 bool SliceCombiner::full() const {
   const std::size_t keys = kernel_->known_keys();
-  const std::size_t totals = (slices_.size() + spares_.size()) * keys;
-  return keys == KeyNumbers<None>::most_keys || totals > most_totals || wasted_ > most_waste;
+  const std::size_t slices = slices_.size() + spares_.size();
+  const bool too_large = slices * keys > most_totals || (keys > 0 && kernel_->bytes(slices) > most_bytes_);
+  return keys == KeyNumbers<None>::most_keys || too_large || wasted_ > most_waste;
 }
 
 std::size_t SliceCombiner::release(Millis watermark, PartialBatches& partials) {

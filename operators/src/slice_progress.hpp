@@ -8,7 +8,7 @@ namespace weir::detail {
 
 /// Where a SlicedWindow is in its firings. Checkpoints hold it, so a window can be cut off halfway through its keys.
 struct SliceProgress {
-  enum class Phase : std::uint8_t { between, build_front, extend_back, emit, retire };
+  enum class Phase : std::uint8_t { between, build_front, extend_back, emit, retire, merge };
   /// Keys that a former instance had fired further than this one, before a rescale.
   struct Ahead {
     KeyRange keys;

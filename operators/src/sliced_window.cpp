@@ -19,20 +19,43 @@ SlicedWindow::SlicedWindow(OperatorContext& context, WindowSpec spec, std::uniqu
     : WindowEngine{context, std::move(spec)},
       kernel_{std::move(kernel)},
       slices_{kernel_->slices()},
+      log_{kernel_->log()},
+      partials_{log_ != nullptr ? &log_->partials() : nullptr},
       saved_{context.state.list<SliceProgress>("progress", Redistribution::all)},
       at_{SliceProgress::restore(saved_, context.state.key_range())},
       cache_{spec_} {
   if (spec_.size > spec_.slide) running_ = &kernel_->declare_running_window();
+  kernel_->slice_of = [this](Millis time) {
+    return spec_.slice_of(std::clamp(time, -latest_window_time, latest_window_time));
+  };
+  if (log_ != nullptr) log_->take_evictions([this](Millis slice) { return may_log(slice); });
+}
+
+/// A restored slice may have nothing but partials.
+void SlicedWindow::start() {
+  if (!logging()) return;
+  for (auto name = partials_->first_space(); name; name = partials_->first_space(*name + 1)) slices_.open(*name);
+}
+
+bool SlicedWindow::may_log(Millis slice) const {
+  // Each window reads all its slices, so with many a running window of plain entries costs less.
+  constexpr Millis most_slides_in_a_window = 64;
+  const bool takes_lookups = spec_.lateness > 0 && complete(spec_.first_start(slice));
+  return !takes_lookups && spec_.size / most_slides_in_a_window <= spec_.slide;
 }
 
 std::size_t SlicedWindow::process(std::size_t input, Batch& batch, std::size_t from, std::size_t to) {
+  if (logging()) [[unlikely]] {
+    give_up_running_window();
+    if (const auto place = partials_->take_overgrown()) log_->compact(*place);
+  }
   if (input == partials_input) return merge_partials(batch, from, to);
   do {
     from = kernel_->add_cached(batch, from, to, cache_);
     if (from == to) break;
     add_uncached(batch, from);
     ++from;
-  } while (from < to && !output_full());
+  } while (from < to && !output_full() && !std::exchange(brought_back_, false));
   return from;
 }
 
@@ -80,6 +103,12 @@ void SlicedWindow::update_fired_windows(Batch& batch, std::size_t index) {
   for (; start <= time && complete(start); start += spec_.slide) updated_windows_.push_back(window_at(start));
   if (updated_windows_.empty()) return;
   const auto slices = slices_between(millis(updated_windows_.front().start), millis(updated_windows_.back().end));
+  for (const Millis slice : slices) {
+    const SliceLog::Place place{slice, PartialLogBase::partition_of(batch.tags()[index])};
+    if (!logging() || partials_->partials_in(place) == 0) continue;
+    log_->bring_back(place);
+    brought_back_ = true;
+  }
   kernel_->emit_updates(batch, index,
                         {.windows = updated_windows_, .changed_slice = spec_.slice_of(time), .slices = slices});
 }
@@ -107,6 +136,7 @@ std::span<const Millis> SlicedWindow::slices_between(Millis from, Millis to) {
 bool SlicedWindow::fire(std::size_t limit) {
   if (context_.watermark < next_due_) return true;
   cache_.clear();
+  if (logging()) give_up_running_window();
   const Millis watermark = std::clamp(context_.watermark, -2 * latest_window_time, 2 * latest_window_time);
   const Millis first_open = spec_.first_start(watermark + 1);
   std::size_t work = 0;
@@ -134,7 +164,9 @@ bool SlicedWindow::begin_window(Millis first_open) {
   const auto start = next_window();
   if (!start || *start >= first_open) return false;
   at_.next_start = *start;
-  if (running_ == nullptr) {
+  if (logging()) {
+    enter(Phase::merge);
+  } else if (running_ == nullptr) {
     enter(Phase::emit);
   } else if (front_used_up()) {
     drop_running_window();
@@ -153,6 +185,7 @@ std::size_t SlicedWindow::step(std::size_t limit) {
     case Phase::build_front: return build_front(scan);
     case Phase::extend_back: return extend_back(scan);
     case Phase::emit: return emit(scan);
+    case Phase::merge: return merge(limit);
     default: return retire(scan);
   }
 }
@@ -210,6 +243,38 @@ std::size_t SlicedWindow::retire(ScanStep scan) {
   return work;
 }
 
+/// Takes whole partitions of the log if it can, as one that is cut is read twice.
+std::size_t SlicedWindow::merge(std::size_t limit) {
+  invariant(log_ != nullptr, "a window that was cut off while it merged its slices has the same aggregate");
+  const auto slices = slices_between(at_.next_start, at_.next_start + spec_.size);
+  const std::uint64_t from = at_.cursor.tag;
+  std::size_t partials = 0;
+  std::uint32_t partition = PartialLogBase::partition_of(from);
+  for (; partials < limit && partition < PartialLogBase::partitions; ++partition) {
+    for (const Millis slice : slices) partials += partials_->partials_in({slice, partition});
+  }
+  std::uint64_t to = PartialLogBase::first_tag_of(partition);
+  for (const Millis slice : slices) to = slices_.open(slice).load_range(from, to, std::max(limit, partials));
+  if (const auto whole = PartialLogBase::first_tag_of(PartialLogBase::partition_of(to)); whole > from) to = whole;
+
+  const auto fired_before = at_.fired_before();
+  const OnTimeFiring firing{window_at(at_.next_start), fired_before};
+  const std::size_t keys = kernel_->emit_merged(slices, firing, from, to);
+  count_firing(millis(firing.window.end), keys);
+  at_.cursor.tag = to;
+  if (at_.cursor.done()) end_window();
+  return std::max(keys, partials);
+}
+
+/// The slices' tables no longer have all, so a window that is under way goes on by merging. Both go by tag.
+void SlicedWindow::give_up_running_window() {
+  if (at_.phase == Phase::retire) end_window();
+  else if (at_.phase == Phase::emit) at_.phase = Phase::merge;
+  else if (at_.phase != Phase::between && at_.phase != Phase::merge) enter(Phase::merge);
+  if (running_ != nullptr) drop_running_window();
+  at_.stale = true;
+}
+
 void SlicedWindow::enter(Phase phase, Millis edge) {
   at_.phase = phase;
   at_.edge = edge;
@@ -218,7 +283,7 @@ void SlicedWindow::enter(Phase phase, Millis edge) {
 
 void SlicedWindow::end_window() {
   at_.next_start += spec_.slide;
-  at_.stale = false;
+  at_.stale = at_.phase == Phase::merge;
   enter(Phase::between);
   drop_expired();
 }
@@ -248,6 +313,7 @@ void SlicedWindow::drop_expired() {
     const bool still_to_fire = *oldest >= at_.next_start;
     if (still_to_fire || expiry_of_slice(*oldest) > context_.watermark) return;
     slices_.drop(*oldest);
+    if (partials_ != nullptr) partials_->drop(*oldest);
   }
 }
 

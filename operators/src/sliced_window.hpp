@@ -20,11 +20,16 @@ namespace weir::detail {
 ///     between ──▶ build_front ──▶ extend_back ──▶ emit ──▶ retire ──▶ between
 ///        └──the front is not used up──┘
 ///
+/// Past its memory, an aggregate that may be grouped in any way spills to a SliceLog. A running window would have to
+/// read and write every key there, so while the log holds anything each window is one phase, *merge*, over all its
+/// slices.
+///
 /// Each phase is a scan that can stop anywhere. Where it stands is in SliceProgress.
 class SlicedWindow final : public WindowEngine {
 public:
   SlicedWindow(OperatorContext& context, WindowSpec spec, std::unique_ptr<SliceKernel> kernel);
 
+  void start() override;
   std::size_t process(std::size_t input, Batch& batch, std::size_t from, std::size_t to) override;
   bool fire(std::size_t limit) override;
   void before_snapshot(CheckpointId) override { saved_ = {at_}; }
@@ -47,8 +52,13 @@ private:
   std::size_t extend_back(ScanStep scan);
   std::size_t emit(ScanStep scan);
   std::size_t retire(ScanStep scan);
+  std::size_t merge(std::size_t limit);
   void enter(Phase phase, Millis edge = 0);
   void end_window();
+
+  bool logging() const { return partials_ != nullptr && !partials_->empty(); }
+  bool may_log(Millis slice) const;
+  void give_up_running_window();
 
   Millis boundary() const;
   bool front_used_up() const;
@@ -61,6 +71,9 @@ private:
 
   std::unique_ptr<SliceKernel> kernel_;
   TableBase& slices_;
+  /// Both are null if the kernel has no log.
+  SliceLog* log_;
+  PartialLogBase* partials_;
   /// Null unless windows overlap.
   RunningWindowKernel* running_ = nullptr;
   std::vector<SliceProgress>& saved_;
@@ -69,6 +82,8 @@ private:
   SliceCache cache_;
   /// No watermark below this changes anything.
   Millis next_due_ = min_time;
+  /// Partials have come into the table, so the step should end and let the task make room.
+  bool brought_back_ = false;
   std::vector<Millis> listed_slices_;
   std::vector<Window> updated_windows_;
 };

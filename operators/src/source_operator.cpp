@@ -240,6 +240,7 @@ SourceOperator::Read SourceOperator::read(Split& split, std::size_t limit) {
   const auto rejected_before = context_.metrics.records.rejected;
   const auto on_reject = [&](BadRecord record) { reject(std::move(record)); };
   ReadCall call{batch, std::min(limit, context_.ports[0].room - first), on_reject};
+  call.queue_bytes = context_.queue_bytes;
   call.needs_times = rules_.origin == TimeRules::Origin::source;
   const auto status = split.reader->read_records(call);
   if (call.retry_after) retry_at_ = std::min(retry_at_, context_.clock.steady() + *call.retry_after);

@@ -1,6 +1,7 @@
 #include "weir/detail/changes.hpp"
 
 #include <algorithm>
+#include <array>
 #include <boost/sort/pdqsort/pdqsort.hpp>
 #include <tuple>
 
@@ -26,48 +27,51 @@ void Changes::drop(std::uint32_t table, std::int64_t space) { drops_.push_back({
 void Changes::add(const Change& change) {
   // Blocks, because one growing string would need twice the memory while it moves.
   constexpr std::size_t block_bytes = 60 << 10;
-  if (blocks_.empty() || blocks_.back().size() > block_bytes) blocks_.emplace_back();
+  constexpr std::size_t longest_lengths = 20;
+  const std::size_t size = change.key.size() + change.value.value_or("").size();
+  if (blocks_.empty() ||
+      blocks_.back().size() + size + longest_lengths > std::max(blocks_.back().capacity(), block_bytes))
+    blocks_.emplace_back().reserve(std::max(size + longest_lengths, blocks_.size() > 1 ? block_bytes : 0));
   put_change(blocks_.back(), change);
-  bytes_ += change.key.size() + change.value.value_or("").size() + 2;
+  bytes_ += size + 2 + sizeof(Place);
+  longest_key_ = std::max(longest_key_, change.key.size());
   ++count_;
 }
 
-std::vector<Change> Changes::sorted() const {
-  // The first bytes of an address nearly always settle its place. Copied out, they spare the sort its cache misses.
-  struct Place {
-    std::uint64_t high;
-    std::uint64_t low;
-    std::uint32_t block;
-    std::uint32_t offset;
-  };
-  std::vector<Place> places;
-  places.reserve(count_);
+Change Changes::change_at(const Place& place) const {
+  auto rest = std::string_view{blocks_[place.block]}.substr(place.offset);
+  return take_change(rest);
+}
+
+void Changes::sort() {
+  places_.reserve(count_);
   for (std::uint32_t block = 0; block < blocks_.size(); ++block) {
     for (std::string_view rest = blocks_[block]; !rest.empty();) {
       const auto offset = static_cast<std::uint32_t>(blocks_[block].size() - rest.size());
-      auto key = take_change(rest).key;
-      places.push_back({take_big_endian<std::uint64_t>(key), take_big_endian<std::uint64_t>(key), block, offset});
+      std::array<char, 2 * sizeof(std::uint64_t)> start{};
+      take_change(rest).key.copy(start.data(), start.size());
+      std::string_view words{start.data(), start.size()};
+      places_.push_back({take_big_endian<std::uint64_t>(words), take_big_endian<std::uint64_t>(words), block, offset});
     }
   }
-  const auto change_at = [&](const Place& place) {
-    auto rest = std::string_view{blocks_[place.block]}.substr(place.offset);
-    return take_change(rest);
-  };
-  boost::sort::pdqsort(places.begin(), places.end(), [&](const Place& a, const Place& b) {
+  // Of the changes to one key the last comes first, since that is the one that std::unique keeps.
+  boost::sort::pdqsort_branchless(places_.begin(), places_.end(), [&](const Place& a, const Place& b) {
     if (a.high != b.high) return a.high < b.high;
     if (a.low != b.low) return a.low < b.low;
-    return std::tuple{change_at(a).key, a.block, a.offset} < std::tuple{change_at(b).key, b.block, b.offset};
+    return std::tuple{change_at(a).key, b.block, b.offset} < std::tuple{change_at(b).key, a.block, a.offset};
   });
-  std::vector<Change> changes;
-  changes.reserve(count_);
-  for (std::size_t i = 0; i < places.size(); ++i) {
-    if (i + prefetch_distance < places.size())
-      prefetch_line(blocks_[places[i + prefetch_distance].block].data() + places[i + prefetch_distance].offset);
-    const Change change = change_at(places[i]);
-    if (!changes.empty() && changes.back().key == change.key) changes.back() = change;
-    else changes.push_back(change);
+  const auto same_key = [&](const Place& a, const Place& b) {
+    return a.high == b.high && a.low == b.low && change_at(a).key == change_at(b).key;
+  };
+  places_.erase(std::unique(places_.begin(), places_.end(), same_key), places_.end());
+}
+
+void Changes::for_each(FunctionRef<void(const Change&)> visit) const {
+  for (std::size_t i = 0; i < places_.size(); ++i) {
+    if (i + prefetch_distance < places_.size())
+      prefetch_line(blocks_[places_[i + prefetch_distance].block].data() + places_[i + prefetch_distance].offset);
+    visit(change_at(places_[i]));
   }
-  return changes;
 }
 
 }  // namespace weir::detail

@@ -7,7 +7,6 @@
 #include <set>
 
 #include "state_file.hpp"
-#include "state_writer.hpp"
 #include "weir/error.hpp"
 
 namespace weir::detail {
@@ -172,8 +171,7 @@ void CheckpointFolder::start_from(StoredCheckpoint& start) {
   auto& manifest = start.manifest;
   if (!manifest.files().empty() && start.folder != path_) {
     // Damage that got into a copy would outlive the savepoint's repair, since --restore yields to the copy.
-    for (const auto& file : manifest.files())
-      read_state_file(*start.files, start.folder, file, [](std::vector<Change>&) {});
+    for (const auto& file : manifest.files()) check_state_file(*start.files, start.folder, file);
     // State files with no manifest would look like a damaged folder if the copy were cut short.
     if (kept_.empty()) publish({.job = manifest.job, .run = unique_name(), .id = {epoch_, 0}});
     std::uint64_t copies = 0;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <map>
 #include <set>
 
@@ -14,8 +15,6 @@
 
 namespace weir::detail {
 namespace {
-
-std::uint32_t table_id(std::string_view name) { return static_cast<std::uint32_t>(hash_bytes(name)); }
 
 LostFields lost_fields(bool may_drop_state) { return may_drop_state ? LostFields::drop : LostFields::refuse; }
 
@@ -40,6 +39,10 @@ Error declared_twice(std::string_view name) {
 
 }  // namespace
 
+std::uint32_t table_id(std::string_view name) { return static_cast<std::uint32_t>(hash_bytes(name)); }
+
+std::uint64_t stamp_of(const TypeInfo& type) { return hash_bytes(saved_shape_of(type)); }
+
 struct InstanceState::Declared {
   struct Part {
     TableShape shape;
@@ -60,7 +63,7 @@ InstanceState::InstanceState(const std::string& operator_name, std::uint32_t ins
       instance_{instance},
       parallelism_{parallelism},
       saved_{saved},
-      store_{store},
+      backing_{store},
       may_drop_state_{may_drop_state},
       declared_{std::make_unique<Declared>()} {}
 
@@ -77,7 +80,10 @@ bool InstanceState::has_saved(std::string_view name) const {
 }
 
 void InstanceState::discard_saved(std::string_view name) {
-  if (has_saved(name)) declared_->discarded.insert(table_id(name));
+  if (saved_ == nullptr) return;
+  for (const TableShape& table : saved_->instances.front().tables) {
+    if (table.name == name || table.part_of == name) declared_->discarded.insert(table_id(table.name));
+  }
 }
 
 void InstanceState::set_note(const std::string& name, std::string text) { declared_->notes[name] = std::move(text); }
@@ -110,21 +116,28 @@ const Migration* InstanceState::migration_of(std::uint32_t table) const {
   return found == declared_->migrations.end() ? nullptr : &found->second;
 }
 
-KeyedPart& InstanceState::declare_part(std::string_view name, const TypeInfo& key, const TypeInfo& value,
-                                       MakePart make) {
+KeyedPart& InstanceState::declare_part(const PartName& part_name, const TypeInfo& key, const TypeInfo& value,
+                                       FunctionRef<std::unique_ptr<KeyedPart>(PartContext)> make) {
+  const std::string& name = part_name.name;
   const auto id = table_id(name);
   if (declared_->parts.contains(id)) throw declared_twice(name);
-  const TableShape shape{std::string{name}, saved_shape_of(key), saved_shape_of(value)};
   warn_of_undescribed_fields(key);
   warn_of_undescribed_fields(value);
   if (has_saved(name) && restores(id)) {
     const TableShape& old = *std::ranges::find(saved_->instances.front().tables, name, &TableShape::name);
     check_same_key(name, old.key, key);
-    Migration migration{old.value, value, "state " + quote(name), lost_fields(may_drop_state_)};
+    const std::string& users_name = part_name.part_of.empty() ? name : part_name.part_of;
+    Migration migration{old.value, value, "state " + quote(users_name), lost_fields(may_drop_state_)};
     if (migration.changes_values()) declared_->migrations.emplace(id, std::move(migration));
   }
+  auto part = make({id, static_cast<Tag>(hash_bytes(name, name_hash_)) | 1, backing_});
   auto& declared = declared_->parts[id];
-  declared = {shape, make({id, static_cast<Tag>(hash_bytes(name, name_hash_)) | 1, store_, changes_})};
+  declared.shape = {.name = name,
+                    .key = saved_shape_of(key),
+                    .value = saved_shape_of(value),
+                    .part_of = part_name.part_of,
+                    .chunked = dynamic_cast<PartialLogBase*>(part.get()) != nullptr};
+  declared.part = std::move(part);
   return *declared.part;
 }
 
@@ -174,36 +187,60 @@ void InstanceState::check_all_claimed() {
       if (!list.items.empty() && std::ranges::count(declared_->lists, list.name, &List::name) == 0)
         names.insert(list.name);
     }
-    for (const auto& name : names) discard_undeclared(name);
+    for (const auto& name : names) {
+      // It may have gone with the table that it belongs to.
+      if (restores(table_id(name))) discard_undeclared(name);
+    }
   }
 }
 
 void InstanceState::adopt_store(std::size_t memory_limit) {
-  bool fits = true;
-  store_.scan({}, {}, [&](std::string_view key, std::string_view value) {
-    const auto address = Address::parse(key);
-    fits = fits && memory_bytes(true) < memory_limit;
-    declared_->parts.at(address.table).part->adopt(address, value, fits);
-    return true;
-  });
+  for (auto& [id, entry] : declared_->parts)
+    entry.part->adopt_store(memory_limit - std::min(memory_limit, memory_bytes(Estimate::close)));
 }
 
-Changes InstanceState::take_changes() {
-  for (auto& [id, entry] : declared_->parts) entry.part->write_back();
-  return std::exchange(changes_, {});
+InstanceState::WrittenBack InstanceState::take_changes(std::size_t most_bytes) {
+  bool all = true;
+  for (auto& [id, entry] : declared_->parts) all = entry.part->write_back(most_bytes) && all;
+  return {std::exchange(backing_.changes, {}), all};
 }
 
-void InstanceState::evict() {
-  for (auto& [id, entry] : declared_->parts) entry.part->evict();
+/// Nothing is colder than changes that wait and partials that are buffered. The tables and timers share the rest.
+Changes InstanceState::evict(std::size_t bytes) {
+  std::vector<KeyedPart*> logs;
+  std::vector<std::pair<std::size_t, KeyedPart*>> others;
+  std::size_t buffered = 0;
+  std::size_t held = 0;
+  for (auto& [id, entry] : declared_->parts) {
+    const std::size_t own = entry.part->memory_bytes(Estimate::rough);
+    (entry.shape.chunked ? buffered : held) += own;
+    if (entry.shape.chunked) logs.push_back(entry.part.get());
+    else others.emplace_back(own, entry.part.get());
+  }
+  // Small buffers make small chunks, so the others go on making room until the buffers have a third of the memory.
+  const std::size_t coldest = backing_.changes.bytes() + (buffered >= held / 2 ? buffered : 0);
+  const std::size_t wanted = bytes - std::min(bytes, coldest);
+  // A part that has spilled is slow whatever its size, so the small ones stay whole if the large ones will do.
+  std::ranges::stable_sort(others, std::greater{}, &std::pair<std::size_t, KeyedPart*>::first);
+  while (!others.empty() && others.back().first < others.front().first / 4 && held - others.back().first >= wanted) {
+    held -= others.back().first;
+    others.pop_back();
+  }
+  const double share = static_cast<double>(wanted) / static_cast<double>(std::max<std::size_t>(held, 1));
+  for (const auto& [own, part] : others)
+    part->evict(wanted >= held ? SIZE_MAX : static_cast<std::size_t>(std::ceil(static_cast<double>(own) * share)));
+  // The logs come last, as the tables may have evicted into them.
+  for (KeyedPart* log : logs) log->evict(SIZE_MAX);
+  return std::exchange(backing_.changes, {});
 }
 
 bool InstanceState::spilled() const {
   return std::ranges::any_of(declared_->parts, [](const auto& entry) { return entry.second.part->spilled(); });
 }
 
-std::size_t InstanceState::memory_bytes(bool tight) {
-  std::size_t bytes = changes_.bytes();
-  for (auto& [id, entry] : declared_->parts) bytes += entry.part->memory_bytes(tight);
+std::size_t InstanceState::memory_bytes(Estimate estimate) {
+  std::size_t bytes = backing_.changes.bytes();
+  for (auto& [id, entry] : declared_->parts) bytes += entry.part->memory_bytes(estimate);
   return bytes;
 }
 

@@ -22,7 +22,9 @@ Tag& tag_at(void* slot) { return *static_cast<Tag*>(slot); }
 SlotIndex::SlotIndex(SlotLayout& layout) : directory_{&no_shard}, salt_{layout.salt}, layout_{layout} {}
 
 // While a table fits the cache, probing is what costs; beyond that, memory is. Many small spaces count as one table.
-bool SlotIndex::sparse(std::size_t shards) const { return shards < 4 && layout_.bytes < most_sparse_bytes; }
+bool SlotIndex::sparse(std::size_t shards) const {
+  return shards < 4 && layout_.bytes < most_sparse_bytes && !layout_.dense;
+}
 
 bool SlotIndex::crowded(const Shard& shard) const {
   const std::size_t count = shards_[shard.number].count + 1;
@@ -62,15 +64,22 @@ void* SlotIndex::free_slot(Tag tag) {
 }
 
 void SlotIndex::move_slot(void* from, void* to) const {
-  if (layout_.relocate != nullptr) layout_.relocate(from, to);
+  if (layout_.relocate != nullptr) layout_.relocate(layout_, from, to);
   else std::memcpy(to, from, layout_.size);
 }
 
+void SlotIndex::destroy_slot(void* slot) const {
+  if (layout_.destroy != nullptr) layout_.destroy(layout_, slot);
+}
+
 void SlotIndex::place(std::uint32_t number, std::size_t capacity) {
-  const Shard shard{allocate_slots(capacity * layout_.size), static_cast<std::uint32_t>(capacity), number};
+  point_at({allocate_slots(capacity * layout_.size), static_cast<std::uint32_t>(capacity), number});
   layout_.bytes += capacity * layout_.size;
   ++layout_.generation;
-  const auto& info = shards_[number];
+}
+
+void SlotIndex::point_at(const Shard& shard) {
+  const auto& info = shards_[shard.number];
   std::fill_n(entries_.data() + (std::uint64_t{info.first_tag} >> shift_), entries_.size() >> info.depth, shard);
   directory_ = entries_.data();
 }
@@ -101,6 +110,11 @@ void SlotIndex::grow(Tag tag) {
     place(old.number, full_capacity);
     place(static_cast<std::uint32_t>(shards_.size() - 1), full_capacity);
   }
+  move_in(old);
+}
+
+/// Empties and releases a shard that the directory no longer has.
+void SlotIndex::move_in(const Shard& old) {
   for (std::size_t i = 0; i < old.capacity; ++i) {
     void* slot = slot_at(old, i);
     if (tag_at(slot) != 0) move_slot(slot, free_slot(tag_at(slot) & ~slot_flag::all));
@@ -108,12 +122,65 @@ void SlotIndex::grow(Tag tag) {
   release(old);
 }
 
+std::uint64_t SlotIndex::thin_out(Tag tag, FunctionRef<bool(void*)> leaves) {
+  if (shards_.empty()) return end_of_tags;
+  const Shard old = shard_of(tag);
+  ShardInfo& info = shards_[old.number];
+  const std::uint64_t end = info.first_tag + (end_of_tags >> info.depth);
+  std::size_t removed = 0;
+  for (std::size_t i = 0; i < old.capacity; ++i) {
+    void* slot = slot_at(old, i);
+    if (tag_at(slot) == 0 || !leaves(slot)) continue;
+    destroy_slot(slot);
+    tag_at(slot) = 0;
+    ++removed;
+  }
+  size_ -= removed;
+  layout_.entries -= removed;
+  if (size_ == 0) {
+    clear();
+    return end_of_tags;
+  }
+  // The holes would end probes too soon, so the rest move to fresh slots.
+  const std::size_t left = std::exchange(info.count, 0) - removed;
+  place(old.number, shards_.size() == 1 ? std::min<std::size_t>(left * 2 + 2, old.capacity) : old.capacity);
+  move_in(old);
+  while (join_with_sibling(tag)) {
+  }
+  return end;
+}
+
+/// Undoes a split, if the two halves have not split further and would leave the whole some room to grow.
+bool SlotIndex::join_with_sibling(Tag tag) {
+  const std::uint32_t depth = shards_[shard_of(tag).number].depth;
+  if (depth == 0) return false;
+  const Tag half = Tag{1} << (32 - depth);
+  const Shard lower = shard_of(tag & ~half);
+  const Shard upper = shard_of(tag | half);
+  const bool both_whole = shards_[lower.number].depth == depth && shards_[upper.number].depth == depth;
+  const std::size_t count = shards_[lower.number].count + shards_[upper.number].count;
+  if (!both_whole || count * 8 > std::size_t{lower.capacity} * 5) return false;
+
+  --shards_[lower.number].depth;
+  point_at(lower);
+  // The last shard takes the number that is free now.
+  if (upper.number + 1 < shards_.size()) {
+    Shard last = shard_of(shards_.back().first_tag);
+    last.number = upper.number;
+    shards_[last.number] = shards_.back();
+    point_at(last);
+  }
+  shards_.pop_back();
+  move_in(upper);
+  return true;
+}
+
 void SlotIndex::remove(void* slot) {
   const Shard& shard = shard_of(tag_at(slot));
   --shards_[shard.number].count;
   --size_;
   --layout_.entries;
-  if (layout_.destroy != nullptr) layout_.destroy(slot);
+  destroy_slot(slot);
   // Later slots of the cluster shift back over the hole, unless that would put them before their home.
   const std::byte* const end = slot_at(shard, shard.capacity);
   auto* hole = static_cast<std::byte*>(slot);
@@ -132,7 +199,7 @@ void SlotIndex::remove(void* slot) {
 }
 
 void SlotIndex::clear() {
-  if (layout_.destroy != nullptr) for_each(slot_flag::used, [&](void* slot) { layout_.destroy(slot); });
+  if (layout_.destroy != nullptr) for_each(slot_flag::all, [&](void* slot) { destroy_slot(slot); });
   for (const auto& info : shards_) release(shard_of(info.first_tag));
   layout_.entries -= size_;
   size_ = 0;
@@ -161,8 +228,7 @@ void SlotIndex::collect(std::uint64_t from, std::uint64_t to, std::vector<void*>
   for (std::byte *slot = shard.slots, *end = slot_at(shard, shard.capacity); slot != end; slot += step) {
     const Tag tag = tag_at(slot);
     *next = slot;
-    next += static_cast<int>((tag & (slot_flag::used | slot_flag::erased)) == slot_flag::used) &
-            static_cast<int>(tag - from < to - from);
+    next += static_cast<int>(tag & slot_flag::live) & static_cast<int>(tag - from < to - from);
   }
   slots.resize(static_cast<std::size_t>(next - slots.data()));
 }
@@ -186,8 +252,8 @@ void SlotIndex::for_each(Tag flags, FunctionRef<void(void*)> visit) const {
 }
 
 void SlotIndex::remove_erased() {
-  for_each(slot_flag::erased, [&](void* slot) {
-    while ((tag_at(slot) & slot_flag::erased) != 0) remove(slot);
+  for_each(slot_flag::stored, [&](void* slot) {
+    while (is_erased(tag_at(slot))) remove(slot);
   });
 }
 

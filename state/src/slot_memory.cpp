@@ -33,6 +33,11 @@ public:
     free_.push_back(block);
   }
 
+  void release_free() {
+    const std::lock_guard lock{mutex_};
+    for (std::byte* block : free_) ::madvise(block, slot_block_bytes, MADV_DONTNEED);
+  }
+
 private:
   std::mutex mutex_;
   std::vector<std::byte*> free_;
@@ -57,5 +62,7 @@ void free_slots(std::byte* slots, std::size_t bytes) {
   if (pooled(bytes)) pool().give(slots);
   else ::operator delete(slots);
 }
+
+void release_free_slots() { pool().release_free(); }
 
 }  // namespace weir::detail

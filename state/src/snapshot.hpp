@@ -19,15 +19,23 @@ struct StateFile {
   std::string name;
   std::uint64_t bytes = 0;
   std::uint64_t checksum = 0;
+  /// Set for a copy of one of the store's own files: the name that it has there.
+  std::string name_in_store;
+
+  bool of_store() const { return !name_in_store.empty(); }
 };
-WEIR_RECORD(StateFile, name, bytes, checksum);
+WEIR_RECORD(StateFile, name, bytes, checksum, name_in_store);
 
 struct TableShape {
   std::string name;
   std::string key;
   std::string value;
+  /// The table that this one holds pages or partials of, if any.
+  std::string part_of;
+  /// It is a PartialLog, whose entries are chunks of such keys and values.
+  bool chunked = false;
 };
-WEIR_RECORD(TableShape, name, key, value);
+WEIR_RECORD(TableShape, name, key, value, part_of, chunked);
 
 struct SavedList {
   std::string name;
@@ -63,7 +71,7 @@ struct InstanceSnapshot {
   std::vector<InFlight> in_flight;
   std::vector<SavedList> lists;
   std::vector<TableShape> tables;
-  /// Applied in order, they give the keyed state.
+  /// The keyed state: either changes, to be applied in order, or all the files of a store.
   std::vector<StateFile> files;
   RecordCounts records;
   Histogram lateness;

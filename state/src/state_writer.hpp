@@ -1,66 +1,73 @@
 #pragma once
 
-#include "state_file.hpp"
-#include "weir/detail/instance_state.hpp"
+#include <map>
+
+#include "change_chain.hpp"
+#include "state_restore.hpp"
 
 namespace weir::detail {
 
-/// Names one of the state files in a checkpoint folder.
-struct StateFileName {
-  std::uint64_t epoch = 0;
-  std::uint64_t task = 0;
-  std::uint64_t sequence = 0;
-
-  std::string text() const;
-  static std::optional<StateFileName> parse(const std::string& name);
-};
-
-/// The background half of an instance's keyed state: it feeds the store and keeps the chain of checkpoint files.
-/// Its calls block, and must come one at a time, in the order in which the actor took its changes.
+/// The background half of an instance's keyed state: it feeds the store and writes the files of checkpoints. Its calls
+/// block. They come one at a time, in the order in which the actor took its changes; only `finish` may run beside them.
 ///
-/// A chain is one full file and the changes since. It starts anew when those outweigh the full file, so writing
-/// follows what changed. It also does when they grow old, if that costs little more, so that erased entries leave.
+/// While the state fits in memory a checkpoint is a ChangeChain. Once it has spilled, most changes are evictions that a
+/// chain would write twice, and a restore could not load it anyway. From then on a checkpoint is the store's own
+/// snapshot, of which only the new files are copied.
 class StateWriter {
 public:
+  struct Request {
+    /// The checkpoint must need no file of an earlier one.
+    bool full = false;
+    /// Where a savepoint is wanted too, or empty.
+    std::string savepoint;
+  };
+
+  struct Written {
+    std::vector<StateFile> checkpoint;
+    std::vector<StateFile> savepoint;
+    /// Files of this task with a lower sequence are garbage unless a checkpoint lists them.
+    std::uint64_t next_sequence = 0;
+    /// Into the checkpoint folder.
+    std::uint64_t bytes = 0;
+    std::string error;
+  };
+
+  /// The state at a barrier. Later writes do not change it.
+  struct Cut {
+    Request request;
+    /// Null if all is written already.
+    std::shared_ptr<StoreSnapshot> snapshot;
+    /// The first of the names that are set aside for its files.
+    StateFileName names;
+    Written written;
+  };
+
   /// `folder` is empty without checkpoints.
   StateWriter(Store& store, FileSystem& files, std::string folder, std::uint64_t epoch, std::uint64_t task);
 
-  /// Fills the store with the key groups of `state` from the snapshot's files in `folder`.
-  void restore(const InstanceState& state, FileSystem& files, const std::string& folder);
+  /// Makes the next checkpoint build on the files that the store was restored from.
+  void resume(const RestoredFiles& restored, bool spilled);
+  /// `spilled` says whether some state is only in the store. `stored` is called once lookups can see the changes.
+  void write(Changes changes, bool spilled, FunctionRef<void()> stored);
 
-  /// Calls `stored` once lookups can see the changes, and then adds them to the chain.
-  void write(const Changes& changes, FunctionRef<void()> stored);
-
-  /// The files that hold all that was written so far. After a failure the next call starts a new chain.
-  std::vector<StateFile> checkpoint();
-  /// Makes the next checkpoint write every entry, and need no earlier file.
-  void start_new_chain() { chain_whole_ = false; }
-  /// The same as one file in another folder.
-  std::vector<StateFile> write_full(FileSystem& files, const std::string& folder);
-
-  /// Files of this task with a lower sequence are garbage unless a checkpoint lists them.
-  std::uint64_t next_sequence() const { return name_.sequence; }
-  /// Bytes written to the chain since the last call.
-  std::uint64_t take_written_bytes() { return std::exchange(written_bytes_, 0); }
+  Cut cut(Request request);
+  /// Writes the files that `cut` has left, which may take long. Cuts come here in their order.
+  Written finish(Cut cut);
 
 private:
-  std::string next_name();
-  void merge_newest_files();
-  void erase_space(Changes::DroppedSpace dropped, FunctionRef<void(std::span<const Change>)> erased);
+  void apply(Changes& changes, FunctionRef<void()> stored);
+  void erase_space(Changes::DroppedSpace dropped);
+  void copy_new_files(Cut& cut);
 
   Store& store_;
   FileSystem& files_;
   std::string folder_;
-  StateFileName name_;
-  std::vector<StateFile> chain_;
-  /// For each file after the first: through how many merges its changes have been.
-  std::vector<int> merges_;
-  bool chain_whole_ = true;
-  std::uint64_t base_bytes_ = 0;
-  std::uint64_t change_bytes_ = 0;
-  std::uint64_t checkpoints_with_changes_ = 0;
-  std::uint64_t written_bytes_ = 0;
-  std::uint64_t full_bytes_ = 0;
+  StateFileName names_;
+  ChangeChain chain_;
+  bool spilled_ = false;
+  /// The store's immutable files that the last checkpoint has, by their names in the store. Those are no identities:
+  /// after a restore RocksDB gives a name again that an abandoned attempt had used. So this lives for one attempt.
+  std::map<std::string, StateFile> copied_;
 };
 
 }  // namespace weir::detail

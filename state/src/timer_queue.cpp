@@ -1,15 +1,16 @@
 #include "weir/detail/timer_queue.hpp"
 
-#include "store.hpp"
+#include "store_reader.hpp"
 
 namespace weir::detail {
 
 TimerQueueBase::~TimerQueueBase() = default;
 
-void TimerQueueBase::adopt(const Address& address, std::string_view, bool fits) {
-  if (unloaded_) return;
-  if (fits) add_stored(address);
-  else spill_from(address.space);
+void TimerQueueBase::adopt_store(std::size_t bytes) {
+  spill_from(min_time);
+  // The first load also finds out whether there is any entry, and when it is due.
+  do load();
+  while (unloaded_ && memory_bytes(Estimate::exact) < bytes);
 }
 
 void TimerQueueBase::spill_from(Millis time) {
@@ -22,15 +23,19 @@ void TimerQueueBase::load() {
   const std::string from = std::move(*unloaded_);
   unloaded_.reset();
   std::size_t loaded = 0;
-  context_.store.scan(from, Address::end_of(context_.id, max_time), [&](std::string_view key, std::string_view) {
+  std::size_t bytes = 0;
+  StoreReader {
+    context_.backing
+  } -> scan(from, Address::end_of(context_.id), [&](std::string_view key, std::string_view) {
     const auto address = Address::parse(key);
-    if (loaded == entries_per_load) {
+    if (loaded == entries_per_load || bytes >= most_bytes_read_at_once) {
       unloaded_ = key;
       unloaded_time_ = address.space;
       return false;
     }
     add_stored(address);
     ++loaded;
+    bytes += key.size();
     return true;
   });
 }

@@ -95,6 +95,7 @@ struct Harness::Parts {
                     .checkpoint_interval = Duration::max()};
     detail::Environment environment{.clock = &clock,
                                     .files = std::make_shared<detail::MemoryFileSystem>(),
+                                    .follows_control_group = false,
                                     .metrics_interval = Duration::zero(),
                                     .announce = false};
     environment.make_stores = [](const std::string&, std::size_t) { return detail::memory_stores(); };

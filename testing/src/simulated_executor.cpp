@@ -6,6 +6,7 @@ namespace {
 // The sources of steps that are not another actor.
 constexpr std::int64_t turns = -1;
 constexpr std::int64_t background = -2;
+constexpr std::int64_t transfers = -3;
 
 }  // namespace
 
@@ -28,6 +29,9 @@ void SimulatedExecutor::push(ActorId owner, std::int64_t source, Step step) {
 
 void SimulatedExecutor::send(ActorId from, ActorId to, Message message) { push(to, from, std::move(message)); }
 void SimulatedExecutor::offload(ActorId owner, std::function<void()> work) { push(owner, background, std::move(work)); }
+void SimulatedExecutor::offload_transfer(ActorId owner, std::function<void()> work) {
+  push(owner, transfers, std::move(work));
+}
 
 void SimulatedExecutor::ask_for_turn(ActorId id) {
   alarms_[id] = never;

@@ -20,6 +20,7 @@ public:
   void start(const std::vector<Actor*>& actors) override;
   void send(ActorId from, ActorId to, Message message) override;
   void offload(ActorId owner, std::function<void()> work) override;
+  void offload_transfer(ActorId owner, std::function<void()> work) override;
   /// Skips the clock ahead whenever all wait. Throws if they wait for nothing.
   void run() override;
   void halt() override { halted_ = true; }

@@ -18,7 +18,8 @@ constexpr std::array<std::string_view, 7> fault_symptoms{
 
 Environment Simulation::Surroundings::environment_for(SimulatedNode& node) {
   Random& random = world.random();
-  Environment environment{.clock = &world.clock(), .files = disk, .steps_per_turn = random.up_to(6)};
+  Environment environment{
+      .clock = &world.clock(), .files = disk, .follows_control_group = false, .steps_per_turn = random.up_to(6)};
   environment.make_executor = [this, &node](std::uint32_t) { return world.make_executor(node); };
   environment.make_stores = [](const std::string&, std::size_t) { return memory_stores(); };
   if (random.one_in(3)) environment.table_memory = random.one_in(2) ? 0 : 3000;

@@ -101,8 +101,8 @@ Rig::Rig(Setup setup)
     folder->start_from(start);
   }
   // NOLINTNEXTLINE(modernize-make-unique): an aggregate that cannot be moved.
-  services.reset(new Services{plan, options, environment, board, start, folder ? &*folder : nullptr, post,
-                              memory_stores(), MemoryBudget{options.state_memory}, nullptr});
+  services.reset(new Services{plan, options, environment, board, start, folder ? &*folder : nullptr, post, nullptr,
+                              MemoryPlan::of(plan, options, 0, 0), memory_stores()});
 }
 
 std::string Rig::key_for(ActorId window) const {

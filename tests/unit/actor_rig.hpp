@@ -24,6 +24,7 @@ public:
   void start(const std::vector<Actor*>&) override {}
   void send(ActorId, ActorId to, Message message) override { sent_[to].push_back(std::move(message)); }
   void offload(ActorId, std::function<void()> work) override { offloaded_.push_back(std::move(work)); }
+  void offload_transfer(ActorId owner, std::function<void()> work) override { offload(owner, std::move(work)); }
   void run() override {}
   void halt() override {}
 

@@ -74,7 +74,8 @@ TEST_CASE("a key's many windows open, in either order, and expire without each m
   harness.finish();
   CHECK(fast.take().size() == windows);
   CHECK(general.take().size() == windows);
-  CHECK(CountedMoves::moves < 30 * windows);
+  // Each moves at most the rest of its page.
+  CHECK(CountedMoves::moves < 64 * windows);
 }
 
 TEST_CASE("a read of one split among many does not look at the others") {

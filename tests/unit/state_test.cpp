@@ -1,62 +1,18 @@
 #include <set>
 
 #include "core/src/migration.hpp"
-#include "state/src/state_writer.hpp"
-#include "support.hpp"
-#include "temporary_folder.hpp"
-#include "testing/src/memory_file_system.hpp"
-#include "testing/src/memory_store.hpp"
+#include "state_rig.hpp"
 
 using namespace weir::detail;
 
-namespace {
+namespace state_test {
 
-using Entries = std::vector<std::pair<std::string, std::string>>;
+using namespace state_rig;
 
-Entries scan(Store& store, const std::string& from, const std::string& to, std::size_t most) {
-  Entries entries;
-  store.scan(from, to, [&](std::string_view key, std::string_view value) {
-    entries.emplace_back(key, value);
-    return entries.size() < most;
-  });
-  return entries;
-}
-
-/// One instance's state with its background half, both on this thread.
-struct Instance {
-  Instance(FileSystem& files, const OperatorSnapshot* saved, std::uint64_t epoch)
-      : state{"op", 0, 1, saved, *store}, writer{*store, files, "/c", epoch, 1} {
-    if (saved == nullptr) return;
-    writer.restore(state, files, "/c");
-    state.adopt_store(epoch % 2 == 0 ? 0 : SIZE_MAX);
-  }
-
-  void write_back(bool evict) {
-    const auto changes = state.take_changes();
-    if (evict) state.evict();
-    writer.write(changes, [] {});
-  }
-
-  OperatorSnapshot checkpoint() {
-    write_back(false);
-    InstanceSnapshot snapshot{.files = writer.checkpoint()};
-    state.describe(snapshot);
-    return {.instances = {snapshot}};
-  }
-
-  std::unique_ptr<Store> store = memory_stores()->make_store();
-  InstanceState state;
+struct Texts : Instance {
+  using Instance::Instance;
   Table<Int, std::string>& table = state.table<Int, std::string>("table");
-  StateWriter writer;
 };
-
-KeyRef<Int> ref(const Int& key) { return {key, tag_of(hash_key(key))}; }
-
-std::uint64_t bytes_of(const OperatorSnapshot& snapshot) {
-  std::uint64_t bytes = 0;
-  for (const auto& file : snapshot.instances[0].files) bytes += file.bytes;
-  return bytes;
-}
 
 struct Old {
   std::string name;
@@ -79,96 +35,12 @@ struct New {
 };
 WEIR_RECORD(New, events, name, colour);
 
-}  // namespace
-
-TEST_CASE("the model store equals RocksDB") {
-  const TemporaryFolder folder;
-  const auto database = rocksdb_stores(folder.path, 1 << 20);
-  for_each_seed(20, [&](Random& random) {
-    const auto real = database->make_store();
-    const auto model = memory_stores()->make_store();
-    const auto some_key = [&] {
-      std::string key;
-      for (auto left = random.up_to(3); left > 0; --left)
-        key += std::array{'\0', 'a', '\x7f', '\x80', '\xff'}[random.up_to(5) - 1];
-      return key;
-    };
-    for (int round = 0; round < 60; ++round) {
-      Entries written;
-      for (auto left = random.up_to(8); left > 0; --left)
-        written.emplace_back(some_key(),
-                             std::string(random.up_to(random.one_in(9) ? 40'000 : 3) - 1, static_cast<char>(round)));
-      const std::map<std::string, std::string> by_key{written.begin(), written.end()};
-      std::vector<Change> changes;
-      changes.reserve(by_key.size());
-      for (const auto& [key, value] : by_key)
-        changes.push_back({key, random.one_in(3) ? std::nullopt : std::optional<std::string_view>{value}});
-      real->write(changes);
-      model->write(changes);
-      const auto key = some_key();
-      std::string got;
-      std::string wanted;
-      REQUIRE(real->get(key, got) == model->get(key, wanted));
-      REQUIRE((got == wanted));
-      const auto end = random.one_in(3) ? "" : std::max(key, some_key());
-      const auto most = random.up_to(50);
-      REQUIRE((scan(*real, key, end, most) == scan(*model, key, end, most)));
-    }
-  });
-}
-
-TEST_CASE("RocksDB keeps long keys apart, and a scan goes on from one") {
-  const TemporaryFolder folder;
-  const auto stores = rocksdb_stores(folder.path, 1 << 20);
-  const auto store = stores->make_store();
-  const std::string start(512, 'k');
-  const Entries entries{{start, "0"}, {start + "a", "1"}, {start + std::string(100'000, 'b'), "2"}, {start + "c", "3"}};
-  for (const auto& [key, value] : entries) store->write(std::array{Change{key, value}});
-  auto found = scan(*store, "", "", 10);
-  CHECK((scan(*store, found[2].first, "", 10) == Entries{found[2], found[3]}));
-  std::ranges::sort(found);
-  CHECK((found == entries));
-
-  store->write(std::array{Change{entries[1].first, std::nullopt}});
-  std::string value;
-  CHECK_FALSE(store->get(entries[1].first, value));
-  CHECK(store->get(entries[2].first, value));
-  CHECK(value == "2");
-}
-
-TEST_CASE("erased state leaves the disk") {
-  constexpr std::size_t mebibyte = 1 << 20;
-  const TemporaryFolder folder;
-  const auto database = rocksdb_stores(folder.path, mebibyte);
-  const auto store = database->make_store();
-  const auto write = [&](int key, std::optional<std::string_view> value) {
-    store->write(std::array{Change{std::to_string(key), value}});
-  };
-  std::mt19937 bits;
-  std::string noise(64, '\0');
-  for (int key = 0; key < 25'000; ++key) {
-    std::ranges::generate(noise, [&] { return static_cast<char>(bits()); });
-    write(key, noise);
-  }
-  wait_until([&] { return store->disk_bytes() > mebibyte; });
-
-  // Enough erasures to fill the write buffer, and too few for the four files at which RocksDB compacts anyway.
-  for (int key = 0; key < 80'000; ++key) write(key, std::nullopt);
-  wait_until([&] { return store->disk_bytes() < mebibyte; });
-}
-
 TEST_CASE("a table equals a map through evictions, checkpoints, restores and interrupted scans") {
   for_each_seed(12, [](Random& random) {
-    MemoryFileSystem files;
-    std::deque<OperatorSnapshot> snapshots;
-    auto instance = std::make_unique<Instance>(files, nullptr, 1);
+    Disk disk;
+    auto instance = std::make_unique<Texts>(disk);
     std::map<Int, std::map<Int, std::string>> model;
     const Int keys = random.one_in(3) ? 30'000 : 60;
-    const auto disturb = [&] {
-      if (!random.one_in(4)) return instance->write_back(random.one_in(2));
-      snapshots.push_back(instance->checkpoint());
-      instance = std::make_unique<Instance>(files, &snapshots.back(), snapshots.size() + 1);
-    };
     for (Int step = 0; step < std::max<Int>(keys, 2000); ++step) {
       const Int name = random.one_in(8) ? random.between(-1, 1) : 0;
       const Int key = random.between(0, keys);
@@ -186,10 +58,10 @@ TEST_CASE("a table equals a map through evictions, checkpoints, restores and int
         instance->table.drop(name);
         model.erase(name);
       }
-      if (random.one_in(keys / 3)) disturb();
+      if (random.one_in(keys / 3)) disturb(random, instance);
     }
     std::map<Int, std::string> scanned;
-    for (ScanCursor cursor; !cursor.done(); random.one_in(5) ? disturb() : void()) {
+    for (ScanCursor cursor; !cursor.done(); random.one_in(5) ? disturb(random, instance) : void()) {
       instance->table.space(0).scan(cursor, random.up_to(keys / 8), [&](KeyRef<Int> key, const std::string& value) {
         if (!scanned.emplace(key.key, value).second) FAIL("scanned twice: ", key.key);
       });
@@ -199,15 +71,15 @@ TEST_CASE("a table equals a map through evictions, checkpoints, restores and int
 }
 
 TEST_CASE("changing 1% of the keys writes under 5% of the state, and erased entries leave in time") {
-  MemoryFileSystem files;
-  Instance instance{files, nullptr, 1};
+  Disk disk;
+  Texts instance{disk};
   for (Int key = 0; key < 20'000; ++key) instance.table.space()[ref(key)] = std::to_string(mix(key));
   const auto full = bytes_of(instance.checkpoint());
-  REQUIRE(instance.writer.take_written_bytes() == full);
+  REQUIRE(std::exchange(instance.written_bytes, 0) == full);
 
   for (Int key = 0; key < 20'000; key += 100) instance.table.space()[ref(key)] += "changed";
   instance.checkpoint();
-  const auto written = instance.writer.take_written_bytes();
+  const auto written = std::exchange(instance.written_bytes, 0);
   CHECK(written > 0);
   CHECK(written < full / 20);
 
@@ -218,8 +90,8 @@ TEST_CASE("changing 1% of the keys writes under 5% of the state, and erased entr
 
 TEST_CASE("many checkpoints of a large state write little more than what changed, into few files") {
   constexpr Int keys = 50'000;
-  MemoryFileSystem files;
-  Instance instance{files, nullptr, 1};
+  Disk disk;
+  Texts instance{disk};
   const auto value = [](Int seed) {
     std::string text;
     for (Int part = 0; part < 10; ++part) text += to_bytes(mix(seed * 10 + part));
@@ -227,23 +99,22 @@ TEST_CASE("many checkpoints of a large state write little more than what changed
   };
   for (Int key = 0; key < keys; ++key) instance.table.space()[ref(key)] = value(key);
   const auto full = bytes_of(instance.checkpoint());
-  instance.writer.take_written_bytes();
-  OperatorSnapshot last;
+  instance.written_bytes = 0;
   for (Int round = 1; round <= 200; ++round) {
     for (Int key = round % 100; key < keys; key += 1000) instance.table.space()[ref(key)] = value(key + round);
-    last = instance.checkpoint();
-    REQUIRE(last.instances[0].files.size() <= 32);
+    REQUIRE(instance.checkpoint().instances[0].files.size() <= 32);
   }
-  CHECK(instance.writer.take_written_bytes() < 3 * (200 * full / 1000));
-  Instance restored{files, &last, 3};
-  CHECK(*restored.table.space().find(ref(1007)) == value(1007 + 107));
-  CHECK((scan(*restored.store, "", "", SIZE_MAX) == scan(*instance.store, "", "", SIZE_MAX)));
+  CHECK(std::exchange(instance.written_bytes, 0) < 3 * (200 * full / 1000));
+  Texts restored{disk};
+  restored.restore();
+  CHECK(*restored.table.space().find(ref(Int{1007})) == value(1007 + 107));
+  CHECK((scan(restored.store) == scan(instance.store)));
 }
 
 TEST_CASE("a few changes to a large table or timer queue are handed over exactly") {
   for_each_seed(5, [](Random& random) {
-    MemoryFileSystem files;
-    Instance instance{files, nullptr, 1};
+    Disk disk;
+    Texts instance{disk};
     auto& timers = instance.state.timers<Int>("timers");
     std::set<Int> keys;
     Int pending = 0;
@@ -262,18 +133,18 @@ TEST_CASE("a few changes to a large table or timer queue are handed over exactly
       }
       timers.drain(
           max_time, random.up_to(20), [](Tag) {}, [] { return true; }, [&](Millis, KeyRef<Int>) { --pending; });
-      instance.write_back(/*evict=*/false);
-      REQUIRE(std::ssize(scan(*instance.store, "", "", SIZE_MAX)) == std::ssize(keys) + pending);
+      instance.write_back();
+      REQUIRE(std::ssize(scan(instance.store)) == std::ssize(keys) + pending);
       REQUIRE(instance.table.resident() == keys.size());
     }
   });
 }
 
 TEST_CASE("many small spaces that have spilled are read together, and leave the store when they are dropped") {
-  MemoryFileSystem files;
-  Instance instance{files, nullptr, 1};
+  Disk disk;
+  Texts instance{disk};
   for (Int name = 0; name < 1000; ++name) instance.table.space(name)[ref(name)] = "value";
-  instance.write_back(/*evict=*/true);
+  instance.evict();
   Int reads = 0;
   for (Int name = 0; name < 1000; ++name) {
     auto& space = instance.table.space(name);
@@ -283,8 +154,8 @@ TEST_CASE("many small spaces that have spilled are read together, and leave the 
     instance.table.drop(name);
   }
   CHECK(reads == 4);
-  instance.write_back(/*evict=*/false);
-  CHECK(scan(*instance.store, "", "", SIZE_MAX).empty());
+  instance.write_back();
+  CHECK(scan(instance.store).empty());
 }
 
 TEST_CASE("records may gain and reorder fields, but not lose or retype them") {
@@ -355,26 +226,81 @@ TEST_CASE("a timer wheel gives its entries in order, wherever they are added") {
   });
 }
 
-TEST_CASE("large and small writes to RocksDB take effect in their order") {
-  const TemporaryFolder folder;
-  const auto database = rocksdb_stores(folder.path, 1 << 20);
-  const auto real = database->make_store();
-  const auto model = memory_stores()->make_store();
-  Int round = 0;
-  for (const Int count : {10, 80'000, 10, 70'000}) {
-    Changes changes;
-    ++round;
-    for (Int key = 0; key < count; ++key) {
-      if (key % 5 == 0) changes.put(1, 0, key, -round);
-      if ((key + round) % 3 == 0) changes.erase(1, 0, key);
-      else changes.put(1, 0, key, round);
+TEST_CASE("timers come out in order through evictions and restores, and none is lost") {
+  struct Timers : Instance {
+    using Instance::Instance;
+    TimerQueue<Int>& queue = state.timers<Int>("timers");
+  };
+  for_each_seed(30, [](Random& random) {
+    Disk disk;
+    auto instance = std::make_unique<Timers>(disk);
+    std::set<std::pair<Millis, Int>> pending;
+    const Int spread = Int{1} << random.between(0, 12);
+    const auto drain = [&](Millis until) {
+      // A reminder may come twice, so only the first time counts.
+      instance->queue.drain(
+          until, SIZE_MAX, [](Tag) {}, [] { return true; },
+          [&](Millis time, KeyRef<Int> key) {
+            if (!pending.empty() && time > pending.begin()->first) FAIL("out of order: ", time);
+            pending.erase({time, key.key});
+          });
+      REQUIRE((pending.empty() || pending.begin()->first > until));
+    };
+    for (Millis now = 0; now < 600; now += random.up_to(20)) {
+      for (Int left = random.up_to(200); left > 0; --left) {
+        const auto [time, key] = *pending.emplace(now + random.up_to(spread), random.between(0, 1000)).first;
+        instance->queue.push(time, ref(key));
+      }
+      if (random.one_in(2)) disturb(random, instance);
+      drain(now);
     }
-    const auto sorted = changes.sorted();
-    REQUIRE(std::ssize(sorted) == count);
-    REQUIRE(std::ranges::none_of(
-        sorted, [&](const Change& change) { return change.value && from_bytes<Int>(*change.value) != round; }));
-    real->write(sorted);
-    model->write(sorted);
-    REQUIRE((scan(*real, "", "", SIZE_MAX) == scan(*model, "", "", SIZE_MAX)));
+    drain(max_time);
+  });
+}
+
+TEST_CASE("eviction takes what is cold, and frees its memory") {
+  constexpr Int hot = 2000;
+  constexpr std::size_t budget = 2 << 20;
+  Disk disk;
+  Texts instance{disk};
+  auto& space = instance.table.space();
+  Int hot_reads = 0;
+  for (Int cold = hot; cold < 100'000;) {
+    const Int reads_before = instance.store.keys_read;
+    for (Int key = 0; key < hot; ++key) space[ref(key)] = "hot";
+    hot_reads += instance.store.keys_read - reads_before;
+    for (const Int end = cold + hot; cold < end; ++cold) space[ref(cold)] = "cold";
+    while (instance.state.memory_bytes(Estimate::close) > budget) instance.evict(budget / 8);
+    REQUIRE((!instance.state.spilled() || instance.state.memory_bytes(Estimate::close) > budget / 2));
+  }
+  CHECK(instance.state.spilled());
+  CHECK(hot_reads < 100'000 / 20);
+  instance.evict();
+  CHECK(instance.state.memory_bytes(Estimate::exact) == 0);
+}
+
+TEST_CASE("the misses among upcoming keys are read in one go, whether the store has them or not") {
+  Disk disk;
+  Texts instance{disk};
+  auto& space = instance.table.space();
+  for (Int key = 0; key < 1000; key += 2) space[ref(key)] = std::to_string(key);
+  instance.evict();
+  const auto list = [](SpaceBase&, Tag, UpcomingKeys::Visit visit) {
+    for (Int key = 0; key < 500 && visit(&key, ref(key).tag);) ++key;
+  };
+  const UpcomingKeys upcoming{instance.state.backing(), key_type_of<Int>, list};
+  for (Int key = 0; key < 500; ++key) REQUIRE(space[ref(key)] == (key % 2 == 0 ? std::to_string(key) : ""));
+  CHECK(instance.store.reads == 1);
+  CHECK(instance.store.keys_read == 500);
+}
+
+TEST_CASE("large values of new keys are counted as they come") {
+  Disk disk;
+  Texts instance{disk};
+  for (Int key = 0; key < 50; ++key) {
+    instance.table.space()[ref(key)].assign(100'000, 'x');
+    REQUIRE(instance.state.memory_bytes(Estimate::rough) > key * 100'000);
   }
 }
+
+}  // namespace state_test

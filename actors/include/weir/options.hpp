@@ -70,6 +70,10 @@ struct Options {
   /// Called once a second, on a thread of Weir's, for each operator whose watermark is `lag_limit` behind the clock.
   std::function<void(const std::string& operator_name, Duration lag)> on_lag;
   Duration lag_limit{60'000};
+
+  /// Caps the process's resident memory, in bytes. `state_memory` applies within it. Zero means the control group's
+  /// limit, if there is one.
+  std::uint64_t memory = 0;
 };
 
 }  // namespace weir

@@ -196,10 +196,16 @@ bool FileSplitReader::start_chunk() {
   return true;
 }
 
-bool FileSplitReader::next_chunk(std::size_t batch_size) {
+bool FileSplitReader::next_chunk(std::size_t batch_size, std::size_t queue_bytes) {
   const std::size_t ahead = parses_ahead() ? 2 * parser_thread_count() + 1 : 1;
+  // A chunk is held as text and as records, and the one in use counts too.
+  const std::size_t most_text = queue_bytes / 3 / static_cast<std::size_t>(split_.open_readers->load());
+  const auto has_room = [&] {
+    return pending_.empty() ||
+           (pending_.size() < ahead && (pending_.size() + 1) * pending_.back().chunk->length < most_text);
+  };
   // What follows an unfinished line is not a chunk's start.
-  while (pending_.size() < ahead && start_chunk() && !takes_unfinished_line_) {
+  while (has_room() && start_chunk() && !takes_unfinished_line_) {
   }
   if (pending_.empty()) {
     if (!overlong_) return false;
@@ -317,7 +323,7 @@ ReadStatus FileSplitReader::read_records(ReadCall& call) {
   while (!current_ || chunk_used_up()) {
     retire_current_chunk();
     if (!finish_continued_line(call)) return ReadStatus::caught_up;
-    if (next_chunk(largest_limit_)) continue;
+    if (next_chunk(largest_limit_, call.queue_bytes)) continue;
     if (!input_->ended()) return ReadStatus::caught_up;
     refuse_never_seen();
     ended_ = true;

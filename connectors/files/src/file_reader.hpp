@@ -87,7 +87,7 @@ private:
   bool is_whole_and_good(Chunk& chunk, std::size_t length) const;
   bool parses_ahead() const;
   bool start_chunk();
-  bool next_chunk(std::size_t batch_size);
+  bool next_chunk(std::size_t batch_size, std::size_t queue_bytes);
   void check_named_columns();
   std::string describe_never_seen() const;
   void refuse_never_seen() const;

@@ -124,6 +124,11 @@ std::int64_t kafka_log_end(const KafkaEndpoint& endpoint, const std::string& top
   return client.offset_at(topic, partition, RD_KAFKA_OFFSET_END);
 }
 
+std::string kafka_queue_kibibytes(const InstanceContext& context, std::size_t usual_bytes, std::size_t least_bytes) {
+  // The library holds about as much again in its requests and responses.
+  return std::to_string(std::min(usual_bytes, std::max(context.internals().queue_bytes / 2, least_bytes)) >> 10);
+}
+
 KafkaListPtr kafka_list(const std::string& topic, std::int32_t partition, std::int64_t offset) {
   KafkaListPtr list{rd_kafka_topic_partition_list_new(1)};
   rd_kafka_topic_partition_list_add(list.get(), topic.c_str(), partition)->offset = offset;

@@ -37,6 +37,10 @@ inline constexpr int kafka_patience_ms = 4000;
 /// Throws UsageError for a malformed address, or a setting that is unknown or Weir's own.
 KafkaEndpoint kafka_endpoint(std::string_view address, KafkaSettings settings);
 
+/// For the setting of a client's queue: `usual_bytes`, unless the cap on memory leaves less, but at least
+/// `least_bytes`.
+std::string kafka_queue_kibibytes(const InstanceContext& context, std::size_t usual_bytes, std::size_t least_bytes);
+
 KafkaListPtr kafka_list(const std::string& topic, std::int32_t partition, std::int64_t offset);
 
 /// A partition's true end. Its committed end stops at the first transaction that is open.

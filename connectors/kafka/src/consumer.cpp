@@ -22,7 +22,9 @@ KafkaConsumer::KafkaConsumer(InstanceContext& context, const KafkaEndpoint& endp
       // timeout only limits how long closing waits for a coordinator.
       client_{RD_KAFKA_CONSUMER,
               endpoint,
-              {{"fetch.wait.max.ms", "100"}, {"queued.max.messages.kbytes", "16384"}, {"session.timeout.ms", "4000"}},
+              {{"fetch.wait.max.ms", "100"},
+               {"queued.max.messages.kbytes", kafka_queue_kibibytes(context, 16 << 20, 1 << 20)},
+               {"session.timeout.ms", "4000"}},
               settings_for_group(group)},
       group_{std::move(group)},
       group_answers_{rd_kafka_queue_new(client_.get())},

@@ -16,12 +16,14 @@ constexpr std::int64_t header_overhead = 10;
 
 using ErrorPtr = KafkaOwned<rd_kafka_error_t, rd_kafka_error_destroy>;
 
-KafkaSettings producer_defaults(const KafkaTarget& target, bool transactional) {
+KafkaSettings producer_defaults(const InstanceContext& context, const KafkaTarget& target, bool transactional) {
   // The topic's limit is on a batch, however small its messages are.
   const std::int64_t largest = std::min(target.largest_message, target.limits.largest_batch) - batch_overhead;
-  KafkaSettings settings{{"partitioner", "murmur2_random"},
-                         {"queue.buffering.max.kbytes", "32768"},
-                         {"batch.size", std::to_string(std::clamp<std::int64_t>(largest, 1, 1'000'000))}};
+  KafkaSettings settings{
+      {"partitioner", "murmur2_random"},
+      {"queue.buffering.max.kbytes",
+       kafka_queue_kibibytes(context, 32 << 20, 2 * static_cast<std::size_t>(target.largest_message))},
+      {"batch.size", std::to_string(std::clamp<std::int64_t>(largest, 1, 1'000'000))}};
   // Outside a transaction a message waits for as long as the broker is away.
   if (!transactional) settings["message.timeout.ms"] = "0";
   return settings;
@@ -85,7 +87,7 @@ KafkaProducer::KafkaProducer(InstanceContext& context, const KafkaTarget& target
     : context_{context},
       limits_{target.limits},
       now_{context.internals().clock.wall()},
-      client_{RD_KAFKA_PRODUCER, target.endpoint, producer_defaults(target, !transactional_id.empty()),
+      client_{RD_KAFKA_PRODUCER, target.endpoint, producer_defaults(context, target, !transactional_id.empty()),
               producer_settings(transactional_id)},
       topic_{client_.topic(target.endpoint.topic)},
       writing_{"write to topic " + quote(target.endpoint.topic)} {

@@ -140,11 +140,14 @@ struct ActorMetrics {
   std::map<std::string, std::uint64_t> counters;
   std::map<std::string, double> gauges;
   std::map<std::string, Histogram> histograms;
+  double disk_seconds = 0;              ///< The part of `busy_seconds` that went into reading and spilling state.
+  double longest_snapshot_seconds = 0;  ///< The longest that handing its state to a checkpoint has held it up.
 };
 WEIR_RECORD(ActorMetrics, instance, node, activity, records, batches_in, batches_out, mailbox_depth, mailbox_peak,
             mailbox_bound, busy_seconds, idle_seconds, backpressured_seconds, alignment_seconds, checkpoint, watermark,
             next_firing, open_windows, timers, state_memory_bytes, state_disk_bytes, watermark_lag, lateness,
-            partial_lateness, firing_delay, inputs, outputs, splits, hot_keys, findings, counters, gauges, histograms);
+            partial_lateness, firing_delay, inputs, outputs, splits, hot_keys, findings, counters, gauges, histograms,
+            disk_seconds, longest_snapshot_seconds);
 
 /// Never reused within a run, and always rising. Each start or restart begins a new epoch.
 struct CheckpointId {

@@ -77,17 +77,18 @@ public:
   /// Each of these declares a state. Its name, unique in the operator, ties it to its checkpoints.
   template <class V>
   ValueState<V> value_state(const std::string& name, std::optional<Ttl> ttl = {}) {
-    return declare<ValueState<V>, V, detail::ExpiresWhole>(name, ttl);
+    auto& slots = internals().state.template table<K, V>(name).space();
+    return {slots, declare_ttl(name, ttl, detail::ExpiresWhole<K, V>{slots})};
   }
 
   template <class V>
   ListState<V> list_state(const std::string& name, std::optional<Ttl> ttl = {}) {
-    return declare<ListState<V>, std::vector<std::pair<V, detail::Millis>>, detail::ExpiresByItem>(name, ttl);
+    return declare_lists<ListState<V>, detail::ListItems<V>>(name, ttl);
   }
 
   template <class Name, class V>
   MapState<Name, V> map_state(const std::string& name, std::optional<Ttl> ttl = {}) {
-    return declare<MapState<Name, V>, std::map<Name, std::pair<V, detail::Millis>>, detail::ExpiresByItem>(name, ttl);
+    return declare_lists<MapState<Name, V>, detail::MapEntries<Name, V>>(name, ttl);
   }
 
   /// An aggregate per key, over values of type `In`.
@@ -107,25 +108,33 @@ protected:
   std::vector<detail::TtlChange> ttl_changes_;
 
 private:
-  template <class Handle, class Stored, class Expiry>
-  Handle declare(const std::string& name, std::optional<Ttl> ttl) {
+  template <class Handle, class Traits>
+  Handle declare_lists(const std::string& name, std::optional<Ttl> ttl) {
+    auto& slots = internals().state.template table<K, detail::KeyedItems<Traits>>(name).space();
+    auto& pages = internals().state.template pages<K, Traits>(name);
+    return {slots, pages, declare_ttl(name, ttl, detail::ExpiresByItem<K, Traits>{{slots, pages}})};
+  }
+
+  /// Returns the state's sweeper, which is null without a TTL.
+  template <class Expiry>
+  detail::Sweeper* declare_ttl(const std::string& name, std::optional<Ttl> ttl, Expiry expiry) {
     if (ttl && ttl->lifetime <= Duration::zero())
       throw Error{"the TTL of state " + detail::quote(name) + " must be longer than zero."};
-    auto& space = internals().state.template table<K, Stored>(name).space();
-    spaces_.push_back(&space);
+    spaces_.push_back(&expiry.slots);
     detail::TtlChange change{internals().state, name, ttl ? std::optional{ttl->domain} : std::nullopt,
                              ttl ? ttl->lifetime : Duration{}};
     detail::KeySweeper<K>* sweeper = nullptr;
     if (ttl) {
       const detail::Sweeper::Rules rules{ttl->lifetime, ttl->domain, internals().watermark, internals().clock};
-      sweeper = new detail::KeySweeper<K>{internals().state, name, rules, detail::purge_of<Expiry>(space)};
+      const auto purge = [expiry](auto... arguments) { return expiry.purge(arguments...); };
+      sweeper = new detail::KeySweeper<K>{internals().state, name, rules, purge};
       sweepers_.emplace_back(sweeper);
     }
     if (change.pending()) {
-      change.renew = detail::renewal_of<Expiry>(space, sweeper);
+      change.renew = detail::renewal_of(expiry, sweeper);
       ttl_changes_.push_back(std::move(change));
     }
-    return {space, sweeper};
+    return sweeper;
   }
 };
 

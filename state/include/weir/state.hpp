@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "weir/detail/keyed_handle.hpp"
+#include "weir/detail/keyed_list.hpp"
 
 namespace weir {
 
@@ -45,77 +45,121 @@ public:
   void set(const detail::HasKey auto& context, V value) const { edit(context) = std::move(value); }
 
   /// Removes all that the key has in this state.
-  void clear(const detail::HasKey auto& context) const { this->erase_key(context.call()); }
+  void clear(const detail::HasKey auto& context) const { this->space(context.call()).erase(context.call().key); }
 };
 
-/// A list per key. With a TTL each item expires by itself.
+/// A list per key, which may be larger than memory. With a TTL each item expires by itself.
 template <class V>
-class ListState : public detail::KeyedHandle<std::vector<std::pair<V, detail::Millis>>> {
+class ListState : public detail::KeyedListHandle<detail::ListItems<V>> {
 public:
-  using detail::KeyedHandle<std::vector<std::pair<V, detail::Millis>>>::KeyedHandle;
+  using detail::KeyedListHandle<detail::ListItems<V>>::KeyedListHandle;
 
   /// Appends an item.
   void add(const detail::HasKey auto& context, V item) const {
     const auto& call = context.call();
     const auto expiry = this->written(call);
-    this->space(call)[call.key].emplace_back(std::move(item), expiry);
+    this->lists(call).edit(call.key).push_back({std::move(item), expiry});
   }
 
   /// A copy of the items, oldest first.
   std::vector<V> get(const detail::HasKey auto& context) const {
     std::vector<V> items;
-    if (const auto* stored = this->space(context.call()).find(context.call().key)) {
-      for (const auto& [item, expiry] : *stored) {
-        if (this->alive(expiry)) items.push_back(item);
-      }
-    }
+    for_each(context, [&](const V& item) { items.push_back(item); });
     return items;
   }
 
+  /// Calls `visit(item)` for each, oldest first, without holding them all in memory. It must not use this state.
+  template <class Visit>
+  void for_each(const detail::HasKey auto& context, Visit visit) const {
+    if (const auto list = this->lists(context.call()).find(context.call().key))
+      this->visit_alive(*list, 0, list->size(), [&](const auto& item) { visit(item.first); });
+  }
+
   /// Removes all that the key has in this state.
-  void clear(const detail::HasKey auto& context) const { this->erase_key(context.call()); }
+  void clear(const detail::HasKey auto& context) const { this->lists(context.call()).clear(context.call().key); }
 };
 
-/// An ordered map per key. With a TTL each entry expires by itself.
+/// An ordered map per key, which may be larger than memory. With a TTL each entry expires by itself.
 template <class Name, class V>
-class MapState : public detail::KeyedHandle<std::map<Name, std::pair<V, detail::Millis>>> {
+class MapState : public detail::KeyedListHandle<detail::MapEntries<Name, V>> {
+  using Entries = detail::MapEntries<Name, V>;
+
 public:
-  using detail::KeyedHandle<std::map<Name, std::pair<V, detail::Millis>>>::KeyedHandle;
+  using detail::KeyedListHandle<Entries>::KeyedListHandle;
 
   /// Null if there is no such entry.
   const V* get(const detail::HasKey auto& context, const Name& name) const {
-    const auto* entries = this->space(context.call()).find(context.call().key);
-    if (entries == nullptr) return nullptr;
-    const auto found = entries->find(name);
-    return found != entries->end() && this->alive(found->second.second) ? &found->second.first : nullptr;
+    const auto list = this->lists(context.call()).find(context.call().key);
+    const auto* entry = list ? entry_at(*list, place_of(*list, name), name) : nullptr;
+    return entry != nullptr && this->alive(entry->second) ? &entry->first : nullptr;
   }
 
   void set(const detail::HasKey auto& context, const Name& name, V value) const {
     const auto& call = context.call();
-    const auto expiry = this->written(call);
-    this->space(call)[call.key][name] = {std::move(value), expiry};
+    std::pair entry{std::move(value), this->written(call)};
+    auto list = this->lists(call).edit(call.key);
+    const std::size_t place = place_of(list, name);
+    if (entry_at(list, place, name) == nullptr) list.insert(place, {name, std::move(entry)});
+    else list.edit(place, [&](auto& item) { item.second = std::move(entry); });
   }
 
   /// Does nothing if there is no such entry.
   void erase(const detail::HasKey auto& context, const Name& name) const {
-    auto* entries = this->space(context.call()).edit(context.call().key);
-    if (entries == nullptr) return;
-    const bool erased = entries->erase(name) > 0;
-    if (erased && entries->empty()) clear(context);
+    const auto& call = context.call();
+    const auto list = this->lists(call).find(call.key);
+    const std::size_t place = list ? place_of(*list, name) : 0;
+    if (list && entry_at(*list, place, name) != nullptr) this->lists(call).erase(call.key, place, place + 1);
+  }
+
+  /// Erases the entries from the name `from` on, up to but without `to`.
+  void erase_range(const detail::HasKey auto& context, const Name& from, const Name& to) const {
+    const auto& call = context.call();
+    if (const auto list = this->lists(call).find(call.key))
+      this->lists(call).erase(call.key, place_of(*list, from), place_of(*list, to));
   }
 
   /// Calls `visit(name, value)` for each entry, in order. It must not use this state.
   template <class Visit>
   void for_each(const detail::HasKey auto& context, Visit visit) const {
-    if (const auto* entries = this->space(context.call()).find(context.call().key)) {
-      for (const auto& [name, entry] : *entries) {
-        if (this->alive(entry.second)) visit(name, entry.first);
-      }
+    if (const auto list = this->lists(context.call()).find(context.call().key))
+      this->visit_alive(*list, 0, list->size(), [&](const auto& item) { visit(item.first, item.second.first); });
+  }
+
+  /// The same from the name `from` on, up to but without `to`. It reads only those entries.
+  template <class Visit>
+  void for_each_in_range(const detail::HasKey auto& context, const Name& from, const Name& to, Visit visit) const {
+    if (const auto list = this->lists(context.call()).find(context.call().key)) {
+      this->visit_alive(*list, place_of(*list, from), place_of(*list, to),
+                        [&](const auto& item) { visit(item.first, item.second.first); });
     }
   }
 
+  /// The lowest name; empty if there is no entry.
+  std::optional<Name> first(const detail::HasKey auto& context) const {
+    std::optional<Name> name;
+    if (const auto list = this->lists(context.call()).find(context.call().key)) {
+      list->visit(0, [&](std::size_t, const auto& item) {
+        if (this->alive(Entries::expiry_of(item))) name = item.first;
+        return !name;
+      });
+    }
+    return name;
+  }
+
   /// Removes all that the key has in this state.
-  void clear(const detail::HasKey auto& context) const { this->erase_key(context.call()); }
+  void clear(const detail::HasKey auto& context) const { this->lists(context.call()).clear(context.call().key); }
+
+private:
+  static std::size_t place_of(const auto& list, const Name& name) {
+    return list.partition_point([&](const Name& other) { return Entries::before(other, name); });
+  }
+
+  /// The value and expiry at a name's place, if that name is there.
+  static const std::pair<V, detail::Millis>* entry_at(const auto& list, std::size_t place, const Name& name) {
+    if (place == list.size()) return nullptr;
+    const auto& [found, entry] = list[place];
+    return Entries::before(name, found) ? nullptr : &entry;
+  }
 };
 
 /// A running aggregate of `In` values per key, which gives a `Result`.

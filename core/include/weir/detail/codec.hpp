@@ -19,7 +19,7 @@ inline void put_length(std::string& out, std::uint64_t length) {
   out.push_back(static_cast<char>(length));
 }
 
-inline std::string_view take_bytes(std::string_view& in, std::size_t count) {
+[[gnu::always_inline]] inline std::string_view take_bytes(std::string_view& in, std::size_t count) {
   if (count > in.size()) throw_damaged_bytes();
   const auto bytes = in.substr(0, count);
   in.remove_prefix(count);
@@ -46,10 +46,34 @@ inline std::size_t take_count(std::string_view& in) {
   return count;
 }
 
+/// Whether a type is made of scalars alone. It is then encoded in one piece, which is at most as large as it is.
+template <class T>
+struct IsFlat {
+  static constexpr bool value = [] {
+    if constexpr (Composite<T>) return !std::is_empty_v<T> && sizeof(T) <= 256 && all_fields<T, IsFlat>();
+    else return Scalar<T>;
+  }();
+};
+
+template <class T>
+[[gnu::always_inline]] inline void encode_flat(char*& out, const T& value) {
+  if constexpr (Scalar<T>) {
+    std::memcpy(out, &value, sizeof value);
+    out += sizeof value;
+  } else {
+    const char* const before = out;
+    for_each_field(value, [&](const char*, const auto& field) { encode_flat(out, field); });
+    if (out == before) *out++ = 0;
+  }
+}
+
 template <class T>
 void encode(std::string& out, const T& value) {
-  if constexpr (Scalar<T>) {
-    out.append(reinterpret_cast<const char*>(&value), sizeof value);
+  if constexpr (IsFlat<T>::value) {
+    char bytes[sizeof value];
+    char* end = bytes;
+    encode_flat(end, value);
+    out.append(bytes, static_cast<std::size_t>(end - bytes));
   } else if constexpr (Text<T>) {
     put_string(out, value);
   } else if constexpr (Optional<T>) {

@@ -8,7 +8,8 @@
 // Checkpoints depend on every function here: a key must hash the same in every build, on every machine.
 namespace weir::detail {
 
-inline constexpr std::uint32_t key_groups = 1024;
+inline constexpr int key_group_bits = 10;
+inline constexpr std::uint32_t key_groups = 1 << key_group_bits;
 
 template <class T>
 struct IsHashable {
@@ -47,7 +48,9 @@ std::uint64_t hash_key(const K& key) {
   }
 }
 
-constexpr std::uint32_t key_group_of(std::uint64_t hash) { return static_cast<std::uint32_t>(hash >> 54); }
+constexpr std::uint32_t key_group_of(std::uint64_t hash) {
+  return static_cast<std::uint32_t>(hash >> (64 - key_group_bits));
+}
 
 /// The 28 bits of a hash that tables use, in the top of 32. They travel with a record, so that a key is hashed once.
 using Tag = std::uint32_t;

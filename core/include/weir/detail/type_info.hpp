@@ -28,6 +28,8 @@ enum class Kind : std::uint8_t {
   exact_number,
   /// In a saved shape only: one named value of an enum.
   enumerator,
+  /// The part of a long list that is in its key's slot: a list of the last items, and how many come before them.
+  paged,
 };
 
 struct TypeInfo;
@@ -76,6 +78,7 @@ constexpr Kind kind_of() {
   else if constexpr (std::same_as<T, ExactNumber>) return Kind::exact_number;
   else if constexpr (Optional<T>) return Kind::optional;
   else if constexpr (Container<T>) return Map<T> ? Kind::map : Kind::list;
+  else if constexpr (requires { T::is_paged_list; }) return Kind::paged;
   else return Described<T> ? Kind::record : Kind::tuple;
 }
 

@@ -25,6 +25,8 @@ struct ReadCall {
   bool more_is_coming = false;
   /// Set by a reader that had to read its split from the start to get to its position.
   bool reopened_by_reading = false;
+  /// How much all readers of this instance may read ahead.
+  std::size_t queue_bytes = SIZE_MAX;
 };
 
 /// A reader as the runtime calls it, whatever its record type. weir::SplitReader has the contract of each call.

@@ -48,6 +48,8 @@ public:
 
   /// Keys stay known when a slice is released, since the next mostly has the same.
   virtual std::size_t known_keys() const = 0;
+  /// The memory of those keys, and of so many Totals.
+  virtual std::size_t bytes(std::size_t slices) const = 0;
   /// All Totals must be discarded with them.
   virtual void forget_keys() = 0;
 };
@@ -73,6 +75,9 @@ public:
 
   std::unique_ptr<Totals> make_totals() override { return std::make_unique<TotalsByNumber>(); }
   std::size_t known_keys() const override { return numbers_.keys().size(); }
+  std::size_t bytes(std::size_t slices) const override {
+    return numbers_.bytes() + slices * known_keys() * sizeof(Total);
+  }
   void forget_keys() override { numbers_ = {}; }
 
   std::size_t add(Batch& batch, std::size_t from, std::size_t to, const SliceCache& cache,

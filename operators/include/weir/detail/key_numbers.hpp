@@ -1,18 +1,20 @@
 #pragma once
 
 #include <bit>
+#include <limits>
 #include <vector>
 
+#include "weir/detail/codec.hpp"
 #include "weir/detail/same_key.hpp"
 
 namespace weir::detail {
 
 /// Numbers keys from 0 in the order in which they turn up, so that what is kept for each can lie in dense arrays.
-template <class K>
+template <class K, class Number = std::uint16_t>
 class KeyNumbers {
 public:
   /// The caller must start afresh once there are so many.
-  static constexpr std::size_t most_keys = UINT16_MAX;
+  static constexpr std::size_t most_keys = std::numeric_limits<Number>::max();
 
   KeyNumbers() { resize(16); }
 
@@ -24,9 +26,17 @@ public:
   }
 
   const std::vector<K>& keys() const { return keys_; }
+  std::size_t bytes() const { return keys_.size() * sizeof(K) + heap_bytes_ + slots_.size() * sizeof(Number); }
+
+  /// Keeps its room, for about as many keys again.
+  void clear() {
+    const std::size_t capacity = std::bit_ceil(std::max<std::size_t>(keys_.size() * 5, 16));
+    keys_.clear();
+    heap_bytes_ = 0;
+    resize(capacity);
+  }
 
 private:
-  using Number = std::uint16_t;
   static constexpr Number empty = most_keys;
 
   [[gnu::always_inline]] std::size_t home(const K& key) const {
@@ -53,6 +63,7 @@ private:
     Number& slot = slot_for(key);
     if (slot == empty) {
       keys_.push_back(key);
+      heap_bytes_ += heap_bytes(key);
       slot = static_cast<Number>(keys_.size() - 1);
     }
     return slot;
@@ -66,6 +77,7 @@ private:
 
   std::vector<Number> slots_;
   std::vector<K> keys_;
+  std::size_t heap_bytes_ = 0;
   std::uint16_t shift_ = 0;
 };
 

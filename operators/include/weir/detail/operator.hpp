@@ -69,6 +69,9 @@ struct OperatorContext {
   /// Shows `metrics` to readers now, for an operator that is about to block.
   std::function<void()> publish_metrics;
 
+  /// For a source or sink: how much it may read ahead or queue.
+  std::size_t queue_bytes = SIZE_MAX;
+
   /// All inputs have ended. The end of output then stands for the last watermark.
   bool ending = false;
 

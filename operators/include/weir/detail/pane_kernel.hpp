@@ -1,30 +1,16 @@
 #pragma once
 
-#include "weir/detail/strided_span.hpp"
-#include "weir/detail/two_ended_list.hpp"
+#include "weir/detail/list_view.hpp"
+#include "weir/detail/upcoming_records.hpp"
 #include "weir/detail/window_logic.hpp"
 
 // The typed parts under GeneralWindow (operators/src/general_window.hpp), which has the rules.
 // A pane is what one key has in one window.
 namespace weir::detail {
 
-/// What the engine knows of a pane.
-struct PaneHead {
-  Window window;
-  WindowTimers timers;
-};
-
-/// For a key with many panes, in each time domain: when they are due, as a heap with the earliest on top. An entry may
-/// be stale. It is not saved, and the engine builds it when it is missing.
-using PaneAgenda = std::vector<std::pair<Millis, Window>>;
-
 /// One key's panes, in order of their windows, as the engine sees them. Valid during one call.
-class KeyPanes {
+class KeyPanes : public ListView<Window> {
 public:
-  /// Kept up to date by the calls below.
-  StridedSpan<PaneHead> list;
-  std::vector<PaneAgenda>& agendas;
-
   virtual void insert(std::size_t index, Window window) = 0;
   /// Replaces [first, last), which may be none, with one pane for `window`. The trigger is shown each old state.
   virtual void merge(std::size_t first, std::size_t last, Window window, Millis time) = 0;
@@ -34,7 +20,15 @@ public:
 
   /// These two return what the trigger says.
   virtual TriggerAction add(std::size_t index, Batch& batch, std::size_t record, Millis time) = 0;
-  virtual TriggerAction on_timer(std::size_t index, Timer timer) = 0;
+  /// Spends the pane's first timer of that domain. Unless the trigger `may_set_more`, its other timers stay as they
+  /// are.
+  virtual TriggerAction on_timer(std::size_t index, Timer timer, bool may_set_more) = 0;
+
+  /// The first timers of one pane, and of all.
+  virtual DueTimes first_timers(std::size_t index) const = 0;
+  virtual DueTimes first_timers() const = 0;
+  /// The first pane from `from` on with a timer at or before this one, or else the size.
+  virtual std::size_t first_due(std::size_t from, Timer timer) const = 0;
 
   virtual bool has_contents(std::size_t index) const = 0;
   /// Emits retractions for the results that were remembered, and then the pane's contents.
@@ -46,7 +40,7 @@ public:
   virtual void wake_by(TimeDomain domain, Millis time) = 0;
 
 protected:
-  KeyPanes(StridedSpan<PaneHead> panes, std::vector<PaneAgenda>& their_agendas) : list{panes}, agendas{their_agendas} {}
+  KeyPanes() = default;
   ~KeyPanes() = default;
 };
 
@@ -75,17 +69,28 @@ class PaneKernelOf final : public PaneKernel {
   using State = typename Trigger::State;
 
 public:
-  struct Pane : PaneHead {
+  struct Pane {
+    Window window;
+    WindowTimers timers;
     std::optional<Accumulator> contents;
     State trigger{};
     /// In a changelog: the results that the next firing replaces.
     std::vector<std::pair<Window, Accumulator>> emitted;
     WEIR_FIELDS(Pane, window, contents, trigger, timers, emitted)
   };
+  struct Traits {
+    using Item = Pane;
+    using Tail = std::vector<Pane>;
+    using Order = Window;
+    static const Window& order_of(const Pane& pane) { return pane.window; }
+    static DueTimes due_of(const Pane& pane) {
+      const auto first = [](const auto& times) { return times.empty() ? std::nullopt : std::optional{times.front()}; };
+      return {first(pane.timers[0]), first(pane.timers[1])};
+    }
+  };
   struct Panes {
     std::array<Alarm, 2> alarms;
-    TwoEndedList<Pane> list;
-    std::vector<PaneAgenda> agendas;
+    Paged<std::vector<Pane>> list;
     WEIR_FIELDS(Panes, alarms, list)
   };
 
@@ -100,6 +105,7 @@ public:
         gap_of_{std::move(gap_of)},
         table_{context.state.table<K, Panes>("windows")},
         keys_{table_.space()},
+        pages_{context.state.pages<K, Traits>("windows")},
         timers_{&context.state.timers<K>("event timers"), &context.state.timers<K>("processing timers")} {}
 
   TableBase& keys() override { return table_; }
@@ -112,9 +118,10 @@ public:
   void with_key_of(Batch& batch, std::size_t record, FunctionRef<void(KeyPanes&)> use) override {
     const auto& value = std::invoke(logic_.key_of, std::as_const(values_of<T>(batch)[record]));
     const KeyRef<K> key{value, batch.tags()[record]};
+    const UpcomingRecords<T, decltype(logic_.key_of)> upcoming{context_, batch, record, logic_.key_of};
     View view{*this, key, keys_[key]};
     use(view);
-    if (view.list.empty()) keys_.erase(key);
+    if (view.empty()) keys_.erase(key);
   }
 
   bool wake_due(TimeDomain domain, Millis until, std::size_t limit,
@@ -126,96 +133,109 @@ public:
           if (panes == nullptr || !panes->alarms[index_of(domain)].rings(time)) return;
           View view{*this, key, *panes};
           wake(view, time);
-          if (view.list.empty()) keys_.erase(key);
+          if (view.empty()) keys_.erase(key);
         });
   }
 
 private:
-  class View final : public KeyPanes {
+  class View final : public ListViewOf<KeyPanes, K, Traits> {
+    using Base = ListViewOf<KeyPanes, K, Traits>;
+    using Base::items_;
+
   public:
     View(PaneKernelOf& kernel, KeyRef<K> key, Panes& panes)
-        : KeyPanes{StridedSpan<PaneHead>{panes.list}, panes.agendas}, kernel_{kernel}, key_{key}, panes_{panes} {}
+        : Base{panes.list, kernel.pages_, key}, kernel_{kernel}, key_{key}, panes_{panes} {}
 
-    void insert(std::size_t index, Window window) override {
-      panes_.list.insert(at(index), Pane{})->window = window;
-      list_changed();
-    }
+    void insert(std::size_t index, Window window) override { this->insert_item(index, Pane{window}); }
 
     void merge(std::size_t first, std::size_t last, Window window, [[maybe_unused]] Millis time) override {
-      Pane merged;
-      merged.window = window;
+      Pane merged{window};
       if constexpr (can_merge) {
-        for (auto old = at(first); old != at(last); ++old) {
-          if (!merged.contents) merged.contents = std::move(old->contents);
-          else if (old->contents) kernel_.logic_.aggregate.merge(*merged.contents, *old->contents);
-          std::move(old->emitted.begin(), old->emitted.end(), std::back_inserter(merged.emitted));
-          auto context = trigger_context(merged, time);
-          kernel_.trigger_.on_merge(std::as_const(old->trigger), context);
-        }
+        for (std::size_t index = first; index < last; ++index)
+          items_.edit(index, [&](Pane& old) { absorb(merged, old, time); });
       }
-      if (first == last) {
-        panes_.list.insert(at(first), std::move(merged));
-      } else {
-        *at(first) = std::move(merged);
-        panes_.list.erase(at(first + 1), at(last));
-      }
-      list_changed();
+      if (first == last) return this->insert_item(first, std::move(merged));
+      items_.edit(first, [&](Pane& pane) { pane = std::move(merged); });
+      this->erase_items(first + 1, last);
     }
 
     void erase_first(std::size_t count) override {
-      panes_.list.erase(at(0), at(count));
-      list_changed();
+      if (count > 0) this->erase_items(0, count);
     }
 
     void erase_blank() override {
       if constexpr (std::equality_comparable<State>) {
-        const auto blank = [](const Pane& pane) {
+        for (std::size_t index = items_.size(); index-- > 0;) {
+          const Pane& pane = items_[index];
           const bool trigger_at_rest = pane.trigger == State{} && pane.timers == WindowTimers{};
-          return !pane.contents && pane.emitted.empty() && trigger_at_rest;
-        };
-        panes_.list.erase(std::remove_if(panes_.list.begin(), panes_.list.end(), blank), panes_.list.end());
-        list_changed();
+          if (!pane.contents && pane.emitted.empty() && trigger_at_rest) this->erase_items(index, index + 1);
+        }
       }
     }
 
     TriggerAction add(std::size_t index, Batch& batch, std::size_t record, Millis time) override {
-      Pane& pane = panes_.list[index];
-      const T& value = values_of<T>(batch)[record];
-      if (!pane.contents) pane.contents = Accumulator{};
-      kernel_.logic_.aggregate.add(*pane.contents, value);
-      auto context = trigger_context(pane, time);
-      return kernel_.trigger_.on_record(value, context);
+      TriggerAction action{};
+      items_.edit(index, [&](Pane& pane) {
+        const T& value = values_of<T>(batch)[record];
+        if (!pane.contents) pane.contents = Accumulator{};
+        kernel_.logic_.aggregate.add(*pane.contents, value);
+        auto context = trigger_context(pane, time);
+        action = kernel_.trigger_.on_record(value, context);
+      });
+      return action;
     }
 
-    TriggerAction on_timer(std::size_t index, Timer timer) override {
-      auto context = trigger_context(panes_.list[index], millis(timer.time));
-      return kernel_.trigger_.on_timer(timer, context);
+    TriggerAction on_timer(std::size_t index, Timer timer, bool may_set_more) override {
+      TriggerAction action{};
+      items_.edit(index, [&](Pane& pane) {
+        auto& timers = pane.timers[index_of(timer.domain)];
+        timers.erase(timers.begin());
+        auto timers_left = may_set_more ? std::vector<Millis>{} : timers;
+        auto context = trigger_context(pane, millis(timer.time));
+        action = kernel_.trigger_.on_timer(timer, context);
+        if (!may_set_more) timers = std::move(timers_left);
+      });
+      return action;
     }
 
-    bool has_contents(std::size_t index) const override { return panes_.list[index].contents.has_value(); }
+    DueTimes first_timers(std::size_t index) const override { return Traits::due_of(items_[index]); }
+    DueTimes first_timers() const override { return items_.earliest_due(); }
+    std::size_t first_due(std::size_t from, Timer timer) const override {
+      return items_.first_due(from, {index_of(timer.domain), millis(timer.time)});
+    }
+
+    bool has_contents(std::size_t index) const override { return items_[index].contents.has_value(); }
 
     void emit(std::size_t index, Firing firing) override {
-      Pane& pane = panes_.list[index];
-      for (const auto& [window, contents] : pane.emitted)
-        kernel_.logic_.emit(kernel_.context_, key_.key, window, Firing::retraction, contents);
-      pane.emitted.clear();
-      kernel_.logic_.emit(kernel_.context_, key_.key, pane.window, firing, *pane.contents);
+      items_.edit(index, [&](Pane& pane) {
+        for (const auto& [window, contents] : pane.emitted)
+          kernel_.logic_.emit(kernel_.context_, key_.key, window, Firing::retraction, contents);
+        pane.emitted.clear();
+        kernel_.logic_.emit(kernel_.context_, key_.key, pane.window, firing, *pane.contents);
+      });
     }
 
     void remember_result(std::size_t index) override {
-      Pane& pane = panes_.list[index];
-      pane.emitted.emplace_back(pane.window, *pane.contents);
+      items_.edit(index, [](Pane& pane) { pane.emitted.emplace_back(pane.window, *pane.contents); });
     }
 
-    void purge(std::size_t index) override { panes_.list[index].contents.reset(); }
+    void purge(std::size_t index) override {
+      items_.edit(index, [](Pane& pane) { pane.contents.reset(); });
+    }
 
     void wake_by(TimeDomain domain, Millis time) override {
       panes_.alarms[index_of(domain)].set(kernel_.timers(domain), key_, time);
     }
 
   private:
-    auto at(std::size_t index) const { return panes_.list.begin() + static_cast<std::ptrdiff_t>(index); }
-    void list_changed() { list = StridedSpan<PaneHead>{panes_.list}; }
+    void absorb(Pane& merged, Pane& old, Millis time) const {
+      if (!merged.contents) merged.contents = std::move(old.contents);
+      else if (old.contents) kernel_.logic_.aggregate.merge(*merged.contents, *old.contents);
+      std::ranges::move(old.emitted, std::back_inserter(merged.emitted));
+      auto context = trigger_context(merged, time);
+      kernel_.trigger_.on_merge(std::as_const(old.trigger), context);
+    }
+
     TriggerContext<State> trigger_context(Pane& pane, Millis time) const {
       return {kernel_.context_, pane.window, time, pane.trigger, pane.timers};
     }
@@ -231,6 +251,7 @@ private:
   Gap gap_of_;
   Table<K, Panes>& table_;
   Space<K, Panes>& keys_;
+  Pages<K, Traits>& pages_;
   std::array<TimerQueue<K>*, 2> timers_;
 };
 

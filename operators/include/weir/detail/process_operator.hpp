@@ -1,5 +1,6 @@
 #pragma once
 
+#include "weir/detail/upcoming_records.hpp"
 #include "weir/process.hpp"
 
 namespace weir::detail {
@@ -123,6 +124,16 @@ public:
 private:
   template <class Input, class Call>
   std::size_t run(const Input& input, Batch& batch, std::size_t from, std::size_t to, Call call) {
+    if constexpr (Input::keyed) {
+      const UpcomingRecords<typename Input::T, decltype(input.key_of)> upcoming{context_, batch, from, input.key_of};
+      return call_for_each(input, batch, from, to, call);
+    } else {
+      return call_for_each(input, batch, from, to, call);
+    }
+  }
+
+  template <class Input, class Call>
+  std::size_t call_for_each(const Input& input, Batch& batch, std::size_t from, std::size_t to, Call call) {
     const auto* const values = values_of<typename Input::T>(batch);
     do {
       if constexpr (Input::keyed) {

@@ -4,6 +4,8 @@
 
 #include "weir/detail/partial.hpp"
 #include "weir/detail/slice_cache.hpp"
+#include "weir/detail/slice_log.hpp"
+#include "weir/detail/upcoming_records.hpp"
 #include "weir/detail/window_logic.hpp"
 
 // The typed loops under SlicedWindow (operators/src/sliced_window.hpp), which has the rules.
@@ -62,6 +64,8 @@ public:
 
   /// Each key's accumulator in each slice.
   virtual TableBase& slices() = 0;
+  /// Null unless the aggregate can merge in any order.
+  virtual SliceLog* log() = 0;
   /// Declares its state. Called once, and only if windows overlap.
   virtual RunningWindowKernel& declare_running_window();
 
@@ -73,8 +77,14 @@ public:
 
   /// Emits a window that is a single slice. Returns how many keys it went through.
   virtual std::size_t emit_slice(SpaceBase& slice, const OnTimeFiring& firing, ScanStep step) = 0;
+  /// Emits a window by merging its slices and their logs, for tags that the table has in memory. Returns how many keys.
+  virtual std::size_t emit_merged(std::span<const Millis> slices, const OnTimeFiring& firing, std::uint64_t from,
+                                  std::uint64_t to) = 0;
   /// Emits windows again for the key of a record that has just been added to one of their slices.
   virtual void emit_updates(Batch& batch, std::size_t index, const UpdatedWindows& updated) = 0;
+
+  /// The slice of a record's time. The engine sets it.
+  std::function<std::int64_t(Millis)> slice_of;
 };
 
 using MakeSliceKernel = std::function<std::unique_ptr<SliceKernel>(OperatorContext&)>;
@@ -87,16 +97,24 @@ protected:
   using K = typename Logic::K;
   using Accumulator = typename Logic::Accumulator;
   using Slice = Space<K, Accumulator>;
+  static constexpr bool has_log = Commutative<typename Logic::Aggregate>;
 
 public:
   SliceKernelOf(OperatorContext& context, Logic logic)
-      : context_{context}, logic_{std::move(logic)}, slices_{context.state.table<K, Accumulator>("slices")} {}
+      : context_{context}, logic_{std::move(logic)}, slices_{context.state.table<K, Accumulator>("slices")} {
+    if constexpr (has_log) log_.emplace(context.state, "slices", slices_, logic_.aggregate);
+  }
 
   TableBase& slices() final { return slices_; }
+  SliceLog* log() final {
+    if constexpr (has_log) return &*log_;
+    else return nullptr;
+  }
 
   /// Finds the likely slots of a block of records first, so that their cache misses overlap.
   std::size_t add_cached(Batch& batch, std::size_t from, std::size_t to, const SliceCache& cache) final {
     constexpr std::size_t block = 64;
+    const UpcomingRecords<T, decltype(logic_.key_of)> upcoming{context_, batch, from, logic_.key_of, &slice_of};
     const T* const values = values_of<T>(batch);
     const Millis* const times = batch.times();
     const Tag* const tags = batch.tags();
@@ -141,7 +159,10 @@ public:
   void merge_partials(Batch& batch, std::size_t from, std::size_t to, SpaceBase& space) final {
     if constexpr (Commutative<typename Logic::Aggregate>) {
       auto& slice = static_cast<Slice&>(space);
-      const auto* const partials = values_of<Partial<K, Accumulator>>(batch);
+      using Part = Partial<K, Accumulator>;
+      const auto key_of = &Part::key;
+      const UpcomingRecords<Part, K Part::*> upcoming{context_, batch, from, key_of, &slice_of};
+      const auto* const partials = values_of<Part>(batch);
       const Tag* const tags = batch.tags();
       for (; from < to; ++from) {
         if (from + prefetch_distance < to) slice.guess(tags[from + prefetch_distance]);
@@ -154,6 +175,13 @@ public:
     return static_cast<Slice&>(slice).scan(step.cursor, step.limit, [&](KeyRef<K> key, const Accumulator& total) {
       emit_on_time(key.key, firing, total);
     });
+  }
+
+  std::size_t emit_merged(std::span<const Millis> slices, const OnTimeFiring& firing, std::uint64_t from,
+                          std::uint64_t to) final {
+    const auto emit = [&](const K& key, const Accumulator& total) { emit_on_time(key, firing, total); };
+    if constexpr (has_log) return log_->merge_slices(slices, from, to, emit);
+    else return 0;
   }
 
   void emit_updates(Batch& batch, std::size_t index, const UpdatedWindows& updated) override {
@@ -171,6 +199,7 @@ protected:
   OperatorContext& context_;
   Logic logic_;
   Table<K, Accumulator>& slices_;
+  std::optional<std::conditional_t<has_log, SliceLogOf<K, typename Logic::Aggregate>, None>> log_;
 };
 
 /// Adds what overlapping windows need. The aggregate must be commutative.

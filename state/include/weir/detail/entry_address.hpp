@@ -45,15 +45,17 @@ struct Address {
 
   /// A bound above every entry of `space`: tags are multiples of 16.
   static std::string end_of(std::uint32_t table, std::int64_t space) { return bound(table, space, ~Tag{0}); }
+  static std::string end_of(std::uint32_t table) { return end_of(table, max_time); }
 
   template <class K>
   static void write(std::string& out, std::uint32_t table, std::int64_t space, const K& key) {
-    write_head(out, table, space, hash_key(key));
+    const std::uint64_t hash = hash_key(key);
+    write_head(out, table, space, tag_of(hash), key_group_of(hash));
     encode(out, key);
   }
 
-private:
-  static void write_head(std::string& out, std::uint32_t table, std::int64_t space, std::uint64_t key_hash);
+  /// All that comes before the encoded key.
+  static void write_head(std::string& out, std::uint32_t table, std::int64_t space, Tag tag, std::uint32_t key_group);
 };
 
 }  // namespace weir::detail

@@ -2,7 +2,8 @@
 
 #include <memory>
 
-#include "weir/detail/table.hpp"
+#include "weir/detail/paged_list.hpp"
+#include "weir/detail/partial_log.hpp"
 #include "weir/detail/timer_queue.hpp"
 
 namespace weir {
@@ -15,6 +16,9 @@ class Migration;
 struct InstanceSnapshot;
 struct OperatorSnapshot;
 
+/// The first part of the addresses of a state's entries.
+std::uint32_t table_id(std::string_view name);
+
 /// All that one operator instance keeps, as the actor's thread sees it. Operators declare their state when they open.
 class InstanceState {
 public:
@@ -25,12 +29,36 @@ public:
 
   template <class K, class V>
   Table<K, V>& table(std::string_view name) {
-    return add_part<Table<K, V>>(name);
+    return add_part<Table<K, V>>({.name = std::string{name}});
   }
   template <class K>
   TimerQueue<K>& timers(std::string_view name) {
-    return add_part<TimerQueue<K>>(name);
+    return add_part<TimerQueue<K>>({.name = std::string{name}});
   }
+
+  // These two belong to a table, and are declared after it.
+
+  /// The pages of long lists in its values. `label` tells several kinds of list apart.
+  template <class K, class Traits>
+  Pages<K, Traits>& pages(const std::string& table, const std::string& label = "pages") {
+    return add_part<Table<PageKey<K>, Page<Traits>>>({table + " (" + label + ')', table}).space();
+  }
+  /// Where its entries go when it spills without reading.
+  template <class K, class V>
+  PartialLog<K, V>& partial_log(const std::string& table) {
+    return add_part<PartialLog<K, V>>({table + " (partials)", table});
+  }
+
+  struct PartName {
+    std::string name;
+    /// Empty unless it belongs to another.
+    std::string part_of{};
+  };
+  /// For a kind of part whose types are known only at run time. The part keeps their descriptions.
+  KeyedPart& declare_part(const PartName& name, const TypeInfo& key, const TypeInfo& value,
+                          FunctionRef<std::unique_ptr<KeyedPart>(PartContext)> make);
+
+  StateBacking& backing() { return backing_; }
 
   /// A list that belongs to the instance, not to a key. It stays in memory, and each checkpoint saves all of it.
   template <class T>
@@ -75,11 +103,20 @@ public:
   /// Learns what a restore put into the store, and loads up to `memory_limit` of it.
   void adopt_store(std::size_t memory_limit);
 
-  Changes take_changes();
-  /// Comes straight after `take_changes`. No lookup may follow until the store has those changes.
-  void evict();
+  struct WrittenBack {
+    Changes changes;
+    /// If not, the operator must not run until the rest has been taken too.
+    bool all = true;
+  };
+  // If the state is spilled afterwards, no lookup may follow these two until the store has the changes.
+
+  /// Takes what has changed, up to about `most_bytes`.
+  WrittenBack take_changes(std::size_t most_bytes = SIZE_MAX);
+  /// Frees about `bytes` of memory, and returns what the store needs for that.
+  Changes evict(std::size_t bytes);
+
   bool spilled() const;
-  std::size_t memory_bytes(bool tight);
+  std::size_t memory_bytes(Estimate estimate);
   /// Fills in the lists and the tables' types.
   void describe(InstanceSnapshot& snapshot) const;
 
@@ -94,15 +131,13 @@ private:
     std::shared_ptr<void> items;
     void (*save)(const void*, std::vector<std::string>&);
   };
-  using MakePart = std::unique_ptr<KeyedPart> (*)(PartContext);
 
   template <class P>
-  P& add_part(std::string_view name) {
-    const MakePart make = [](PartContext context) { return std::unique_ptr<KeyedPart>{new P{context}}; };
+  P& add_part(const PartName& name) {
+    const auto make = [](PartContext context) { return std::unique_ptr<KeyedPart>{new P{context}}; };
     return static_cast<P&>(declare_part(name, type_info<typename P::Key>(), type_info<typename P::Value>(), make));
   }
 
-  KeyedPart& declare_part(std::string_view name, const TypeInfo& key, const TypeInfo& value, MakePart make);
   void discard_undeclared(const std::string& name);
   std::vector<std::string> add_list(List list, Redistribution redistribution);
 
@@ -110,9 +145,8 @@ private:
   std::uint32_t instance_;
   std::uint32_t parallelism_;
   const OperatorSnapshot* saved_;
-  Store& store_;
+  StateBacking backing_;
   bool may_drop_state_;
-  Changes changes_;
   std::unique_ptr<Declared> declared_;
 };
 

@@ -105,11 +105,6 @@ public:
 
 protected:
   template <class K>
-  void erase_key(const KeyedCall<K>& call) const {
-    space(call).erase(call.key);
-  }
-
-  template <class K>
   Space<K, Stored>& space(const KeyedCall<K>&) const {
     if (space_ == nullptr) [[unlikely]]
       throw Error{"a state is used that was never declared. Get it from the setup in open()."};

@@ -24,21 +24,27 @@ inline constexpr std::size_t prefetch_distance = 16;
 
 /// A slot starts with its tag, whose low bits are these flags. All zeroes is an empty slot.
 namespace slot_flag {
-inline constexpr Tag used = 1;
+inline constexpr Tag live = 1;    ///< Without it the entry is erased, and kept only until the store learns of that.
 inline constexpr Tag dirty = 2;   ///< Changed since it was last handed to the store.
 inline constexpr Tag stored = 4;  ///< The store has some version of it.
-inline constexpr Tag erased = 8;  ///< Kept only until the store learns of it.
+inline constexpr Tag recent = 8;  ///< Used again since it came into memory, or since eviction last passed it.
 inline constexpr Tag all = 15;
 }  // namespace slot_flag
+
+inline bool is_erased(Tag tag) { return tag != 0 && (tag & slot_flag::live) == 0; }
 
 /// What the index needs to know of a table's slots, and the table's running totals.
 struct SlotLayout {
   std::size_t size = 0;
   /// Null where copying the bytes, or doing nothing, is enough.
-  void (*relocate)(void* from, void* to) = nullptr;
-  void (*destroy)(void* slot) = nullptr;
+  void (*relocate)(const SlotLayout& layout, void* from, void* to) = nullptr;
+  void (*destroy)(const SlotLayout& layout, void* slot) = nullptr;
+  /// For those two, where the slots' type is known only at run time.
+  const void* description = nullptr;
   /// Differs between tables, so that one table's scan order is not another's worst insertion order.
   Tag salt = 1;
+  /// Memory is short, so shards fill up however small the table is.
+  bool dense = false;
   std::size_t bytes = 0;
   std::size_t entries = 0;
   std::size_t generation = 0;
@@ -102,6 +108,9 @@ public:
   /// Other slots may move.
   void remove(void* slot);
   void clear();
+  /// Goes through the shard that covers `tag`, and removes the slots that `leaves` picks. Gives back the memory that is
+  /// then spare, and returns where the shard's range ended.
+  std::uint64_t thin_out(Tag tag, FunctionRef<bool(void*)> leaves);
 
   /// Where a scan from `from` should stop to meet about `limit` entries, within one shard.
   std::uint64_t scan_end(std::uint64_t from, std::size_t limit) const;
@@ -124,10 +133,14 @@ private:
   const std::byte* home_slot(Tag tag) const { return slot_at(shard_of(tag), home(shard_of(tag), tag)); }
   void* free_slot(Tag tag);
   void move_slot(void* from, void* to) const;
+  void destroy_slot(void* slot) const;
   bool sparse(std::size_t shards) const;
   bool crowded(const Shard& shard) const;
   std::size_t full_capacity() const;
   void grow(Tag tag);
+  void move_in(const Shard& old);
+  bool join_with_sibling(Tag tag);
+  void point_at(const Shard& shard);
   void place(std::uint32_t number, std::size_t capacity);
   void release(const Shard& shard);
 

@@ -23,7 +23,7 @@ public:
   virtual std::size_t resident() const = 0;
 
   bool spilled() const final { return unloaded_.has_value(); }
-  void adopt(const Address& address, std::string_view value, bool fits) final;
+  void adopt_store(std::size_t bytes) final;
 
 protected:
   virtual void add_stored(const Address& address) = 0;
@@ -31,6 +31,7 @@ protected:
   void spill_from(Millis time);
   /// Reads the next of them.
   void load();
+  Changes& changes() const { return context_.backing.changes; }
 
   PartContext context_;
   /// The first address in the store that may not be in memory.
@@ -70,12 +71,16 @@ public:
   /// `wake` may push. Returns whether nothing is due any more.
   template <class Ahead, class GoOn, class Wake>
   bool drain(Millis until, std::size_t limit, Ahead&& prefetch, GoOn&& go_on, Wake&& wake) {
+    const auto list_upcoming = [&](SpaceBase&, Tag, UpcomingKeys::Visit visit) {
+      wheel_.visit_next([&](const Entry& entry) { return visit(&entry.key, entry.tag & ~slot_flag::all); });
+    };
+    const UpcomingKeys upcoming{context_.backing, key_type_of<K>, list_upcoming};
     for (; due(until); --limit) {
       if (limit == 0 || !go_on()) return false;
       const Entry entry = wheel_.pop();
       if (const Entry* later = wheel_.ahead(prefetch_distance)) prefetch(later->tag & ~slot_flag::all);
       heap_bytes_ -= heap_bytes(entry.key);
-      if ((entry.tag & slot_flag::stored) != 0) context_.changes.erase(context_.id, entry.time, entry.key);
+      if ((entry.tag & slot_flag::stored) != 0) changes().erase(context_.id, entry.time, entry.key);
       wake(entry.time, KeyRef<K>{entry.key, entry.tag & ~slot_flag::all});
     }
     return true;
@@ -83,24 +88,33 @@ public:
 
   std::size_t resident() const override { return wheel_.size(); }
 
-  void write_back() override {
+  bool write_back(std::size_t most_bytes) override {
     direct_writes_left_ = wheel_.size() / 16;
-    if (all_stored_) return;
-    all_stored_ = true;
+    if (all_stored_) return true;
     wheel_.for_each([&](Entry& entry) {
-      if ((entry.tag & slot_flag::stored) == 0) context_.changes.put(context_.id, entry.time, entry.key, None{});
-      entry.tag |= slot_flag::stored;
+      if (changes().bytes() < most_bytes) write(entry);
     });
+    all_stored_ = changes().bytes() < most_bytes;
+    return all_stored_;
   }
 
-  void evict() override {
-    if (!wheel_.empty() && (!unloaded_ || wheel_.earliest() <= unloaded_time_)) spill_from(wheel_.earliest());
-    wheel_ = {};
-    direct_writes_left_ = 0;
-    heap_bytes_ = 0;
+  /// The latest are the coldest.
+  void evict(std::size_t bytes) override {
+    if (bytes == 0) return;
+    const std::size_t before = memory_bytes(Estimate::exact);
+    std::size_t freed = 0;
+    Millis earliest = max_time;
+    wheel_.take_latest([&](Entry& entry) {
+      write(entry);
+      earliest = std::min(earliest, entry.time);
+      heap_bytes_ -= heap_bytes(entry.key);
+      freed += sizeof(Entry) + heap_bytes(entry.key);
+      return freed < bytes || bytes >= before;
+    });
+    if (freed > 0 && (!unloaded_ || earliest <= unloaded_time_)) spill_from(earliest);
   }
 
-  std::size_t memory_bytes(bool) override { return wheel_.bytes() + heap_bytes_; }
+  std::size_t memory_bytes(Estimate) override { return wheel_.bytes() + heap_bytes_; }
 
 private:
   struct Entry {
@@ -115,9 +129,14 @@ private:
     wheel_.add(std::move(entry));
   }
 
+  void write(Entry& entry) {
+    if ((entry.tag & slot_flag::stored) == 0) changes().put(context_.id, entry.time, entry.key, None{});
+    entry.tag |= slot_flag::stored;
+  }
+
   [[gnu::noinline]] void push_and_write(Millis time, KeyRef<K> key) {
     --direct_writes_left_;
-    context_.changes.put(context_.id, time, key.key, None{});
+    changes().put(context_.id, time, key.key, None{});
     add({time, key.key, key.tag | slot_flag::stored});
   }
 

@@ -56,6 +56,38 @@ public:
   /// An entry that about so many pops will reach, if that is known.
   const Entry* ahead(std::size_t pops) const { return next_ + pops < near_.size() ? &near_[next_ + pops] : nullptr; }
 
+  /// Visits entries that are soon to be popped, roughly in that order, while `visit` returns true.
+  template <class Visit>
+  void visit_next(Visit visit) const {
+    if (std::all_of(near_.begin() + static_cast<std::ptrdiff_t>(next_), near_.end(), visit))
+      static_cast<void>(std::ranges::all_of(stragglers_, visit));
+  }
+
+  /// Takes entries out, roughly the latest first, until `take` returns false or none is left. Frees their memory.
+  template <class Take>
+  void take_latest(Take take) {
+    recent_ = {};
+    for (bool more = true; more;) {
+      if (far_.empty()) {
+        for_each(take);
+        *this = {};
+        return;
+      }
+      // Its `earliest` stays right, as a period that is left with entries keeps its earliest one.
+      Period& period = std::prev(far_.end())->second;
+      auto& entries = period.entries;
+      std::iter_swap(entries.begin(), std::ranges::min_element(entries, {}, &Entry::time));
+      for (; more && !entries.empty(); --size_) {
+        more = take(entries.back());
+        entries.pop_back();
+      }
+      far_capacity_ -= entries.capacity();
+      entries.shrink_to_fit();
+      far_capacity_ += entries.capacity();
+      if (entries.empty()) far_.erase(std::prev(far_.end()));
+    }
+  }
+
   template <class Visit>
   void for_each(Visit visit) {
     std::for_each(near_.begin() + static_cast<std::ptrdiff_t>(next_), near_.end(), visit);

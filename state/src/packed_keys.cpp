@@ -1,0 +1,146 @@
+#include "packed_keys.hpp"
+
+#include "core/src/cell_codec.hpp"
+#include "core/src/column_hash.hpp"
+#include "weir/error.hpp"
+
+namespace weir::detail {
+namespace {
+
+/// Most names and ids fit, and a long key's pointer and size do.
+constexpr std::size_t words_for_text = 4;
+
+std::uint64_t head_of(Tag tag, std::uint32_t key_group, std::size_t size) {
+  return tag | std::uint64_t{key_group} << 32 | std::uint64_t{size} << 48;
+}
+
+std::uint64_t head_of(std::uint64_t hash, std::size_t size) { return head_of(tag_of(hash), key_group_of(hash), size); }
+
+bool holds_map(const DataType& type) {
+  const bool map = type.id() == TypeId::map || type.id() == TypeId::multiset;
+  return map || std::ranges::any_of(type.fields(), holds_map, &Field::type);
+}
+
+std::vector<Field> fields_of_key(const Schema& schema, std::span<const std::size_t> key) {
+  std::vector<Field> fields;
+  for (const std::size_t index : key) {
+    const Field& field = schema.fields()[index];
+    if (holds_map(field.type)) throw UsageError{quote(field.name) + " holds a map, which cannot be part of a key."};
+    // State finds its key's parts by position, so a column may be renamed.
+    fields.push_back({std::to_string(fields.size()), field.type});
+  }
+  return fields;
+}
+
+template <std::size_t Width>
+void scatter(const char* values, char* keys, std::size_t stride, std::size_t count) {
+  for (std::size_t i = 0; i < count; ++i) std::memcpy(keys + i * stride, values + i * Width, Width);
+}
+
+void scatter(std::size_t width, const char* values, char* keys, std::size_t stride, std::size_t count) {
+  switch (width) {
+    case 1: return scatter<1>(values, keys, stride, count);
+    case 2: return scatter<2>(values, keys, stride, count);
+    case 4: return scatter<4>(values, keys, stride, count);
+    case 8: return scatter<8>(values, keys, stride, count);
+    default: return scatter<16>(values, keys, stride, count);
+  }
+}
+
+}  // namespace
+
+std::size_t PackedKey::words_for(std::span<const Field> fields) {
+  std::size_t bytes = head_bytes + (fields.empty() ? 1 : 0);
+  for (const Field& field : fields) {
+    const bool fixed = field.type.layout() == Layout::fixed || field.type.layout() == Layout::bits;
+    const std::size_t value = fixed ? std::max<std::size_t>(field.type.width(), 1) : (words_for_text - 1) * 8;
+    bytes += value + (field.type.nullable() ? 1 : 0);
+  }
+  return std::min((bytes + 7) / 8, most_words);
+}
+
+void PackedKey::pack(std::span<std::uint64_t> words, Tag tag, std::uint32_t key_group, std::string_view bytes) {
+  if (head_bytes + bytes.size() <= words.size_bytes()) {
+    words[0] = head_of(tag, key_group, bytes.size());
+    bytes.copy(reinterpret_cast<char*>(words.data()) + head_bytes, bytes.size());
+    return;
+  }
+  // Only a key of fixed size has fewer words, and that fits.
+  if (words.size() < 3) throw_damaged_bytes();
+  words[0] = head_of(tag, key_group, long_key);
+  words[1] = std::bit_cast<std::uint64_t>(bytes.data());
+  words[2] = bytes.size();
+}
+
+void PackedKey::unpack(std::span<Column> columns) const {
+  std::string_view rest = bytes();
+  for (Column& column : columns) decode_cell(rest, column);
+}
+
+PackedKeys::PackedKeys(const Schema& schema, std::vector<std::size_t> key)
+    : key_{std::move(key)}, fields_{fields_of_key(schema, key_)}, words_per_key_{PackedKey::words_for(fields_)} {}
+
+void PackedKeys::pack(std::span<const Column> columns, std::size_t from, std::size_t to) {
+  hashes_.resize(to - from);
+  hash_keys(columns, key_, from, hashes_);
+  words_.assign(size() * words_per_key_, 0);
+  long_keys_.clear();
+  if (!pack_plain(columns, from)) pack_any(columns, from);
+}
+
+/// A column at a time, if all keys have one size: that of whole numbers, none of them NULL.
+bool PackedKeys::pack_plain(std::span<const Column> columns, std::size_t from) {
+  std::size_t key_size = 0;
+  for (const std::size_t index : key_) {
+    const DataType& type = columns[index].type();
+    const bool floating = type.id() == TypeId::float32 || type.id() == TypeId::float64;
+    if (type.layout() != Layout::fixed || floating || columns[index].may_have_nulls()) return false;
+    key_size += type.width() + (type.nullable() ? 1 : 0);
+  }
+  const std::size_t stride = words_per_key_ * sizeof(std::uint64_t);
+  if (key_.empty() || PackedKey::head_bytes + key_size > stride) return false;
+
+  for (std::size_t i = 0; i < size(); ++i) words_[i * words_per_key_] = head_of(hashes_[i], key_size);
+  char* part = reinterpret_cast<char*>(words_.data()) + PackedKey::head_bytes;
+  for (const std::size_t index : key_) {
+    const DataType& type = columns[index].type();
+    if (type.nullable()) {
+      for (std::size_t i = 0; i < size(); ++i) part[i * stride] = 1;
+      ++part;
+    }
+    scatter(type.width(), columns[index].values<char>().data() + from * type.width(), part, stride, size());
+    part += type.width();
+  }
+  return true;
+}
+
+/// The commonest key of all goes straight into its place.
+bool PackedKeys::pack_short_text(const Column& column, std::size_t row, std::size_t index) {
+  if (column.is_null(row)) return false;
+  const std::string_view text = column.text(row);
+  const std::size_t prefix = column.type().nullable() ? 2 : 1;
+  if (PackedKey::head_bytes + prefix + text.size() > words_per_key_ * sizeof(std::uint64_t)) return false;
+  std::uint64_t* const words = words_.data() + index * words_per_key_;
+  words[0] = head_of(hashes_[index], prefix + text.size());
+  char* const bytes = reinterpret_cast<char*>(words) + PackedKey::head_bytes;
+  bytes[0] = 1;
+  bytes[prefix - 1] = static_cast<char>(text.size());
+  std::ranges::copy(text, bytes + prefix);
+  return true;
+}
+
+void PackedKeys::pack_any(std::span<const Column> columns, std::size_t from) {
+  const bool one_text = key_.size() == 1 && columns[key_[0]].layout() == Layout::text;
+  std::string bytes;
+  for (std::size_t i = 0; i < size(); ++i) {
+    if (one_text && pack_short_text(columns[key_[0]], from + i, i)) continue;
+    bytes.clear();
+    for (const std::size_t index : key_) encode_key_cell(bytes, columns[index], from + i);
+    if (key_.empty()) bytes.push_back(0);
+    const std::span words{words_.data() + i * words_per_key_, words_per_key_};
+    const bool fits = PackedKey::head_bytes + bytes.size() <= words.size_bytes();
+    PackedKey::pack(words, tag_of(hashes_[i]), key_group_of(hashes_[i]), fits ? bytes : long_keys_.emplace_back(bytes));
+  }
+}
+
+}  // namespace weir::detail

@@ -1,3 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS weir_bench/*.cpp)
 weir_program(weir_bench ${sources})
 target_link_libraries(weir_bench PRIVATE fmt::fmt)
+
+weir_program(table_bench EXCLUDE_FROM_ALL table_bench.cpp)
+weir_internals(table_bench)
+target_link_libraries(table_bench PRIVATE fmt::fmt)

@@ -56,6 +56,11 @@ def start(tmp_path_factory):
         process.kill()
 
 
+@pytest.fixture
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.fixture(scope="session")
 def prefix(tmp_path_factory):
     """Where Weir is installed."""

@@ -115,7 +115,8 @@ bool PackedKeys::pack_plain(std::span<const Column> columns, std::size_t from) {
 }
 
 /// The commonest key of all goes straight into its place.
-bool PackedKeys::pack_short_text(const Column& column, std::size_t row, std::size_t index) {
+[[gnu::always_inline]] inline bool PackedKeys::pack_short_text(const Column& column, std::size_t row,
+                                                               std::size_t index) {
   if (column.is_null(row)) return false;
   const std::string_view text = column.text(row);
   const std::size_t prefix = column.type().nullable() ? 2 : 1;

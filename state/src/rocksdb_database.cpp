@@ -84,7 +84,7 @@ Database::Database(const rocksdb::Options& options, std::string folder)
 
 void Database::write(const Changes& changes) {
   // Long keys are stored in another order than theirs, and a file is written in order.
-  if (changes.bytes() >= worth_a_file_bytes && changes.longest_key() <= longest_stored_key) write_as_file(changes);
+  if (changes.bytes() >= worth_a_file_bytes && changes.longest_key() <= longest_stored_key) write_as_files(changes);
   else write_through_memory(changes);
 }
 
@@ -104,21 +104,32 @@ void Database::write_through_memory(const Changes& changes) {
   check(db_->Write(without_log(), &batch));
 }
 
-/// A finished file spares its entries the memory table and its flush.
-void Database::write_as_file(const Changes& changes) {
+/// A finished file spares its entries the memory table and its flush. Each table gets its own, since a lookup must ask
+/// every file whose range of keys covers it.
+void Database::write_as_files(const Changes& changes) {
   // Only a write waits for compactions that have fallen behind. An empty one does too.
   write_through_memory({});
   const std::string path = folder_ + "/incoming";
-  rocksdb::SstFileWriter file{{}, options_, nullptr, /*invalidate_page_cache=*/false};
-  check(file.Open(path));
+  std::optional<rocksdb::SstFileWriter> file;
+  const auto ingest = [&] {
+    if (!file) return;
+    check(file->Finish());
+    rocksdb::IngestExternalFileOptions options;
+    options.move_files = true;
+    options.write_global_seqno = false;
+    check(db_->IngestExternalFile({path}, options));
+  };
+  std::string_view table;
   changes.for_each([&](const Change& change) {
-    check(change.value ? file.Put(change.key, *change.value) : file.Delete(change.key));
+    if (const auto own = change.key.substr(0, sizeof(Address::table)); !file || own != table) {
+      ingest();
+      table = own;
+      file.emplace(rocksdb::EnvOptions{}, options_, nullptr, /*invalidate_page_cache=*/false);
+      check(file->Open(path));
+    }
+    check(change.value ? file->Put(change.key, *change.value) : file->Delete(change.key));
   });
-  check(file.Finish());
-  rocksdb::IngestExternalFileOptions options;
-  options.move_files = true;
-  options.write_global_seqno = false;
-  check(db_->IngestExternalFile({path}, options));
+  ingest();
 }
 
 void Database::get(std::span<const std::string_view> keys, std::size_t enough_bytes, Store::Found found) {

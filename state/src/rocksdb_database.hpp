@@ -20,7 +20,7 @@ public:
 
 private:
   void write_through_memory(const Changes& changes);
-  void write_as_file(const Changes& changes);
+  void write_as_files(const Changes& changes);
 
   const rocksdb::Options& options_;
   std::string folder_;

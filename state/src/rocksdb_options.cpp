@@ -144,7 +144,7 @@ rocksdb::Options scratch_database_options(std::size_t memory_bytes) {
   options.compaction_options_universal.size_ratio = 100;
   options.compaction_options_universal.min_merge_width = 4;
   // Each file that an eviction writes counts, though most cover other keys and cost a lookup nothing.
-  options.level0_file_num_compaction_trigger = 48;
+  options.level0_file_num_compaction_trigger = 24;
   options.level0_slowdown_writes_trigger = 96;
   options.level0_stop_writes_trigger = 128;
   // Windows come and go, so a file may be mostly erasures. It is compacted at once, instead of piling up.

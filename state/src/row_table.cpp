@@ -55,6 +55,79 @@ RowSpace::RowSpace(RowTable& table, std::int64_t name)
       slot_size_{table.form_->slot_size},
       has_strings_{row_.has_strings()} {}
 
+std::byte* RowSpace::probe(PackedKey key) const {
+  const auto& shard = index_.shard_of(key.tag());
+  for (std::size_t i = index_.home(shard, key.tag());; i = i + 1 == shard.capacity ? 0 : i + 1) {
+    std::byte* const slot = shard.slots + i * slot_size_;
+    if (tag_at(slot) == 0) return nullptr;
+    if ((tag_at(slot) & ~slot_flag::all) == key.tag() && key_at(slot).equals(key, key_words_)) return slot;
+  }
+}
+
+std::byte* RowSpace::operator[](PackedKey key) {
+  std::byte* slot = probe(key);
+  if (slot != nullptr && !is_erased(tag_at(slot))) tag_at(slot) |= slot_flag::recent;
+  else slot = add_or_fetch(key, slot);
+  mark_dirty(tag_at(slot));
+  if (has_strings_) table_.touch();
+  return slot + row_offset_;
+}
+
+/// Most keys are at their home or just after it, and it chooses between those without a branch. A `KeyWords` of zero
+/// stands for any number. `missed` is kept at the key that is being looked for in the store.
+template <std::size_t KeyWords>
+void RowSpace::edit_all_with(const PackedKeys& keys, std::size_t from, std::span<std::byte*> rows,
+                             std::size_t& missed) {
+  constexpr Tag ignored = slot_flag::all & ~slot_flag::live;
+  const std::size_t words = KeyWords > 0 ? KeyWords : key_words_;
+  const std::size_t slot_size = slot_size_;
+  const std::size_t row_offset = row_offset_;
+  const std::size_t count = keys.size();
+  const std::uint64_t* const all_words = keys[0].words();
+  const auto home_of = [&](Tag tag) {
+    const auto& shard = index_.shard_of(tag);
+    return shard.slots + index_.home(shard, tag) * slot_size;
+  };
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const std::size_t index = from + i;
+    if (index + prefetch_distance < count) {
+      const std::byte* const ahead = home_of(PackedKey{all_words + (index + prefetch_distance) * words}.tag());
+      prefetch_line(ahead);
+      prefetch_line(ahead + 2 * slot_size - 1);
+    }
+    const PackedKey key{all_words + index * words};
+    const Tag wanted = key.tag() | slot_flag::all;
+    std::byte* slot = home_of(key.tag());
+    slot += static_cast<std::size_t>((tag_at(slot) | ignored) != wanted) * slot_size;
+    if ((tag_at(slot) | ignored) == wanted && key_at(slot).equals(key, words)) [[likely]] {
+      tag_at(slot) |= slot_flag::recent;
+      mark_dirty(tag_at(slot));
+      rows[i] = slot + row_offset;
+    } else {
+      missed = index;
+      rows[i] = (*this)[key];
+    }
+  }
+}
+
+void RowSpace::edit_all(const PackedKeys& keys, std::size_t from, std::span<std::byte*> rows) {
+  std::size_t missed = from;
+  const auto list_upcoming = [&](SpaceBase&, Tag, UpcomingKeys::Visit visit) {
+    for (std::size_t later = missed; later < keys.size() && visit(keys[later].words(), keys[later].tag());) ++later;
+  };
+  const UpcomingKeys upcoming{table_.backing(), &table_, list_upcoming};
+  const std::size_t generation = table_.generation();
+  switch (key_words_) {
+    case 2: edit_all_with<2>(keys, from, rows, missed); break;
+    case 3: edit_all_with<3>(keys, from, rows, missed); break;
+    case 4: edit_all_with<4>(keys, from, rows, missed); break;
+    default: edit_all_with<0>(keys, from, rows, missed);
+  }
+  if (has_strings_) table_.touch(rows.size());
+  if (table_.generation() == generation) return;
+  for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = probe(keys[from + i]) + row_offset_;
+}
+
 std::byte* RowSpace::add(PackedKey key, Tag flags) {
   auto* const slot = static_cast<std::byte*>(index_.insert(key.tag()));
   std::memcpy(slot, key.words(), key_words_ * sizeof(std::uint64_t));

@@ -19,28 +19,21 @@ public:
   /// Null if the key has no row.
   const std::byte* find(PackedKey key);
   /// The key's row, for changing; it is a new one at first.
-  [[gnu::always_inline]] std::byte* operator[](PackedKey key) {
-    std::byte* slot = probe(key);
-    if (slot != nullptr && !is_erased(tag_at(slot))) [[likely]]
-      tag_at(slot) |= slot_flag::recent;
-    else slot = add_or_fetch(key, slot);
-    mark_dirty(tag_at(slot));
-    if (has_strings_) table_.touch();
-    return slot + row_offset_;
-  }
+  std::byte* operator[](PackedKey key);
   void erase(PackedKey key);
 
-  /// Calls `change(index, row)` for each key in turn. Their slots are asked for ahead, in the cache and in the store.
+  /// The same for as many keys from `from` on as `rows` has room for. Their slots are asked for ahead, in the cache and
+  /// in the store.
+  void edit_all(const PackedKeys& keys, std::size_t from, std::span<std::byte*> rows);
+
+  /// Calls `change(from, rows)` for the keys in turn, so few at a time that their rows stay in the cache.
   template <class Change>
   void update(const PackedKeys& keys, Change change) {
-    std::size_t index = 0;
-    const auto list_upcoming = [&](SpaceBase&, Tag, UpcomingKeys::Visit visit) {
-      for (std::size_t later = index; later < keys.size() && visit(keys[later].words(), keys[later].tag());) ++later;
-    };
-    const UpcomingKeys upcoming{table_.backing(), &table_, list_upcoming};
-    for (const std::size_t count = keys.size(); index < count; ++index) {
-      if (index + prefetch_distance < count) index_.prefetch(keys[index + prefetch_distance].tag());
-      change(index, (*this)[keys[index]]);
+    std::array<std::byte*, 256> room;
+    for (std::size_t from = 0; from < keys.size(); from += room.size()) {
+      const std::span rows{room.data(), std::min(room.size(), keys.size() - from)};
+      edit_all(keys, from, rows);
+      change(from, std::span<std::byte* const>{rows});
     }
   }
 
@@ -52,16 +45,9 @@ private:
   static PackedKey key_at(const void* slot) { return PackedKey{static_cast<const std::uint64_t*>(slot)}; }
 
   /// Finds an erased slot too.
-  [[gnu::always_inline]] std::byte* probe(PackedKey key) const {
-    const auto& shard = index_.shard_of(key.tag());
-    for (std::size_t i = index_.home(shard, key.tag());; i = i + 1 == shard.capacity ? 0 : i + 1) {
-      std::byte* const slot = shard.slots + i * slot_size_;
-      if (tag_at(slot) == 0) return nullptr;
-      if ((tag_at(slot) & ~slot_flag::all) == key.tag() && key_at(slot).equals(key, key_words_)) [[likely]]
-        return slot;
-    }
-  }
-
+  std::byte* probe(PackedKey key) const;
+  template <std::size_t KeyWords>
+  void edit_all_with(const PackedKeys& keys, std::size_t from, std::span<std::byte*> rows, std::size_t& missed);
   std::byte* locate(PackedKey key);
   std::byte* add_or_fetch(PackedKey key, std::byte* erased);
   std::byte* add(PackedKey key, Tag flags);

@@ -18,8 +18,7 @@ HEADER = "t,k,v\n"
 
 
 @pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def without_a_token(in_own_folder, monkeypatch):
     monkeypatch.delenv("WEIR_TOKEN", raising=False)
 
 

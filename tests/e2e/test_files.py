@@ -15,10 +15,7 @@ CLEAN = HEADER + "2024-03-04 10:00:00,Zürich,1234.5\n2024-03-04 11:00:00,東京
 CLEAN_TOTALS = {"Zürich": (2, 1236.5), "東京": (1, -7)}
 MIB = 1 << 20
 
-
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_own_folder")
 
 
 def read(content, *more, flags=FLAGS, name="in.csv", status=0):

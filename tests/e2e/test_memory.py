@@ -1,34 +1,34 @@
-"""Memory stays bounded: behind a slow sink, and with more state than the budget."""
+"""Memory stays bounded: behind a slow sink, with more state than the budget, and under a cap."""
 
 import json
 import os
 import re
 import subprocess
-import urllib.request
 from pathlib import Path
 
 import pytest
-from support import BIN, committed, wait_until
+from observing import HTTP, actors, get, metrics, wait_for_finding, wait_for_records
+from support import BIN, committed, run, wait_until
 
 MIB = 1 << 20
 # The budget in MiB, and the cap on resident memory that goes with it.
 BUDGET, CAP = (int(mib) for mib in os.environ.get("WEIR_STATE_MIB", "8,110").split(","))
 
-
-def job_metrics(address):
-    with urllib.request.urlopen(f"http://{address}/api/job") as response:
-        return json.load(response)
+pytestmark = pytest.mark.usefixtures("in_own_folder")
 
 
 def peak_memory(pid):
-    return int(re.search(r"VmHWM:\s+(\d+) kB", Path(f"/proc/{pid}/status").read_text())[1]) * 1024
+    """Zero once the process has ended."""
+    found = re.search(r"VmHWM:\s+(\d+) kB", Path(f"/proc/{pid}/status").read_text())
+    return int(found[1]) * 1024 if found else 0
 
 
 def wait_for_peak(popen):
-    """Waits for a clean exit, and returns the most memory that was resident."""
-    _, status, usage = os.wait4(popen.pid, 0)
-    assert status == 0
-    return usage.ru_maxrss * 1024
+    """Waits for a clean exit, and returns the most memory that was resident. `wait4` would count this process's too."""
+    peaks = []
+    wait_until(lambda: peaks.append(peak_memory(popen.pid)) or popen.poll() is not None, "the job ends")
+    assert popen.returncode == 0
+    return max(peaks)
 
 
 @pytest.mark.parametrize(("kind", "keys", "blocked"), [("none", 10**9, "source"), ("windows", 10**6, "window")])
@@ -40,9 +40,10 @@ def test_a_sink_that_nobody_reads_holds_everything_back(kind, keys, blocked):
             address = re.search(r"http://(\S+)", job.stderr.readline())[1]
 
             def emitted_when_blocked():
-                actors = [a for op in job_metrics(address)["operators"] if op["name"] == blocked for a in op["actors"]]
-                if actors and all(actor["activity"] == "backpressured" for actor in actors):
-                    return sum(actor["records"]["out"] for actor in actors)
+                operators = json.loads(get(address, "/api/job"))["operators"]
+                own = [actor for op in operators if op["name"] == blocked for actor in op["actors"]]
+                if own and all(actor["activity"] == "backpressured" for actor in own):
+                    return sum(actor["records"]["out"] for actor in own)
 
             assert wait_until(emitted_when_blocked, "the job is backpressured") < 250_000
             before = peak_memory(job.pid)
@@ -53,24 +54,81 @@ def test_a_sink_that_nobody_reads_holds_everything_back(kind, keys, blocked):
             job.kill()
 
 
-@pytest.mark.parametrize("kind", ["windows", "sessions", "timers"])
-def test_ten_times_the_budget_stays_right_through_kills(kind, start, tmp_path):
-    keys = BUDGET * 10 * 1024
-    job = ["--kind", kind, "--keys", keys, "--ballast", 1024, "--output", tmp_path / "out", "--http", "127.0.0.1:0"]
-    job += ["--state-memory", f"{BUDGET}MiB", "--state-dir", tmp_path / "spill"]
-    job += ["--checkpoint-dir", tmp_path / "checkpoints", "--checkpoint-interval", "200ms"]
+def peak_through_kills(start, job, records):
+    """Kills the job twice, rescales it each time, and lets it end. Returns the most memory that it had."""
+    job = [*job, "--output=out", "--state-dir=spill", "--checkpoint-dir=checkpoints", "--checkpoint-interval=200ms"]
+    peaks = []
     for parallelism, share in (2, 0.4), (3, 0.7):
         # The rate leaves time to see the job before it ends.
-        running = start("large_state", *job, "--parallelism", parallelism, "--rate", 40_000)
+        running = start(*job, *HTTP, "--parallelism", parallelism, "--rate", records // 4)
 
         def read_so_far(running=running):
-            metrics = job_metrics(running.address)
-            read = sum(a["records"]["in"] for op in metrics["operators"][:1] for a in op["actors"])
-            return read if metrics["checkpoints_completed"] else 0
+            now = metrics(running)
+            read = sum(actor["records"]["in"] for op in now["operators"][:1] for actor in op["actors"])
+            return read if now["checkpoints_completed"] else 0
 
-        wait_until(lambda share=share: read_so_far() > 2 * keys * share, "part of the input is read")
-        assert peak_memory(running.popen.pid) < CAP * MIB
+        wait_until(lambda share=share: read_so_far() > records * share, "part of the input is read")
+        peaks.append(peak_memory(running.popen.pid))
         running.kill()
-    assert wait_for_peak(start("large_state", *job, "--parallelism", 2).popen) < CAP * MIB
-    assert committed(tmp_path / "out") == sorted(f"[{key},{2 * key + keys}]" for key in range(keys))
-    assert not list((tmp_path / "spill").iterdir())
+    peaks.append(wait_for_peak(start(*job, "--parallelism", 2).popen))
+    assert not list(Path("spill").iterdir())
+    return max(peaks)
+
+
+def sums_of(keys):
+    return sorted(f"[{key},{2 * key + keys}]" for key in range(keys))
+
+
+@pytest.mark.parametrize("kind", ["windows", "sessions", "timers"])
+def test_ten_times_the_budget_stays_right_through_kills(kind, start):
+    keys = BUDGET * 10 * 1024
+    job = ["large_state", "--kind", kind, "--keys", keys, "--ballast", 1024, "--state-memory", f"{BUDGET}MiB"]
+    assert peak_through_kills(start, job, 2 * keys) < CAP * MIB
+    assert committed("out") == sums_of(keys)
+
+
+@pytest.mark.parametrize("kind", ["window-sums", "session-sums"])
+def test_sums_that_spill_without_reading_stay_right_through_kills(kind, start):
+    keys = 200_000
+    peak_through_kills(start, ["large_state", "--kind", kind, "--keys", keys, "--state-memory=1MiB"], 2 * keys)
+    assert committed("out") == sums_of(keys)
+
+
+@pytest.mark.parametrize(("kind", "copies"), [("map", 1), ("join", 2)])
+def test_one_key_may_hold_many_times_the_budget(kind, copies, start):
+    entries = 300_000
+    peak_through_kills(start, ["large_state", "--kind", kind, "--keys", entries, "--state-memory=1MiB"], entries)
+    assert committed("out") == [f"[{entries if kind == 'map' else 0},{copies * sum(range(entries))}]"]
+
+
+def test_the_cap_holds_for_keys_of_a_megabyte(start):
+    keys = [str(number).rjust(1_000_000, "k") for number in range(150)]
+    Path("in.csv").write_text("t,k\n" + "".join(f"{time},{key}\n" for time, key in enumerate(keys * 2)))
+    job = ["weir", "window", "--input=in.csv", "--time=t", "--key=k", "--window=tumbling:1d", "--threads=2"]
+    assert peak_through_kills(start, [*job, "--memory=160MiB"], 2 * len(keys)) < 160 * MIB
+    assert {row["key"]: row["count"] for row in map(json.loads, committed("out"))} == dict.fromkeys(keys, 2)
+
+
+def test_too_low_a_cap_is_refused_with_the_least_that_holds(start):
+    keys = 100_000
+    job = ["large_state", "--kind=windows", "--keys", keys, "--ballast=1024", "--output=out", "--threads=2"]
+    job += ["--checkpoint-dir=checkpoints", "--checkpoint-interval=200ms"]
+    refused = run(*job, "--memory=10MiB")
+    assert refused.returncode == 2
+    least = int(re.search(r"Pass --memory (\d+)MiB", refused.stderr)[1])
+    assert run(*job, f"--memory={least - 1}MiB").returncode == 2
+    assert wait_for_peak(start(*job, f"--memory={least}MiB").popen) < least * MIB
+    assert committed("out") == sums_of(keys)
+
+
+def test_a_job_that_is_bound_by_its_disk_says_what_memory_would_cure_it(start):
+    job = ["large_state", "--kind=updates", "--keys=300000", "--ballast=8", *HTTP]
+    slow = start(*job, "--state-memory=1MiB")
+    wait_for_records(slow, "process", 400_000)
+    finding = wait_for_finding(slow, "disk_bound", "process")
+    assert finding["summary"] in run("weir", "why", slow.address).stdout
+    slow.kill()
+
+    cured = start(*job, *re.match(r"--state-memory \w+", finding["remedy"])[0].split())
+    wait_for_records(cured, "process", 1_000_000)
+    assert [actor["disk_seconds"] for actor in actors(cured, "process") if actor["disk_seconds"]] == []

@@ -18,8 +18,7 @@ CHECKPOINTS = ("--checkpoint-dir=checkpoints", "--checkpoint-interval=20ms")
 
 
 @pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def input_folder(in_own_folder):
     Path("in").mkdir()
 
 

@@ -8,10 +8,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from support import committed, run
 
-
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_own_folder")
 
 
 def window(content, *flags, time="t", value="v", shape="tumbling:1d", status=0):

@@ -15,10 +15,7 @@ from support import BIN, PATIENCE_SECONDS, call, committed, run, wait_until
 WINDOW = ("weir", "window", "--input=in.csv", "--time=t", "--key=k")
 CHECKPOINTS = ("--checkpoint-dir=checkpoints", "--checkpoint-interval=20ms")
 
-
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_own_folder")
 
 
 def append(seconds, key="a"):

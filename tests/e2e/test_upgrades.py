@@ -15,10 +15,7 @@ CHECKPOINTS = ("--checkpoint-dir=checkpoints", "--checkpoint-interval=1h")
 DROP = "--allow-dropped-state"
 ASK = None
 
-
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_own_folder")
 
 
 def append(*rows, name="in.jsonl"):

@@ -15,10 +15,7 @@ from support import BIN, PATIENCE_SECONDS, committed, rows, run, wait_until
 SECONDS = ("--time", "t", "--time-unit", "s")
 TEN_SECONDS = (*SECONDS, "--window", "tumbling:10s")
 
-
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_own_folder")
 
 
 def window(text, *flags, status=0):

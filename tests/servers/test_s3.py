@@ -142,6 +142,16 @@ def test_a_large_file_goes_in_parts(bucket, large_query, start):
     large_query.assert_exact()
 
 
+def test_spilled_state_is_exact_through_kills(bucket, large_query, start):
+    command = large_query.saved_in(bucket.path, "--state-memory=1MiB")
+    for life, parallelism in enumerate((2, 2, 3), start=1):
+        job = start("weir", *command, "--follow", "--rate=10000", f"--parallelism={parallelism}")
+        wait_for_checkpoint(job, bucket.path, life * RECORDS // 4)
+        job.kill()
+    succeed(*command)
+    large_query.assert_exact()
+
+
 def test_a_checkpoint_is_found_beyond_the_first_page_of_a_listing(bucket, query):
     succeed(*query.saved_in(bucket.path))
     before = succeed("inspect", bucket.path, "--json")

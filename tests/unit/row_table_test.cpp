@@ -15,9 +15,12 @@ struct Latest : Instance {
 
   void put(ColumnBatch& batch) {
     keys.pack(batch.columns(), 0, batch.size());
-    table.space().update(keys, [&](std::size_t index, std::byte* row) {
-      for (std::size_t field = 0; field < schema->fields().size(); ++field)
-        table.row().assign(row, field, batch.column(field), index);
+    table.space().update(keys, [&](std::size_t index, std::span<std::byte* const> rows) {
+      for (std::byte* row : rows) {
+        for (std::size_t field = 0; field < schema->fields().size(); ++field)
+          table.row().assign(row, field, batch.column(field), index);
+        ++index;
+      }
     });
   }
 

@@ -119,7 +119,7 @@ public:
   /// Changes whenever slots may have moved because of an addition.
   std::size_t generation() const { return layout_.generation; }
   /// Counts a change that may have altered what an entry owns on the heap.
-  void touch() { ++touches_; }
+  void touch(std::size_t times = 1) { touches_ += times; }
   /// For what is known to come onto the heap or leave it, however large it is.
   void count_heap(std::size_t bytes) { heap_bytes_ += static_cast<std::int64_t>(bytes); }
   void uncount_heap(std::size_t bytes) { heap_bytes_ -= static_cast<std::int64_t>(bytes); }

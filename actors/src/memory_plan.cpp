@@ -83,6 +83,7 @@ MemoryPlan MemoryPlan::of(const Plan& plan, const Options& options, std::uint32_
   std::uint64_t state = options.state_memory;
   if (cap > 0) {
     cap = std::max(cap, memory.least_cap);
+    memory.pool.cap = cap;
     memory.pool.resident = cap - cap / margin_divisor;
     // Of what is left, batches, combiners and queues get a quarter between them, and state the rest.
     const std::uint64_t spare = memory.pool.resident - least;

@@ -62,6 +62,7 @@ void TaskState::keep_within_budget() {
   if (!account_ || stalled()) return;
   const std::size_t excess = report_memory();
   if (excess == 0) return;
+  if (!state_.spilled()) services_.stores->warn_if_not_on_disk();
   store(state_.evict(excess), /*awaited=*/true);
   report_memory();
 }
@@ -122,15 +123,19 @@ void TaskState::save(const Barrier& barrier, InstanceSnapshot snapshot) {
 }
 
 void TaskState::write_files(Save save) {
-  services_.executor.offload(self_, guarded([this, save = std::move(save)]() mutable {
-                               StateWriter::Cut cut = writer_.cut(std::move(save.request));
-                               const bool copies_files = cut.snapshot != nullptr;
-                               auto finish = [this, cut = std::move(cut), saved = std::move(save.saved)]() mutable {
-                                 send_saved(std::move(saved), writer_.finish(std::move(cut)));
-                               };
-                               if (copies_files) services_.executor.offload_transfer(self_, guarded(std::move(finish)));
-                               else finish();
-                             }));
+  const Nanos timeout = services_.clock().steady() + nanos(services_.options.checkpoint_timeout);
+  auto finish = [this, timeout, saved = std::move(save.saved)](StateWriter::Cut cut) mutable {
+    // The coordinator has given it up. Behind slow storage such snapshots would pile up, each holding its files.
+    if (cut.snapshot != nullptr && services_.clock().steady() > timeout) return;
+    send_saved(std::move(saved), writer_.finish(std::move(cut), services_.cancelled));
+  };
+  auto take_cut = [this, finish = std::move(finish), request = std::move(save.request)]() mutable {
+    StateWriter::Cut cut = writer_.cut(std::move(request));
+    if (cut.snapshot == nullptr) return finish(std::move(cut));
+    auto copy = [finish = std::move(finish), cut = std::move(cut)]() mutable { finish(std::move(cut)); };
+    services_.executor.offload_transfer(self_, guarded(std::move(copy)));
+  };
+  services_.executor.offload(self_, guarded(std::move(take_cut)));
 }
 
 void TaskState::send_saved(message::Saved saved, StateWriter::Written written) {

@@ -22,10 +22,14 @@ T parse_number(std::string_view text) {
   return number;
 }
 
-std::uint64_t parse_size(std::string text) {
-  if (const auto error = CLI::AsSizeValue{true}(text); !error.empty())
-    throw UsageError{detail::quote(text) + " is not a size. Write it like 256MiB or 2GiB."};
-  return parse_number<std::uint64_t>(text);
+std::uint64_t parse_size(const std::string& text) {
+  try {
+    std::string bytes = text;
+    CLI::AsSizeValue{true}(bytes);
+    return parse_number<std::uint64_t>(bytes);
+  } catch (const std::runtime_error&) {
+    throw UsageError{detail::quote(text) + " is not a size. Write a whole number and a unit, like 256MiB or 2GiB."};
+  }
 }
 
 LogLevel parse_level(const std::string& text) {
@@ -94,7 +98,8 @@ struct CommandLine::Parser {
     add("--memory", "SIZE", "Cap on the process's memory (default: the control group's limit)",
         [&options, state](const std::string& text) {
           options.memory = parse_size(text);
-          if (options.memory == 0) throw UsageError{"it must be more than 0. Leave the flag out for the default."};
+          if (options.memory < 1 << 20)
+            throw UsageError{detail::quote(text) + " is less than 1MiB. Is its unit missing?"};
           if (state->count() == 0 && options.state_memory == Options{}.state_memory)
             options.state_memory = std::max(options.state_memory, options.memory);
         });

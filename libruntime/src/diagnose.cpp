@@ -142,9 +142,10 @@ public:
         fmt::format("{} is bound by its disk: its state does not fit in memory.", quote(op.name)),
         fmt::format("It spent {:.0f}% of the last {:.0f} s reading and spilling state, of which {} is on disk.",
                     on_disk * 100, seconds_, size_text(stored)),
-        fmt::format("--state-memory {} would hold the state as it is now, under a --memory of {} if you set "
-                    "one. Or put --state-dir on a faster disk.",
-                    size_text(budget), size_text(std::max(2 * budget, std::uint64_t{256} << 20)))};
+        fmt::format(
+            "--state-memory {} would hold the state that it has so far. Under a cap that takes a --memory of {}. "
+            "Or put --state-dir on a faster disk.",
+            size_text(budget), size_text(budget / 2 * 3 + (std::uint64_t{128} << 20)))};
   }
 
 private:
@@ -187,11 +188,12 @@ std::optional<Finding> hot_key(const OperatorMetrics& op) {
     const double load = received(actor) / total;
     const double share = actor.hot_keys.front().share * load;
     if (share * static_cast<double>(op.actors.size()) < 1.2 || share < 0.25) continue;
-    return Finding{"hot_key", op.name,
-                   fmt::format("The key {} is hot in {}.", quote(actor.hot_keys.front().key), quote(op.name)),
-                   fmt::format("It has about {:.0f}% of the records, so instance {} of {} gets {:.0f}%.", share * 100,
-                               actor.instance, op.actors.size(), load * 100),
-                   "If that instance cannot keep up, use aggregate_in_two_stages(), or a finer key."};
+    return Finding{
+        "hot_key", op.name, fmt::format("The key {} is hot in {}.", quote(actor.hot_keys.front().key), quote(op.name)),
+        fmt::format("It has about {:.0f}% of the records, so instance {} of {} gets {:.0f}%.", share * 100,
+                    actor.instance, op.actors.size(), load * 100),
+        op.kind == "window" ? "If that instance cannot keep up, use aggregate_in_two_stages(), or a finer key."
+                            : "If that instance cannot keep up, use a finer key."};
   }
   return std::nullopt;
 }

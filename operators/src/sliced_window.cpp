@@ -179,6 +179,8 @@ bool SlicedWindow::begin_window(Millis first_open) {
 
 /// Returns how many entries it went through.
 std::size_t SlicedWindow::step(std::size_t limit) {
+  // A port has little room where records are large.
+  limit = std::min(limit, context_.ports[0].room);
   // A shard costs the same to look through however few of its entries are wanted, so take more than the limit.
   const ScanStep scan{at_.cursor, limit < 64 ? limit : limit * 4};
   switch (at_.phase) {

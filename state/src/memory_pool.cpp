@@ -6,6 +6,7 @@
 
 #include "core/src/process_memory.hpp"
 #include "slot_memory.hpp"
+#include "weir/error.hpp"
 
 namespace weir::detail {
 namespace {
@@ -86,6 +87,11 @@ void MemoryPool::watch(Nanos now) {
   std::uint64_t resident = resident_bytes();
   const bool trims = resident > limits_.resident && now >= next_trim_;
   if (trims) resident = resident_after_trimming(now);
+  if (trims && resident > limits_.cap) {
+    warn_once("the process has gone over its cap of " + size_text(limits_.cap) +
+              ". Some things cannot spill, such as what functions allocate, very large values, and very many open "
+              "windows' slices of time. Raise --memory if it lasts.");
+  }
   const bool over = resident > limits_.resident;
   if (over && !pressed_) ++excesses_;
   pressed_ = over;

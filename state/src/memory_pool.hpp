@@ -23,6 +23,8 @@ public:
     std::size_t changes = 0;
     /// What the whole process should stay under. Zero if there is no cap.
     std::uint64_t resident = 0;
+    /// A little above that.
+    std::uint64_t cap = UINT64_MAX;
   };
 
   explicit MemoryPool(Limits limits) : limits_{limits}, tables_limit_{limits.tables} {}

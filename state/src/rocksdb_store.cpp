@@ -1,3 +1,6 @@
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
 #include <atomic>
 #include <filesystem>
 #include <fstream>
@@ -18,6 +21,11 @@ public:
       : parent_{std::move(parent)}, options_{scratch_database_options(memory_bytes)} {}
 
   std::unique_ptr<Store> make_store() override;
+  void warn_if_not_on_disk() override {
+    if (struct statfs found{}; ::statfs(parent_.c_str(), &found) == 0 && found.f_type == TMPFS_MAGIC)
+      warn_once("state spills to " + printable(parent_) +
+                ", which is in memory too. Give --state-dir a folder on a disk.");
+  }
   const rocksdb::Options& options() const { return options_; }
 
   std::string make_folder() {
@@ -128,6 +136,12 @@ std::unique_ptr<Store> RocksStores::make_store() { return std::make_unique<Rocks
 }  // namespace
 
 std::unique_ptr<StoreProvider> rocksdb_stores(const std::string& parent, std::size_t memory_bytes) {
+  // Now, and not at the first spill, which may be weeks away.
+  try {
+    if (!parent.empty()) local_file_system()->make_folder(parent);
+  } catch (const Error& error) {
+    throw Error{std::string{"--state-dir: "} + error.what()};
+  }
   return std::make_unique<RocksStores>(parent.empty() ? std::filesystem::temp_directory_path().string() : parent,
                                        memory_bytes);
 }

@@ -98,7 +98,8 @@ void RowSpace::edit_all_with(const PackedKeys& keys, std::size_t from, std::span
     const PackedKey key{all_words + index * words};
     const Tag wanted = key.tag() | slot_flag::all;
     std::byte* slot = home_of(key.tag());
-    slot += static_cast<std::size_t>((tag_at(slot) | ignored) != wanted) * slot_size;
+    const Tag at_home = tag_at(slot) | ignored;
+    slot += (static_cast<std::size_t>(at_home != wanted) & static_cast<std::size_t>(at_home != ignored)) * slot_size;
     if ((tag_at(slot) | ignored) == wanted && key_at(slot).equals(key, words)) [[likely]] {
       tag_at(slot) |= slot_flag::recent;
       mark_dirty(tag_at(slot));

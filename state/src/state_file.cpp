@@ -102,9 +102,12 @@ std::vector<StateFile> write_entries(FileSystem& files, const std::string& folde
 }
 
 StateFile write_store_file(FileSystem& files, const std::string& folder, std::string name, FileReader& source,
-                           std::string name_in_store) {
+                           std::string name_in_store, FunctionRef<void()> before_each_piece) {
   const auto copy = files.create(folder + '/' + name);
-  StateFile file = read_in_pieces(source, [&](std::string_view piece) { copy->append(piece); });
+  StateFile file = read_in_pieces(source, [&](std::string_view piece) {
+    before_each_piece();
+    copy->append(piece);
+  });
   copy->finish();
   file.name = std::move(name);
   file.name_in_store = std::move(name_in_store);

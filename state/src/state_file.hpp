@@ -43,7 +43,7 @@ std::vector<StateFile> write_entries(FileSystem& files, const std::string& folde
 
 /// Copies one of a store's own files as it is.
 StateFile write_store_file(FileSystem& files, const std::string& folder, std::string name, FileReader& source,
-                           std::string name_in_store);
+                           std::string name_in_store, FunctionRef<void()> before_each_piece);
 
 // These throw an Error that names the file if it is not as listed.
 

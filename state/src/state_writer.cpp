@@ -75,14 +75,21 @@ StateWriter::Cut StateWriter::cut(Request request) {
   return cut;
 }
 
-StateWriter::Written StateWriter::finish(Cut cut) {
+StateWriter::Written StateWriter::finish(Cut cut, const std::atomic<bool>& cancelled) {
   if (!cut.snapshot) return std::move(cut.written);
+  const auto check_cancelled = [&] {
+    if (cancelled.load(std::memory_order_relaxed)) throw Error{"the job was cancelled"};
+  };
+  const auto scan = [&](VisitEntry visit) {
+    cut.snapshot->scan([&](std::string_view key, std::string_view value) {
+      check_cancelled();
+      return visit(key, value);
+    });
+  };
   try {
-    if (!folder_.empty()) copy_new_files(cut);
-    if (!cut.request.savepoint.empty()) {
-      cut.written.savepoint = write_entries(files_, cut.request.savepoint, cut.names.take(),
-                                            [&](VisitEntry visit) { cut.snapshot->scan(visit); });
-    }
+    if (!folder_.empty()) copy_new_files(cut, check_cancelled);
+    if (!cut.request.savepoint.empty())
+      cut.written.savepoint = write_entries(files_, cut.request.savepoint, cut.names.take(), scan);
   } catch (const Error& error) {
     cut.written.error = error.what();
   }
@@ -90,7 +97,7 @@ StateWriter::Written StateWriter::finish(Cut cut) {
 }
 
 /// What is copied before a failure is not lost: no garbage is collected until a checkpoint completes, which lists it.
-void StateWriter::copy_new_files(Cut& cut) {
+void StateWriter::copy_new_files(Cut& cut, FunctionRef<void()> check_cancelled) {
   const auto& wanted = cut.snapshot->files();
   std::erase_if(copied_, [&](const auto& copy) {
     const auto file = std::ranges::find(wanted, copy.first, &StoreSnapshot::File::name);
@@ -98,7 +105,8 @@ void StateWriter::copy_new_files(Cut& cut) {
   });
   for (const auto& file : wanted) {
     if (!copied_.contains(file.name)) {
-      StateFile copy = write_store_file(files_, folder_, cut.names.take(), *cut.snapshot->open(file.name), file.name);
+      StateFile copy = write_store_file(files_, folder_, cut.names.take(), *cut.snapshot->open(file.name), file.name,
+                                        check_cancelled);
       cut.written.bytes += copy.bytes;
       copied_[file.name] = std::move(copy);
     }

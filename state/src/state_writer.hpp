@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 
 #include "change_chain.hpp"
@@ -52,12 +53,12 @@ public:
 
   Cut cut(Request request);
   /// Writes the files that `cut` has left, which may take long. Cuts come here in their order.
-  Written finish(Cut cut);
+  Written finish(Cut cut, const std::atomic<bool>& cancelled);
 
 private:
   void apply(Changes& changes, FunctionRef<void()> stored);
   void erase_space(Changes::DroppedSpace dropped);
-  void copy_new_files(Cut& cut);
+  void copy_new_files(Cut& cut, FunctionRef<void()> check_cancelled);
 
   Store& store_;
   FileSystem& files_;

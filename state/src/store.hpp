@@ -59,6 +59,8 @@ class StoreProvider {
 public:
   virtual ~StoreProvider() = default;
   virtual std::unique_ptr<Store> make_store() = 0;
+  /// Called when an instance first evicts.
+  virtual void warn_if_not_on_disk() {}
 };
 
 /// A RocksDB database for each store that grows, in a private folder under `parent`, which goes with the provider.

@@ -132,3 +132,25 @@ def test_a_job_that_is_bound_by_its_disk_says_what_memory_would_cure_it(start):
     cured = start(*job, *re.match(r"--state-memory \w+", finding["remedy"])[0].split())
     wait_for_records(cured, "process", 1_000_000)
     assert [actor["disk_seconds"] for actor in actors(cured, "process") if actor["disk_seconds"]] == []
+
+
+@pytest.mark.parametrize(
+    ("flag", "words"),
+    [
+        ("--memory=1.5GiB", '--memory: "1.5GiB" is not a size'),
+        ("--memory=lots", '--memory: "lots" is not a size'),
+        ("--memory=256", "Is its unit missing?"),
+        ("--state-dir=a-file", "--state-dir: a-file: cannot create the folder"),
+    ],
+)
+def test_a_wrong_flag_is_refused_at_the_start(flag, words):
+    Path("a-file").touch()
+    done = run("large_state", "--kind=windows", "--keys=1", flag)
+    assert (done.returncode != 0, done.stdout) == (True, "")
+    assert words in done.stderr
+
+
+def test_what_cannot_spill_is_warned_of_when_it_breaks_the_cap():
+    done = run("large_state", "--kind=timers", "--keys=3", "--ballast=100000000", "--memory=100MiB", "--threads=2")
+    assert done.returncode == 0, done.stderr
+    assert "gone over its cap of 100MiB" in done.stderr

@@ -99,7 +99,7 @@ struct Instance {
 
   InstanceSnapshot snapshot() {
     write_back();
-    auto written = writer.finish(writer.cut({}));
+    auto written = writer.finish(writer.cut({}), /*cancelled=*/false);
     REQUIRE(written.error.empty());
     written_bytes += written.bytes;
     InstanceSnapshot snapshot{.files = std::move(written.checkpoint)};

@@ -206,4 +206,14 @@ TEST_CASE("damage to any of a store's files is named") {
   }
 }
 
+TEST_CASE("a cancelled job does not wait for its files to be copied") {
+  Disk disk;
+  Texts instance{disk};
+  instance.texts[ref(Int{1})] = "text";
+  instance.evict();
+  const auto written = instance.writer.finish(instance.writer.cut({}), /*cancelled=*/true);
+  CHECK(written.error == "the job was cancelled");
+  CHECK(written.bytes == 0);
+}
+
 }  // namespace store_test

@@ -65,6 +65,21 @@ TEST_CASE("a session ends at its maximum length") {
   });
 }
 
+TEST_CASE("a key may be a bool") {
+  for_each_mode([](weir::Harness& harness) {
+    const auto input = harness.input<Int>();
+    const auto by_sign = input.key_by([](Int number) { return number > 0; });
+    const auto sessions = harness.output(by_sign.window(weir::session(4ms)).aggregate(weir::count()));
+    const auto windows = harness.output(by_sign.window(weir::tumbling(4ms)).aggregate(weir::count()));
+    for (const Int number : {1, 2, -3}) input.push(number);
+    harness.finish();
+    for (const auto& results : {sessions.take(), windows.take()}) {
+      REQUIRE(results.size() == 2);
+      for (const auto& result : results) CHECK(result.value == (result.key ? 2 : 1));
+    }
+  });
+}
+
 TEST_CASE("pitfall 6: calendar windows follow the zone's days and months") {
   for_each_mode([](weir::Harness& harness) {
     const auto time = [](const std::string& text) { return weir::from_json<weir::Timestamp>('"' + text + '"'); };

@@ -20,7 +20,7 @@ public:
 
   [[gnu::always_inline]] std::uint32_t number_of(const K& key) {
     const Number slot = slots_[home(key)];
-    if (slot != empty && same_key(keys_[slot], key)) [[likely]]
+    if (slot != empty && same_key<K>(keys_[slot], key)) [[likely]]
       return slot;
     return probe(key);
   }
@@ -53,7 +53,7 @@ private:
 
   Number& slot_for(const K& key) {
     std::size_t index = home(key);
-    while (slots_[index] != empty && !same_key(keys_[slots_[index]], key)) index = (index + 1) & (slots_.size() - 1);
+    while (slots_[index] != empty && !same_key<K>(keys_[slots_[index]], key)) index = (index + 1) & (slots_.size() - 1);
     return slots_[index];
   }
 

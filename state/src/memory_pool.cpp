@@ -16,6 +16,7 @@ constexpr Nanos time_between_trims = 20 * nanos_per_milli;
 /// Much at once makes few files in the store, but holds the task up for longer.
 constexpr std::size_t least_evicted = 512 << 10;
 constexpr std::size_t most_evicted = 16 << 20;
+constexpr std::size_t spare_entries = 64;
 
 }  // namespace
 
@@ -84,24 +85,26 @@ std::uint64_t MemoryPool::resident_after_trimming(Nanos now) {
 void MemoryPool::watch(Nanos now) {
   Nanos due = next_look_.load(std::memory_order_relaxed);
   if (limits_.resident == 0 || now < due || !next_look_.compare_exchange_strong(due, now + time_between_looks)) return;
+  const std::uint64_t target =
+      limits_.resident - std::min<std::uint64_t>(limits_.resident / 3, spare_entries * entry_bytes_);
   std::uint64_t resident = resident_bytes();
-  const bool trims = resident > limits_.resident && now >= next_trim_;
+  const bool trims = resident > target && now >= next_trim_;
   if (trims) resident = resident_after_trimming(now);
   if (trims && resident > limits_.cap) {
     warn_once("the process has gone over its cap of " + size_text(limits_.cap) +
               ". Some things cannot spill, such as what functions allocate, very large values, and very many open "
               "windows' slices of time. Raise --memory if it lasts.");
   }
-  const bool over = resident > limits_.resident;
+  const bool over = resident > target;
   if (over && !pressed_) ++excesses_;
   pressed_ = over;
 
   const std::size_t used = used_;
   if (!over) {
-    const std::size_t affordable = std::min<std::uint64_t>(used + (limits_.resident - resident) / 2, limits_.tables);
+    const std::size_t affordable = std::min<std::uint64_t>(used + (target - resident) / 2, limits_.tables);
     tables_limit_ = std::max<std::size_t>(tables_limit_, affordable);
   } else if (trims) {
-    const std::size_t affordable = used - std::min<std::uint64_t>(used, resident - limits_.resident);
+    const std::size_t affordable = used - std::min<std::uint64_t>(used, resident - target);
     tables_limit_ = std::clamp<std::size_t>(affordable, limits_.tables / 8, tables_limit_);
     wake_those_above_their_share();
   }

@@ -29,6 +29,11 @@ public:
 
   explicit MemoryPool(Limits limits) : limits_{limits}, tables_limit_{limits.tables} {}
 
+  /// Large entries need more room to spare, as a compaction holds one or two from each of its files.
+  void note_entry_size(std::size_t bytes) {
+    if (bytes > entry_bytes_.load(std::memory_order_relaxed)) entry_bytes_ = bytes;
+  }
+
   /// One instance's use of the pool. For its task's thread.
   class Account {
   public:
@@ -69,6 +74,7 @@ private:
 
   const Limits limits_;
   std::atomic<std::size_t> tables_limit_;
+  std::atomic<std::size_t> entry_bytes_{0};
   std::atomic<std::size_t> used_{0};
   std::atomic<std::size_t> account_count_{0};
   std::mutex accounts_mutex_;

@@ -63,13 +63,18 @@ std::optional<std::string_view> ReadAhead::get(StateBacking& backing, std::strin
   answers.values.clear();
   answers.list = {{tag, {0, wanted.size()}}};
   others([&](Tag other, FunctionRef<void(std::string&)> write) {
-    if (answers.list.size() == most_keys_read_ahead || answers.addresses.size() >= most_bytes_read_ahead) return false;
+    if (answers.list.size() >= std::min(keys_that_fit_, most_keys_read_ahead) ||
+        answers.addresses.size() >= most_bytes_read_ahead)
+      return false;
     const std::size_t start = answers.addresses.size();
     write(answers.addresses);
     answers.list.push_back({other, {start, answers.addresses.size() - start}});
     return true;
   });
   answers.read(backing, wanted);
+  // Which are forgotten is a matter of their hashes, so asking for too many would miss again within a few records.
+  const std::size_t bytes_each = answers.values.size() / answers.list.size() + 1;
+  keys_that_fit_ = most_bytes_read_ahead / 4 * 3 / bytes_each;
   return value_of(answers, *answers.find(wanted, tag));
 }
 

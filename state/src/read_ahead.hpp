@@ -46,6 +46,8 @@ private:
   /// Several, because an operator takes turns between its channels' batches and its timers.
   std::array<Answers, 4> recent_;
   std::size_t newest_ = 0;
+  /// By the size of the last values read.
+  std::size_t keys_that_fit_ = SIZE_MAX;
 };
 
 }  // namespace weir::detail

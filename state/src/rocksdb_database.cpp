@@ -109,6 +109,8 @@ void Database::write_through_memory(const Changes& changes) {
 void Database::write_as_files(const Changes& changes) {
   // Only a write waits for compactions that have fallen behind. An empty one does too.
   write_through_memory({});
+  // RocksDB 7.8 orders files by their sequence numbers, and fails if a flushed file's lie around an ingested one's.
+  check(db_->Flush({}));
   const std::string path = folder_ + "/incoming";
   std::optional<rocksdb::SstFileWriter> file;
   const auto ingest = [&] {

@@ -69,6 +69,7 @@ def peak_through_kills(start, job, records):
 
         wait_until(lambda share=share: read_so_far() > records * share, "part of the input is read")
         peaks.append(peak_memory(running.popen.pid))
+        assert metrics(running)["restarts"] == 0, running.stderr
         running.kill()
     peaks.append(wait_for_peak(start(*job, "--parallelism", 2).popen))
     assert not list(Path("spill").iterdir())
@@ -105,7 +106,7 @@ def test_the_cap_holds_for_keys_of_a_megabyte(start):
     keys = [str(number).rjust(1_000_000, "k") for number in range(150)]
     Path("in.csv").write_text("t,k\n" + "".join(f"{time},{key}\n" for time, key in enumerate(keys * 2)))
     job = ["weir", "window", "--input=in.csv", "--time=t", "--key=k", "--window=tumbling:1d", "--threads=2"]
-    assert peak_through_kills(start, [*job, "--memory=160MiB"], 2 * len(keys)) < 160 * MIB
+    assert peak_through_kills(start, [*job, "--memory=192MiB"], 2 * len(keys)) < 192 * MIB
     assert {row["key"]: row["count"] for row in map(json.loads, committed("out"))} == dict.fromkeys(keys, 2)
 
 

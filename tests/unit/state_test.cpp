@@ -294,6 +294,22 @@ TEST_CASE("the misses among upcoming keys are read in one go, whether the store 
   CHECK(instance.store.keys_read == 500);
 }
 
+TEST_CASE("reading ahead does not read the same large values again and again") {
+  Disk disk;
+  Texts instance{disk};
+  auto& space = instance.table.space();
+  constexpr Int keys = 20'000;
+  for (Int key = 0; key < keys; ++key) space[ref(key)].assign(1000, 'x');
+  instance.evict();
+  Int next = 0;
+  const auto list = [&](SpaceBase&, Tag, UpcomingKeys::Visit visit) {
+    for (Int key = next; key < keys && visit(&key, ref(key).tag);) ++key;
+  };
+  const UpcomingKeys upcoming{instance.state.backing(), key_type_of<Int>, list};
+  for (; next < keys; ++next) REQUIRE(space.find(ref(next)) != nullptr);
+  CHECK(instance.store.keys_read < keys + keys / 4);
+}
+
 TEST_CASE("large values of new keys are counted as they come") {
   Disk disk;
   Texts instance{disk};

@@ -216,4 +216,19 @@ TEST_CASE("a cancelled job does not wait for its files to be copied") {
   CHECK(written.bytes == 0);
 }
 
+TEST_CASE("small writes to one table and whole files of another may take turns through compactions") {
+  const TemporaryFolder folder;
+  const auto stores = rocksdb_stores(folder.path, mebibyte);
+  const auto store = stores->make_store();
+  constexpr int rounds = 300;
+  for (int round = 1; round <= rounds; ++round) {
+    write(*store, {{"small", std::to_string(round)}});
+    write(*store, {{"large", std::to_string(round) + std::string(300'000, ' ')}});
+    if (round % 40 == 0) store->snapshot();
+  }
+  const Entries entries = scan(*store);
+  REQUIRE(entries.size() == 2);
+  for (const auto& [key, value] : entries) CHECK(std::stoi(value) == rounds);
+}
+
 }  // namespace store_test

@@ -49,6 +49,7 @@ public:
   const std::vector<DroppedSpace>& drops() const { return drops_; }
   /// The memory that they take, with what sorting adds.
   std::size_t bytes() const { return bytes_; }
+  std::size_t mean_bytes() const { return count_ > 0 ? bytes_ / count_ : 0; }
   std::size_t longest_key() const { return longest_key_; }
 
   /// Keeps the last change to each key. Nothing is added afterwards.

@@ -75,11 +75,14 @@ public:
       wheel_.visit_next([&](const Entry& entry) { return visit(&entry.key, entry.tag & ~slot_flag::all); });
     };
     const UpcomingKeys upcoming{context_.backing, key_type_of<K>, list_upcoming};
-    for (; due(until); --limit) {
-      if (limit == 0 || !go_on()) return false;
+    // A long key is copied into the changes and the output, and the task can make room only between steps.
+    constexpr std::size_t most_key_bytes = 1 << 20;
+    for (std::size_t key_bytes = 0; due(until); --limit) {
+      if (limit == 0 || key_bytes > most_key_bytes || !go_on()) return false;
       const Entry entry = wheel_.pop();
       if (const Entry* later = wheel_.ahead(prefetch_distance)) prefetch(later->tag & ~slot_flag::all);
       heap_bytes_ -= heap_bytes(entry.key);
+      key_bytes += heap_bytes(entry.key);
       if ((entry.tag & slot_flag::stored) != 0) changes().erase(context_.id, entry.time, entry.key);
       wake(entry.time, KeyRef<K>{entry.key, entry.tag & ~slot_flag::all});
     }

@@ -17,8 +17,17 @@ constexpr Nanos time_between_trims = 20 * nanos_per_milli;
 constexpr std::size_t least_evicted = 512 << 10;
 constexpr std::size_t most_evicted = 16 << 20;
 constexpr std::size_t spare_entries = 64;
+/// Above it the margin has room for what the allocator keeps.
+constexpr std::uint64_t tight_cap = 1 << 30;
 
 }  // namespace
+
+MemoryPool::MemoryPool(Limits limits) : limits_{limits}, tables_limit_{limits.tables} {
+  if (limits.resident == 0 || limits.resident > tight_cap) return;
+  // Else each thread's arena keeps the large blocks that it has freed, until the next trim.
+  ::mallopt(M_MMAP_THRESHOLD, 512 << 10);
+  ::mallopt(M_TRIM_THRESHOLD, 2 << 20);
+}
 
 MemoryPool::Account::Account(MemoryPool& pool, std::function<void()> wake) : pool_{pool}, wake_{std::move(wake)} {
   const std::lock_guard lock{pool_.accounts_mutex_};

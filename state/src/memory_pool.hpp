@@ -27,7 +27,7 @@ public:
     std::uint64_t cap = UINT64_MAX;
   };
 
-  explicit MemoryPool(Limits limits) : limits_{limits}, tables_limit_{limits.tables} {}
+  explicit MemoryPool(Limits limits);
 
   /// Large entries need more room to spare, as a compaction holds one or two from each of its files.
   void note_entry_size(std::size_t bytes) {

@@ -75,20 +75,20 @@ private:
 
 }  // namespace
 
-Database::Database(const rocksdb::Options& options, std::string folder)
+RocksDatabase::RocksDatabase(const rocksdb::Options& options, std::string folder)
     : options_{options}, folder_{std::move(folder)} {
   rocksdb::DB* db = nullptr;
   check(rocksdb::DB::Open(options, folder_, &db));
   db_.reset(db);
 }
 
-void Database::write(const Changes& changes) {
+void RocksDatabase::write(const Changes& changes) {
   // Long keys are stored in another order than theirs, and a file is written in order.
   if (changes.bytes() >= worth_a_file_bytes && changes.longest_key() <= longest_stored_key) write_as_files(changes);
   else write_through_memory(changes);
 }
 
-void Database::write_through_memory(const Changes& changes) {
+void RocksDatabase::write_through_memory(const Changes& changes) {
   rocksdb::WriteBatch batch;
   std::string key;
   changes.for_each([&](const Change& change) {
@@ -106,7 +106,7 @@ void Database::write_through_memory(const Changes& changes) {
 
 /// A finished file spares its entries the memory table and its flush. Each table gets its own, since a lookup must ask
 /// every file whose range of keys covers it.
-void Database::write_as_files(const Changes& changes) {
+void RocksDatabase::write_as_files(const Changes& changes) {
   // Only a write waits for compactions that have fallen behind. An empty one does too.
   write_through_memory({});
   // RocksDB 7.8 orders files by their sequence numbers, and fails if a flushed file's lie around an ingested one's.
@@ -134,7 +134,7 @@ void Database::write_as_files(const Changes& changes) {
   ingest();
 }
 
-void Database::get(std::span<const std::string_view> keys, std::size_t enough_bytes, Store::Found found) {
+void RocksDatabase::get(std::span<const std::string_view> keys, std::size_t enough_bytes, Store::Found found) {
   // What RocksDB itself looks up at a time. It starts with fewer, as the values may be large.
   constexpr std::size_t largest_group = 32;
   std::array<std::string, largest_group> shortened;
@@ -165,11 +165,11 @@ void Database::get(std::span<const std::string_view> keys, std::size_t enough_by
   }
 }
 
-void Database::scan(std::string_view from, std::string_view to, VisitEntry visit) {
+void RocksDatabase::scan(std::string_view from, std::string_view to, VisitEntry visit) {
   scan_database(*db_, nullptr, from, to, visit);
 }
 
-std::uint64_t Database::disk_bytes(std::string_view from, std::string_view to) {
+std::uint64_t RocksDatabase::disk_bytes(std::string_view from, std::string_view to) {
   std::uint64_t bytes = 0;
   const std::string above_all(longest_stored_key, '\xff');
   const rocksdb::Range range{from, to.empty() ? above_all : to};
@@ -177,7 +177,7 @@ std::uint64_t Database::disk_bytes(std::string_view from, std::string_view to) {
   return bytes;
 }
 
-std::unique_ptr<StoreSnapshot> Database::snapshot() {
+std::unique_ptr<StoreSnapshot> RocksDatabase::snapshot() {
   return std::make_unique<DatabaseSnapshot>(*db_, folder_ + "/snapshot-" + std::to_string(++snapshots_));
 }
 

@@ -7,10 +7,10 @@
 namespace weir::detail {
 
 /// One open RocksDB database, with the calls of a Store. Failures throw TransientError.
-class Database {
+class RocksDatabase {
 public:
   /// Opens what is in `folder`, which may be nothing.
-  Database(const rocksdb::Options& options, std::string folder);
+  RocksDatabase(const rocksdb::Options& options, std::string folder);
 
   void write(const Changes& changes);
   void get(std::span<const std::string_view> keys, std::size_t enough_bytes, Store::Found found);

@@ -127,7 +127,7 @@ private:
   std::string folder_;
   std::mutex map_mutex_;
   EntryMap map_;
-  std::optional<Database> database_;
+  std::optional<RocksDatabase> database_;
   std::atomic<bool> opened_{false};
 };
 

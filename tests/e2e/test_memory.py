@@ -73,6 +73,7 @@ def peak_through_kills(start, job, records):
         running.kill()
     peaks.append(wait_for_peak(start(*job, "--parallelism", 2).popen))
     assert not list(Path("spill").iterdir())
+    print("peaks in MiB:", [peak // MIB for peak in peaks])
     return max(peaks)
 
 

@@ -19,6 +19,7 @@ constexpr std::size_t most_evicted = 16 << 20;
 constexpr std::size_t spare_entries = 64;
 /// Above it the margin has room for what the allocator keeps.
 constexpr std::uint64_t tight_cap = 1 << 30;
+constexpr std::uint64_t burst_divisor = 12;
 
 }  // namespace
 
@@ -94,8 +95,10 @@ std::uint64_t MemoryPool::resident_after_trimming(Nanos now) {
 void MemoryPool::watch(Nanos now) {
   Nanos due = next_look_.load(std::memory_order_relaxed);
   if (limits_.resident == 0 || now < due || !next_look_.compare_exchange_strong(due, now + time_between_looks)) return;
-  const std::uint64_t target =
-      limits_.resident - std::min<std::uint64_t>(limits_.resident / 3, spare_entries * entry_bytes_);
+  // A compaction or a burst of firing takes as much under a tight cap as under a wide one, so it needs more margin.
+  const std::uint64_t for_bursts = limits_.resident <= tight_cap ? limits_.resident / burst_divisor : 0;
+  const std::uint64_t for_entries = std::min<std::uint64_t>(limits_.resident / 3, spare_entries * entry_bytes_);
+  const std::uint64_t target = limits_.resident - for_bursts - for_entries;
   std::uint64_t resident = resident_bytes();
   const bool trims = resident > target && now >= next_trim_;
   if (trims) resident = resident_after_trimming(now);

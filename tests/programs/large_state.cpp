@@ -92,7 +92,7 @@ weir::Stream<Row> compose(weir::Job& job, const std::string& kind, std::uint64_t
   // Each key comes twice, far apart, but for the kinds with one key. Updates go on until the job is stopped.
   const std::uint64_t count = kind == "updates" ? keys * 1000 : kind == "map" || kind == "join" ? keys : keys * 2;
   const auto row_at = [keys](std::uint64_t i) { return Row{i % keys, i}; };
-  const auto rows = job.read(weir::generate(count, row_at), weir::event_time(&Row::second).disorder(24h));
+  auto rows = job.read(weir::generate(count, row_at), weir::event_time(&Row::second).disorder(24h));
   if (kind == "windows") return totals(rows, weir::tumbling(24h), HeavySum{ballast});
   if (kind == "sessions") return totals(rows, weir::session(24h), HeavySum{ballast});
   if (kind == "window-sums") return totals(rows, weir::tumbling(24h), weir::sum(&Row::second));

@@ -46,6 +46,7 @@ template <class T, class KeyFn>
 Partitioner tag_by(KeyFn key_of) {
   Partitioner partitioner;
   partitioner.tag = [key_of](Batch& batch) {
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): a local copy can stay in a register.
     const KeyFn key = key_of;
     const T* const values = values_of<T>(batch);
     Tag* const tags = batch.tags();
@@ -65,6 +66,7 @@ Partitioner partition_by(KeyFn key_of) {
   Partitioner partitioner = tag_by<T>(key_of);
   partitioner.scatter = [key_of](Batch& batch, std::size_t from, std::size_t to, Millis watermark, Lanes& target,
                                  bool move) {
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): a local copy can stay in a register.
     const KeyFn key = key_of;
     T* const values = values_of<T>(batch);
     const Millis* const times = batch.times();

@@ -32,6 +32,7 @@ add_subdirectory(actors)
 add_subdirectory(cluster)
 add_subdirectory(libruntime)
 add_subdirectory(testing)
+add_subdirectory(query)
 
 # What a job links. The libraries are static, so the harness costs only those who use it.
 add_library(weir_weir INTERFACE)

@@ -10,6 +10,11 @@ weir_internals(weir_tests)
 target_link_libraries(weir_tests PRIVATE ZLIB::ZLIB)
 set_target_properties(weir_conformance weir_tests PROPERTIES UNITY_BUILD ON)
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+if(TARGET weir_query)
+  target_sources(weir_tests PRIVATE query/planner_test.cpp)
+  set_source_files_properties(query/planner_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  target_link_libraries(weir_tests PRIVATE weir_query)
+endif()
 
 # Jobs that the end-to-end tests run.
 option(WEIR_UNIT_TESTS_ONLY "Build weir_tests without those jobs" OFF)

@@ -17,6 +17,7 @@ LAYERS = [
     "cluster",
     "libruntime",
     "testing",
+    "query",
     "cli",
 ]
 FOLDERS = [folder for layer in LAYERS for folder in (CONNECTORS if layer == "connectors" else [layer])]

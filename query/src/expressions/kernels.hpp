@@ -1,0 +1,72 @@
+#pragma once
+
+#include <algorithm>
+#include <boost/callable_traits/args.hpp>
+#include <boost/callable_traits/return_type.hpp>
+
+#include "expression.hpp"
+
+// Makes a kernel of a function for one row.
+namespace weir::detail::query {
+
+template <class T>
+[[gnu::always_inline]] inline T read_as(const Values& values, std::size_t row) {
+  if constexpr (std::same_as<T, std::string_view>) return values.column->text(values.at(row));
+  else if constexpr (std::same_as<T, bool>) return values.column->boolean(values.at(row));
+  else return values.column->values<T>()[values.at(row)];
+}
+
+template <class T>
+[[gnu::always_inline]] inline void append_result(Column& out, const T& result) {
+  if constexpr (requires { result.has_value(); }) {
+    if (result) append_result(out, *result);
+    else out.append_null();
+  } else if constexpr (std::convertible_to<T, std::string_view>) {
+    out.append_text(result);
+  } else if constexpr (std::same_as<T, bool>) {
+    out.append_boolean(result);
+  } else if constexpr (std::same_as<T, Value>) {
+    append_value(out, result);
+  } else if constexpr (std::ranges::range<T>) {
+    for (const auto& item : result) append_result(out.child(0), item);
+    out.finish_list();
+  } else {
+    out.append(result);
+  }
+}
+
+/// Appends `compute(row)` for each row, or NULL where an argument is.
+template <class Compute>
+[[gnu::always_inline]] inline void for_rows_without_nulls(KernelCall& call, Compute compute) {
+  const auto may_be_null = [](const Values& values) { return values.column->may_have_nulls(); };
+  const bool checked = std::ranges::any_of(call.arguments, may_be_null);
+  for (std::size_t row = 0; row < call.rows; ++row) {
+    const auto is_null = [row](const Values& values) { return values.is_null(row); };
+    if (checked && std::ranges::any_of(call.arguments, is_null)) call.out.append_null();
+    else append_result(call.out, compute(row));
+  }
+}
+
+template <class Function, class... Arguments, std::size_t... Index>
+Kernel kernel_with(Function function, const std::tuple<Arguments...>* /*types*/, std::index_sequence<Index...>) {
+  return [function = std::move(function)](KernelCall& call) mutable {
+    for_rows_without_nulls(call, [&]([[maybe_unused]] std::size_t row) {
+      return function(read_as<Arguments>(call.arguments[Index], row)...);
+    });
+  };
+}
+
+/// The function's parameters are what its arguments' columns hold. An optional result may be NULL.
+template <class Function>
+Kernel typed_kernel(Function function) {
+  using Parameters = boost::callable_traits::args_t<Function>;
+  return kernel_with(std::move(function), static_cast<const Parameters*>(nullptr),
+                     std::make_index_sequence<std::tuple_size_v<Parameters>>{});
+}
+
+/// For arguments of any type.
+using ValueFunction = std::function<Value(const Value::List& arguments)>;
+enum class OnNull : std::uint8_t { give_null, call };
+Kernel value_kernel(ValueFunction function, OnNull on_null = OnNull::give_null);
+
+}  // namespace weir::detail::query

@@ -101,7 +101,7 @@ def test_prometheus_scrapes_a_job(start, tmp_path):
 
 def test_everything_answers_while_the_job_is_backpressured(start, tmp_path):
     job = start_held(start, tmp_path / "hold")
-    assert get(job.address, "/healthz") == "running\n"
+    wait_until(lambda: get(job.address, "/healthz") == "running\n", "the job runs")
     assert "<title>Weir</title>" in get(job.address, "/")
     assert json.loads(get(job.address, "/api/why")).keys() == {"findings", "outlook"}
     spent = r'^weir_credits_in_use{.*operator="before",.*direction="out"} 4$'

@@ -5,6 +5,7 @@
 /// Each takes the arguments from its own name on, and returns the exit status.
 namespace cli {
 
+int sql(int argc, const char* const* argv);
 int window(int argc, const char* const* argv);
 int top(int argc, const char* const* argv);
 int why(int argc, const char* const* argv);

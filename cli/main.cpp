@@ -15,6 +15,9 @@ struct Command {
 };
 
 constexpr std::array commands{
+#ifdef WEIR_WITH_QUERY
+    Command{"sql", "Run Flink SQL, as a script or in a shell", cli::sql},
+#endif
     Command{"window", "Count and sum records in windows of event time", cli::window},
     Command{"top", "Show a running job's actors", cli::top},
     Command{"why", "Say why a running job behaves as it does", cli::why},

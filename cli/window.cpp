@@ -95,7 +95,9 @@ std::vector<weir::SourceStream<Row>> read_inputs(weir::Job& job, const Flags& fl
   }
   for (const auto& topic : topics) {
     const auto name = sources.empty() ? "input" : "input " + std::to_string(sources.size() + 1);
-    sources.push_back(read_topic(job, topic, flags.topics, format_of(flags), time, flags.until_end).name(name));
+    const auto source =
+        topic_source(topic, flags.topics, weir::detail::record_type<Row>(), format_of(flags), flags.until_end);
+    sources.push_back(job.read(weir::detail::BuiltInSourceOf<Row>{source}, time).name(name));
   }
   return sources;
 }
@@ -206,10 +208,8 @@ int window(int argc, const char* const* argv) {
       .option("--late-output", &flags.late_output, "A folder or topic for late records")
       .option("--bad-output", &flags.bad_output,
               "A folder for bad rows and refused results, which otherwise fail the job")
-      .option("--kafka-start", &flags.topics.start, "earliest, latest, committed or a time (earliest)")
-      .option("--kafka-group", &flags.topics.group, "The consumer group that is told the job's offsets")
-      .option("--kafka-setting", &flags.topics.settings, "A librdkafka setting, as NAME=VALUE. May repeat")
       .option("--kafka-at-least-once", &flags.topics.at_least_once, "Write to topics at once, not at checkpoints");
+  flags.topics.add_reading_flags_to(command_line);
   flags.spelling.add_to(command_line);
   return command_line.run(argc, argv, [&](const weir::Options& options) { return job_of(flags, options); });
 }

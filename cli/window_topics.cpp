@@ -6,6 +6,30 @@
 
 namespace cli {
 
+void TopicFlags::add_reading_flags_to(weir::CommandLine& command_line) {
+  command_line.option("--kafka-start", &start, "earliest, latest, committed or a time (earliest)")
+      .option("--kafka-group", &group, "The consumer group that is told the job's offsets")
+      .option("--kafka-setting", &settings, "A librdkafka setting, as NAME=VALUE. May repeat");
+}
+
+std::string first_messages(const std::string& address, const TopicFlags& flags) {
+  constexpr std::size_t enough_bytes = 1 << 20;
+  std::string lines;
+  std::atomic<bool> has_enough = false;
+  weir::Job job{"sample"};
+  const auto source = topic_source(address, {.settings = flags.settings}, weir::detail::record_type<std::string>(), {},
+                                   /*until_end=*/true);
+  job.read(weir::detail::BuiltInSourceOf<std::string>{source}).for_each([&](std::string message) {
+    std::ranges::replace(message, '\n', ' ');
+    if (!has_enough) lines += message + '\n';
+    has_enough = lines.size() >= enough_bytes;
+  });
+  const auto running = weir::start(job, {.parallelism = 1});
+  while (!has_enough && !running.wait_for(weir::Duration{10})) {
+  }
+  return lines;
+}
+
 KeyedLine with_its_key(const weir::Json& result) {
   constexpr std::string_view opening = R"({"key":")";
   const std::string_view line = result.text;
@@ -45,14 +69,15 @@ std::variant<weir::KafkaStart, weir::Timestamp> start_of(const std::string& text
 
 }  // namespace
 
-weir::SourceStream<Row> read_topic(weir::Job& job, const std::string& address, const TopicFlags& flags,
-                                   const weir::TextFormat& format, const RowTime& time, bool until_end) {
-  return job.read(weir::kafka_source<Row>(address, {.start = start_of(flags.start),
-                                                    .until_end = until_end,
-                                                    .group = flags.group,
-                                                    .format = format,
-                                                    .settings = settings_of(flags)}),
-                  time);
+weir::detail::BuiltInSource topic_source(const std::string& address, const TopicFlags& flags,
+                                         const weir::detail::RecordType& type, const weir::TextFormat& format,
+                                         bool until_end) {
+  const weir::KafkaSourceOptions options{.start = start_of(flags.start),
+                                         .until_end = until_end,
+                                         .group = flags.group,
+                                         .format = format,
+                                         .settings = settings_of(flags)};
+  return weir::detail::make_kafka_source(address, options, {type});
 }
 
 TopicOutput write_topic(const weir::Stream<KeyedLine>& lines, const std::string& address, const TopicFlags& flags,
@@ -66,8 +91,8 @@ TopicOutput write_topic(const weir::Stream<KeyedLine>& lines, const std::string&
 
 constexpr auto without_kafka = "this weir was built without Kafka. Install librdkafka and build it again.";
 
-weir::SourceStream<Row> read_topic(weir::Job&, const std::string&, const TopicFlags&, const weir::TextFormat&,
-                                   const RowTime&, bool) {
+weir::detail::BuiltInSource topic_source(const std::string&, const TopicFlags&, const weir::detail::RecordType&,
+                                         const weir::TextFormat&, bool) {
   throw weir::UsageError{without_kafka};
 }
 

@@ -4,20 +4,26 @@
 
 namespace cli {
 
-/// The flags that hold for every topic that `weir window` reads or writes.
+/// The flags that hold for every topic that a command reads or writes.
 struct TopicFlags {
   std::vector<std::string> settings;
   std::string start = "earliest";
   std::string group;
   bool at_least_once = false;
+
+  /// This object outlives the command line's run.
+  void add_reading_flags_to(weir::CommandLine& command_line);
 };
 
 inline bool is_topic(std::string_view address) { return address.starts_with("kafka://"); }
 
-using RowTime = decltype(weir::event_time(&Row::time));
+weir::detail::BuiltInSource topic_source(const std::string& address, const TopicFlags& flags,
+                                         const weir::detail::RecordType& type, const weir::TextFormat& format,
+                                         bool until_end);
+/// Some of a topic's first messages, a line each.
+std::string first_messages(const std::string& address, const TopicFlags& flags);
 
-weir::SourceStream<Row> read_topic(weir::Job& job, const std::string& address, const TopicFlags& flags,
-                                   const weir::TextFormat& format, const RowTime& time, bool until_end);
+using RowTime = decltype(weir::event_time(&Row::time));
 
 /// A line, and the key of the message that carries it.
 struct KeyedLine {

@@ -36,6 +36,8 @@ struct Vertex {
   std::vector<std::string> owner;
   /// What may change on a restore, but must be the same on every node.
   std::string settings;
+  /// What the page shows in place of the signature.
+  std::string caption;
   /// For sliding windows: how long before a record's last window its first can end.
   Duration window_overlap{0};
   /// Zero unless the user set it.

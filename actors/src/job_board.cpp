@@ -120,14 +120,16 @@ std::vector<std::shared_ptr<MetricsCell>> JobBoard::lay_out(const Plan& plan) {
   const auto& vertices = plan.graph().vertices;
   for (std::size_t index = 0; index < vertices.size(); ++index) {
     const Vertex& vertex = vertices[index];
-    auto& op = job_.operators.emplace_back(OperatorMetrics{.name = plan.stages()[index].name,
-                                                           .kind = vertex.kind,
-                                                           .description = vertex.signature,
-                                                           .timed = vertex.timed,
-                                                           .uses_watermarks = vertex.uses_watermarks,
-                                                           .window_overlap = vertex.window_overlap});
+    auto& op = job_.operators.emplace_back(
+        OperatorMetrics{.name = plan.stages()[index].name,
+                        .kind = vertex.kind,
+                        .description = vertex.caption.empty() ? vertex.signature : vertex.caption,
+                        .timed = vertex.timed,
+                        .uses_watermarks = vertex.uses_watermarks,
+                        .window_overlap = vertex.window_overlap});
     const auto& time = vertex.time;
-    if (time.makes_watermarks() && !time.custom && !time.adaptive) op.disorder = time.disorder;
+    if (time.makes_watermarks() && (!time.custom || time.custom_keeps_disorder) && !time.adaptive)
+      op.disorder = time.disorder;
     for (const auto& edge : vertex.inputs)
       op.inputs.push_back({plan.stages()[edge.from.vertex].name, vertices[edge.from.vertex].ports[edge.from.port].name,
                            route_name(edge.from.route)});

@@ -83,6 +83,18 @@ void Column::append_null() {
   ++parts_.size;
 }
 
+void Column::append_nulls(std::size_t count) {
+  if (layout_ == Layout::fixed || layout_ == Layout::text) {
+    std::fill_n(parts_.values.extend(count * width_), count * width_, 0);
+  } else if (layout_ == Layout::fields && std::ranges::all_of(type_.fields(), &DataType::nullable, &Field::type)) {
+    for (Column& field : parts_.children) field.append_nulls(count);
+  } else {
+    for (std::size_t i = 0; i < count; ++i) append_filler();
+  }
+  full_validity().append_zeros(count);
+  parts_.size += count;
+}
+
 void Column::append_filler() {
   switch (layout_) {
     case Layout::none: break;

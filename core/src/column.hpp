@@ -70,6 +70,10 @@ public:
 
   /// The type must be nullable.
   void append_null();
+  /// Adds NULLs until it has so many values.
+  void pad_with_nulls(std::size_t size) {
+    if (size > parts_.size) append_nulls(size - parts_.size);
+  }
   void append_boolean(bool value) {
     parts_.booleans.push(value);
     count_value();
@@ -95,6 +99,7 @@ public:
 
   /// A nested value is added by adding to the children, and then calling one of the two below.
   Column& child(std::size_t index) { return parts_.children[index]; }
+  std::span<Column> children() { return parts_.children; }
   /// Ends an ARRAY, MAP or MULTISET with what its children gained since the last. Throws Error at 2^31 items in all.
   void finish_list();
   /// Ends a ROW, each of whose children gained one value.
@@ -120,6 +125,7 @@ private:
   Bitmap& full_validity();
   /// Adds zero, the empty string or the like, and leaves the size and the validity to the caller.
   void append_filler();
+  void append_nulls(std::size_t count);
   void append_offset(std::size_t offset);
   TextView adopt_view(const Column& source, const TextView& view);
 

@@ -21,6 +21,7 @@ public:
 
   const SchemaPtr& schema() const { return schema_; }
   std::span<const Column> columns() const { return columns_; }
+  std::span<Column> columns() { return columns_; }
   const Column& column(std::size_t index) const { return columns_[index]; }
   /// In an empty batch it may also be replaced whole, by a column of the same type.
   Column& column(std::size_t index) { return columns_[index]; }

@@ -54,11 +54,11 @@ std::size_t Bitmap::count_zeros() const {
   return size_ - ones;
 }
 
-void Bitmap::append_ones(std::size_t count) {
+void Bitmap::append_copies(bool bit, std::size_t count) {
   const std::size_t end = size_ + count;
-  while (size_ < end && size_ % 8 != 0) push(true);
+  while (size_ < end && size_ % 8 != 0) push(bit);
   const std::size_t bytes = bytes_for(end - size_);
-  std::fill_n(bytes_.extend(bytes), bytes, '\xff');
+  std::fill_n(bytes_.extend(bytes), bytes, bit ? '\xff' : '\0');
   size_ = end;
 }
 

@@ -96,12 +96,15 @@ public:
     ++size_;
   }
 
-  void append_ones(std::size_t count);
+  void append_ones(std::size_t count) { append_copies(true, count); }
+  void append_zeros(std::size_t count) { append_copies(false, count); }
   /// Appends the bits [from, to) of `bytes`.
   void append(const char* bytes, std::size_t from, std::size_t to);
   void truncate(std::size_t size);
 
 private:
+  void append_copies(bool bit, std::size_t count);
+
   ColumnBuffer bytes_;
   std::size_t size_ = 0;
 };

@@ -89,17 +89,21 @@ std::size_t CsvDialect::whole_length(std::string_view text) const {
   return length;
 }
 
-std::string_view CsvSplitter::unescape(std::string_view cell, bool quoted) {
-  const auto special = [&](char c) { return c != 0 && (c == dialect_.escape || (quoted && c == dialect_.quote)); };
-  // This is how the databases that escape write NULL.
-  if (cell == "\\N" || std::ranges::none_of(cell, special)) return cell;
-  auto& plain = unescaped_.emplace_back();
+std::string_view unescape_cell(std::string_view cell, const CsvDialect& dialect, bool quoted, std::string& room) {
+  const auto special = [&](char c) { return c != 0 && (c == dialect.escape || (quoted && c == dialect.quote)); };
+  if (std::ranges::none_of(cell, special)) return cell;
+  room.clear();
   for (std::size_t i = 0; i < cell.size(); ++i) {
     const bool escapes_next = special(cell[i]) && i + 1 < cell.size();
     if (escapes_next) ++i;
-    plain += escapes_next ? meaning_of_escape(cell[i]) : cell[i];
+    room += escapes_next ? meaning_of_escape(cell[i]) : cell[i];
   }
-  return plain;
+  return room;
+}
+
+std::string_view CsvSplitter::unescape(std::string_view cell, bool quoted) {
+  // This is how the databases that escape write NULL.
+  return cell == "\\N" ? cell : unescape_cell(cell, dialect_, quoted, unescaped_.emplace_back());
 }
 
 std::string_view CsvSplitter::take_quoted(std::string_view& rest) {

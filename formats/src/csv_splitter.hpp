@@ -41,6 +41,9 @@ struct CsvDialect {
   std::size_t find_unescaped(std::string_view text, char wanted, std::size_t from = 0) const;
 };
 
+/// A cell's text without its escapes and, if it was in quotes, its doubled quotes. It is in `room` if it had any.
+std::string_view unescape_cell(std::string_view cell, const CsvDialect& dialect, bool quoted, std::string& room);
+
 /// What a cell that was written as "" points to, so that it can be told from one with nothing in it.
 inline constexpr char quoted_empty_cell = 0;
 inline bool is_quoted_empty(std::string_view cell) { return cell.data() == &quoted_empty_cell; }

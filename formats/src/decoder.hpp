@@ -34,9 +34,17 @@ struct ChunkIndex {
     bool spoils_the_rest = false;
   };
 
-  /// One for each record of the batch.
+  /// Values of good records that could not be read, for a format that makes those NULL.
+  struct NulledValues {
+    std::size_t count = 0;
+    std::uint32_t first_line = 0;
+    std::string first_cause;
+  };
+
+  /// One for each record of the batch. The records of one line have the same.
   std::vector<Entry> good;
   std::vector<BadEntry> bad;
+  NulledValues nulled;
   Place end;
 };
 

@@ -32,6 +32,9 @@ struct FileHead {
 /// clause for a file that cannot be read at all.
 std::optional<FileHead> read_file_head(const FileStart& start, const RecordType& type, const TextFormat& spelling);
 
+/// The same for one format, which the caller brings.
+using ReadFileHead = std::function<std::optional<FileHead>(const FileStart& start)>;
+
 /// With its dot.
 std::string_view file_extension(Format format);
 

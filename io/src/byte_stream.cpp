@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <map>
+#include <mutex>
 
 #include "descriptor.hpp"
 #include "weir/error.hpp"
@@ -113,6 +115,50 @@ private:
   off_t start_;
 };
 
+/// An input that can be read only once, and what has been read of it.
+struct PeekedInput {
+  std::unique_ptr<ByteStream> stream;
+  std::string bytes;
+};
+
+class ReplayedStream final : public ByteStream {
+public:
+  ReplayedStream(std::shared_ptr<PeekedInput> input, bool keeps_bytes)
+      : input_{std::move(input)}, keeps_bytes_{keeps_bytes} {}
+
+  std::size_t read(std::span<char> target) override {
+    const bool replays = left() > 0;
+    const auto count =
+        replays ? input_->bytes.copy(target.data(), target.size(), offset_) : input_->stream->read(target);
+    if (!replays && keeps_bytes_) input_->bytes.append(target.data(), count);
+    if (replays || keeps_bytes_) offset_ += count;
+    return count;
+  }
+
+  bool ended() const override { return left() == 0 && input_->stream->ended(); }
+  bool wait(Duration longest) override { return left() > 0 || input_->stream->wait(longest); }
+  bool is_file() const override { return input_->stream->is_file(); }
+  std::optional<std::uint64_t> bytes_left() override { return input_->stream->bytes_left(); }
+  const std::string& name() const override { return input_->stream->name(); }
+
+private:
+  std::size_t left() const { return input_->bytes.size() - offset_; }
+
+  std::shared_ptr<PeekedInput> input_;
+  bool keeps_bytes_;
+  std::size_t offset_ = 0;
+};
+
+/// Puts `next` in place of what is kept for a path, and returns that.
+std::shared_ptr<PeekedInput> exchange_peeked(const std::string& path, std::shared_ptr<PeekedInput> next) {
+  static std::mutex mutex;
+  static std::map<std::string, std::shared_ptr<PeekedInput>> peeked;
+  const std::lock_guard lock{mutex};
+  auto former = peeked.extract(path);
+  if (next) peeked.emplace(path, std::move(next));
+  return former ? former.mapped() : nullptr;
+}
+
 std::unique_ptr<ByteStream> open_standard_input(AtEndOfFile at_end) {
   const std::string name = "standard input";
   Descriptor input{::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)};
@@ -146,6 +192,8 @@ bool is_read_once(FileSystem& files, const std::string& path) {
 }
 
 std::unique_ptr<ByteStream> open_stream(FileSystem& files, const std::string& path, AtEndOfFile at_end) {
+  if (auto peeked = exchange_peeked(path, nullptr))
+    return std::make_unique<ReplayedStream>(std::move(peeked), /*keeps_bytes=*/false);
   if (path == "-") return open_standard_input(at_end);
   const auto status = files.status(path);
   if (status.kind == FileStatus::Kind::pipe) return open_pipe(path);
@@ -155,6 +203,14 @@ std::unique_ptr<ByteStream> open_stream(FileSystem& files, const std::string& pa
     throw_errno(path, "open");
   }
   return std::make_unique<FileStream>(std::move(file), path, at_end);
+}
+
+std::unique_ptr<ByteStream> peek_at_stream(FileSystem& files, const std::string& path) {
+  auto stream = open_stream(files, path, AtEndOfFile::end);
+  if (!is_read_once(files, path)) return stream;
+  const auto input = std::make_shared<PeekedInput>(PeekedInput{std::move(stream)});
+  exchange_peeked(path, input);
+  return std::make_unique<ReplayedStream>(input, /*keeps_bytes=*/true);
 }
 
 }  // namespace weir::detail

@@ -43,5 +43,7 @@ bool is_read_once(FileSystem& files, const std::string& path);
 
 /// Opens a file, a pipe, or "-" for standard input. Throws Error if there is none.
 std::unique_ptr<ByteStream> open_stream(FileSystem& files, const std::string& path, AtEndOfFile at_end);
+/// The same for a look at its start. What is read of a pipe is kept, and the next `open_stream` gives it again.
+std::unique_ptr<ByteStream> peek_at_stream(FileSystem& files, const std::string& path);
 
 }  // namespace weir::detail

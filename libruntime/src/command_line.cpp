@@ -211,6 +211,13 @@ int CommandLine::run(int argc, const char* const* argv, const std::function<Job(
   });
 }
 
+int detail::JobRunner::run(CommandLine& command_line, int argc, const char* const* argv, Options defaults,
+                           const std::function<void(const Options&)>& action) {
+  command_line.parser_->add_job_flags(defaults);
+  for (CLI::Option* option : command_line.parser_->app.get_options()) option->allow_extra_args(false);
+  return command_line.run_tool(argc, argv, [&] { action(defaults); });
+}
+
 int run(const Job& job, int argc, const char* const* argv, Options defaults) {
   return CommandLine{argc > 0 ? argv[0] : job.name(), "The Weir job " + job.name() + '.'}.run(
       argc, argv, [&] { return job; }, std::move(defaults));

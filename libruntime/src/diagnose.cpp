@@ -257,12 +257,15 @@ std::vector<Finding> late_record_findings(const JobMetrics& job) {
       partly.merge(actor.partial_lateness);
     }
     Duration disorder{0};
+    bool declared_in_sql = false;
     walk_upstream(job, op, [&](const OperatorMetrics& upstream) {
+      declared_in_sql = declared_in_sql || upstream.description.find(" WATERMARK AS ") != std::string::npos;
       disorder = std::max(disorder, upstream.disorder.value_or(0ms));
       return !upstream.disorder;
     });
     const auto flag = [&](Millis more) {
-      return "--disorder " + format_duration(rounded_up(saturating_add(disorder.count(), more)));
+      return (declared_in_sql ? "A WATERMARK that is behind by " : "--disorder ") +
+             format_duration(rounded_up(saturating_add(disorder.count(), more)));
     };
     Finding finding{"late_records", op.name};
     if (counts.late > 0) {

@@ -6,6 +6,13 @@ namespace weir::detail {
 
 SourceTraits AnySource::traits() const { return {}; }
 
+void count_nulled_values(InstanceContext& context, std::size_t count, const std::string& place_and_cause) {
+  std::uint64_t& lost = context.counter("values_lost");
+  if (lost == 0)
+    warn_once(place_and_cause + ". As in Flink, such values become NULL. They are counted as values_lost.");
+  lost += count;
+}
+
 bool follows_its_splits(AnySource& source) {
   const SourceExtension* extension = source.runtime_extension();
   return extension != nullptr && extension->follows();

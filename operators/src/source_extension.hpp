@@ -67,6 +67,9 @@ protected:
   ~SourceExtension() = default;
 };
 
+/// Counts values that a format could not read and made NULL, and warns of an instance's first.
+void count_nulled_values(InstanceContext& context, std::size_t count, const std::string& place_and_cause);
+
 bool follows_its_splits(AnySource& source);
 
 /// Appends the splits that `source` lists and `splits` lacks.

@@ -243,6 +243,7 @@ SourceOperator::Read SourceOperator::read(Split& split, std::size_t limit) {
   call.queue_bytes = context_.queue_bytes;
   call.needs_times = rules_.origin == TimeRules::Origin::source;
   const auto status = split.reader->read_records(call);
+  if (call.nulled_values > 0) count_nulled_values(instance_, call.nulled_values, call.first_nulled);
   if (call.retry_after) retry_at_ = std::min(retry_at_, context_.clock.steady() + *call.retry_after);
   const Read done{status, batch.size() - first + (context_.metrics.records.rejected - rejected_before),
                   call.more_is_coming};

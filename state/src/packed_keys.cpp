@@ -88,6 +88,13 @@ void PackedKeys::pack(std::span<const Column> columns, std::size_t from, std::si
   if (!pack_plain(columns, from)) pack_any(columns, from);
 }
 
+void PackedKeys::take_key_groups(const PackedKeys& others, std::size_t first) {
+  for (std::size_t i = 0; i < size(); ++i) {
+    std::uint64_t& head = words_[i * words_per_key_];
+    head = (head & ~head_of(0, UINT16_MAX, 0)) | head_of(0, others[first + i].key_group(), 0);
+  }
+}
+
 /// A column at a time, if all keys have one size: that of whole numbers, none of them NULL.
 bool PackedKeys::pack_plain(std::span<const Column> columns, std::size_t from) {
   std::size_t key_size = 0;

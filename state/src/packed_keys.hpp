@@ -68,6 +68,12 @@ public:
   void pack(std::span<const Column> columns, std::size_t from, std::size_t to);
   std::size_t size() const { return hashes_.size(); }
   PackedKey operator[](std::size_t index) const { return PackedKey{words_.data() + index * words_per_key_}; }
+  bool same(std::size_t a, std::size_t b) const {
+    return (*this)[a].tag() == (*this)[b].tag() && (*this)[a].equals((*this)[b], words_per_key_);
+  }
+
+  /// Has each key go where its owner goes on a rescale. The owners are those of `others` from `first` on.
+  void take_key_groups(const PackedKeys& others, std::size_t first);
 
 private:
   bool pack_plain(std::span<const Column> columns, std::size_t from);

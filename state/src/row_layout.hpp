@@ -32,6 +32,7 @@ public:
   explicit RowLayout(std::span<const Field> fields);
 
   const Cell& operator[](std::size_t field) const { return cells_[field]; }
+  const Cell& last() const { return cells_.back(); }
   std::size_t size() const { return size_; }
   std::size_t alignment() const { return alignment_; }
   bool has_strings() const { return !strings_.empty(); }

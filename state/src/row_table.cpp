@@ -192,6 +192,20 @@ std::size_t RowSpace::scan(ScanCursor& cursor, std::size_t limit,
   return slots.size();
 }
 
+void RowSpace::erase_if(ScanCursor& cursor, std::size_t limit, FunctionRef<bool(PackedKey, const std::byte*)> goes) {
+  // Erasing moves slots, so the keys are copied first.
+  std::vector<std::string> addresses;
+  scan(cursor, limit, [&](PackedKey key, const std::byte* row) {
+    if (goes(key, row)) write_address(addresses.emplace_back(), key.words());
+  });
+  for (const std::string& bytes : addresses) {
+    const Address address = Address::parse(bytes);
+    std::array<std::uint64_t, PackedKey::most_words> words{};
+    PackedKey::pack({words.data(), key_words_}, address.tag, address.key_group, address.key);
+    erase(PackedKey{words.data()});
+  }
+}
+
 void RowSpace::write_address(std::string& out, const void* key) const {
   Address::write_head(out, table_.id(), name_, key_at(key).tag(), key_at(key).key_group());
   out += key_at(key).bytes();

@@ -39,6 +39,8 @@ public:
 
   /// As Space::scan.
   std::size_t scan(ScanCursor& cursor, std::size_t limit, FunctionRef<void(PackedKey, const std::byte* row)> visit);
+  /// A scan that erases the entries for which `goes` is true.
+  void erase_if(ScanCursor& cursor, std::size_t limit, FunctionRef<bool(PackedKey, const std::byte* row)> goes);
 
 private:
   static Tag& tag_at(std::byte* slot) { return *reinterpret_cast<Tag*>(slot); }

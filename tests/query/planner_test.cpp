@@ -20,7 +20,7 @@ Rel plan(const std::string& query) {
     const auto& create = std::get<CreateTable>(statement);
     catalog.add(create.path, {.table = catalog.complete(create)});
   }
-  Binder binder{{.catalog = catalog, .changes_of = [](const StoredTable&) { return ChangeMode::inserts; }}};
+  Binder binder{{.catalog = catalog, .open_table = [](TablePtr&) { return ChangeMode::inserts; }}};
   return binder.query(*std::get<QueryPtr>(parse_script({.text = query}).at(0)));
 }
 

@@ -16,8 +16,16 @@ std::string plainly_spelled(const std::filesystem::path& path) { return path.lex
 }  // namespace
 
 FileInputs::FileInputs(std::shared_ptr<FileSystem> files, std::vector<std::string> paths, TextFormat spelling,
-                       RecordType type)
-    : files_{std::move(files)}, paths_{std::move(paths)}, spelling_{std::move(spelling)}, type_{std::move(type)} {
+                       RecordType type, ReadFileHead read_head)
+    : files_{std::move(files)},
+      paths_{std::move(paths)},
+      spelling_{std::move(spelling)},
+      type_{std::move(type)},
+      read_head_{std::move(read_head)} {
+  if (!read_head_)
+    read_head_ = [type = type_, spelling = spelling_](const FileStart& start) {
+      return read_file_head(start, type, spelling);
+    };
   check_format(spelling_, type_);
   check_encoding(spelling_.encoding);
 }
@@ -89,7 +97,8 @@ std::unique_ptr<FileSplitReader> FileInputs::make_reader(std::unique_ptr<ByteStr
                   .type = type_,
                   .spelling = spelling_,
                   .only_input = paths_.size() == 1 && files_->status(paths_[0]).kind != FileStatus::Kind::folder,
-                  .open_readers = open_readers_};
+                  .open_readers = open_readers_,
+                  .read_head = read_head_};
   if (!is_read_once(*files_, path)) {
     // The chunks' decoders all ask, from their threads, and the file is searched once.
     auto answers = std::make_shared<std::pair<std::mutex, std::map<std::string, bool>>>();

@@ -13,7 +13,9 @@ struct ListedFile {
 /// The paths that a source was given, and how the files under them are read.
 class FileInputs {
 public:
-  FileInputs(std::shared_ptr<FileSystem> files, std::vector<std::string> paths, TextFormat spelling, RecordType type);
+  /// Without `read_head`, each file is in whichever of Weir's formats its head shows.
+  FileInputs(std::shared_ptr<FileSystem> files, std::vector<std::string> paths, TextFormat spelling, RecordType type,
+             ReadFileHead read_head = nullptr);
 
   FileSystem& files() const { return *files_; }
   const std::vector<std::string>& paths() const { return paths_; }
@@ -39,6 +41,7 @@ private:
   std::vector<std::string> paths_;
   TextFormat spelling_;
   RecordType type_;
+  ReadFileHead read_head_;
   /// Shared by all instances' copies.
   std::shared_ptr<std::atomic<int>> open_readers_ = std::make_shared<std::atomic<int>>(0);
 };

@@ -85,7 +85,7 @@ bool FileSplitReader::try_head() {
   if (!big_endian_text) pass_over(zeros);
   FileStart start{.path = split_.path, .bytes = {tail_.data(), tail_.size()}, .ended = input_->ended()};
   try {
-    head_ = read_file_head(start, split_.type, split_.spelling);
+    head_ = split_.read_head(start);
   } catch (const ValueError& error) {
     refuse(1, error.cause);
   }
@@ -93,7 +93,7 @@ bool FileSplitReader::try_head() {
   if (head_ || !may_be_one_unfinished_line) return head_.has_value();
   try {
     start.ended = true;
-    head_ = read_file_head(start, split_.type, split_.spelling);
+    head_ = split_.read_head(start);
     // Half a header is no header.
     if (head_ && head_->bytes == tail_.size() && !resuming_) head_.reset();
   } catch (const ValueError& error) {
@@ -196,10 +196,10 @@ bool FileSplitReader::start_chunk() {
   return true;
 }
 
-bool FileSplitReader::next_chunk(std::size_t batch_size, std::size_t queue_bytes) {
+bool FileSplitReader::next_chunk(ReadCall& call) {
   const std::size_t ahead = parses_ahead() ? 2 * parser_thread_count() + 1 : 1;
   // A chunk is held as text and as records, and the one in use counts too.
-  const std::size_t most_text = queue_bytes / 3 / static_cast<std::size_t>(split_.open_readers->load());
+  const std::size_t most_text = call.queue_bytes / 3 / static_cast<std::size_t>(split_.open_readers->load());
   const auto has_room = [&] {
     return pending_.empty() ||
            (pending_.size() < ahead && (pending_.size() + 1) * pending_.back().chunk->length < most_text);
@@ -216,11 +216,16 @@ bool FileSplitReader::next_chunk(std::size_t batch_size, std::size_t queue_bytes
   current_ = std::move(pending_.front().chunk);
   pending_.pop_front();
   chunk_start_ = position_;
-  const std::size_t batch_bytes = current_->length * batch_size / (current_->index.good.size() + 1);
+  const std::size_t batch_bytes = current_->length * largest_limit_ / (current_->index.good.size() + 1);
   chunk_bytes_ = std::clamp(batch_bytes - batch_bytes / 16, smallest_chunk, largest_chunk);
   next_record_ = 0;
   next_bad_row_ = 0;
   if (!current_->index.good.empty()) check_named_columns();
+  if (const auto& nulled = current_->index.nulled; nulled.count > 0) {
+    call.nulled_values += nulled.count;
+    call.first_nulled =
+        fmt::format("{}:{}: {}", printable(input_->name()), position_.line + nulled.first_line, nulled.first_cause);
+  }
   return true;
 }
 
@@ -310,6 +315,9 @@ void FileSplitReader::hand_out(ReadCall& call) {
     advance(bad.entry.end);
   } else {
     next_record_ = std::min(next_bad, next_record_ + call.limit);
+    // A position lies between lines, so the records of one line go together.
+    const auto& good = chunk.index.good;
+    while (next_record_ < next_bad && good[next_record_].end.bytes == good[next_record_ - 1].end.bytes) ++next_record_;
     if (call.batch.empty() && next_record_ - first_of_last_read_ == chunk.index.good.size())
       call.batch.swap_records(*chunk.records);
     else call.batch.move_from(*chunk.records, first_of_last_read_, next_record_);
@@ -323,7 +331,7 @@ ReadStatus FileSplitReader::read_records(ReadCall& call) {
   while (!current_ || chunk_used_up()) {
     retire_current_chunk();
     if (!finish_continued_line(call)) return ReadStatus::caught_up;
-    if (next_chunk(largest_limit_, call.queue_bytes)) continue;
+    if (next_chunk(call)) continue;
     if (!input_->ended()) return ReadStatus::caught_up;
     refuse_never_seen();
     ended_ = true;

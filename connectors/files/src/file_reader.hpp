@@ -23,6 +23,7 @@ struct FileSplit {
   std::shared_ptr<std::atomic<int>> open_readers;
   /// May be empty.
   Decoder::HasExactName has_exact_name;
+  ReadFileHead read_head;
 };
 
 /// The file does not hold what had been read of it.
@@ -87,7 +88,7 @@ private:
   bool is_whole_and_good(Chunk& chunk, std::size_t length) const;
   bool parses_ahead() const;
   bool start_chunk();
-  bool next_chunk(std::size_t batch_size, std::size_t queue_bytes);
+  bool next_chunk(ReadCall& call);
   void check_named_columns();
   std::string describe_never_seen() const;
   void refuse_never_seen() const;

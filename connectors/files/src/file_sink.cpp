@@ -5,7 +5,7 @@
 #include <mutex>
 #include <set>
 
-#include "formats/src/file_head.hpp"
+#include "custom_formats.hpp"
 #include "io/src/any_file_system.hpp"
 #include "io/src/descriptor.hpp"
 #include "weir/files.hpp"
@@ -20,8 +20,8 @@ constexpr std::size_t bytes_per_write = 60 << 10;
 class PrintSink final : public AnySink {
 public:
   /// The instances share `header_once`, so that the first to print puts the header there.
-  PrintSink(std::unique_ptr<Encoder> encoder, std::shared_ptr<std::once_flag> header_once)
-      : encoder_{std::move(encoder)}, header_once_{std::move(header_once)} {}
+  PrintSink(std::unique_ptr<Encoder> encoder, std::shared_ptr<std::once_flag> header_once, StandardStream stream)
+      : encoder_{std::move(encoder)}, header_once_{std::move(header_once)}, stream_{stream} {}
 
   void write_batch(Batch& batch, std::size_t from, std::size_t to) override {
     while (from < to) {
@@ -37,13 +37,15 @@ public:
     static std::mutex whole_lines;
     const std::lock_guard lock{whole_lines};
     std::call_once(*header_once_, [&] { buffer_.insert(0, encoder_->header()); });
-    write_fully(STDOUT_FILENO, buffer_, "standard output");
+    if (stream_ == StandardStream::output) write_fully(STDOUT_FILENO, buffer_, "standard output");
+    else write_fully(STDERR_FILENO, buffer_, "standard error");
     buffer_.clear();
   }
 
 private:
   std::unique_ptr<Encoder> encoder_;
   std::shared_ptr<std::once_flag> header_once_;
+  StandardStream stream_;
   std::string buffer_;
 };
 
@@ -161,27 +163,37 @@ private:
 
 Format format_of(FileFormat format) { return format == FileFormat::csv ? Format::csv : Format::json; }
 
-}  // namespace
-}  // namespace detail
+MakeEncoder encoders_for(FileFormat format) {
+  return [format](const RecordType& type) { return make_encoder(format_of(format), type); };
+}
 
-detail::BuiltInSink print(FileFormat format) {
-  return detail::BuiltInSink{[chosen = detail::format_of(format)](const detail::RecordType& type) {
-    return [chosen, type, header_once = std::make_shared<std::once_flag>()] {
-      return std::make_unique<detail::PrintSink>(make_encoder(chosen, type), header_once);
+}  // namespace
+
+BuiltInSink print_in_own_format(MakeEncoder make, StandardStream stream) {
+  return BuiltInSink{[make = std::move(make), stream](const RecordType& type) {
+    return [make, stream, type, header_once = std::make_shared<std::once_flag>()] {
+      return std::make_unique<PrintSink>(make(type), header_once, stream);
     };
   }};
 }
 
-detail::BuiltInSink directory(std::string path, FileFormat format) {
+BuiltInSink directory_in_own_format(std::string path, MakeEncoder make, std::string extension) {
   if (path.empty()) throw UsageError{"the output folder's name is empty."};
-  if (detail::is_in_s3(path))
+  if (is_in_s3(path))
     throw UsageError{printable(path) + ": only checkpoints and savepoints can be in S3. Write output to a folder."};
   path = (std::filesystem::absolute(path) / "").lexically_normal().parent_path();
-  return detail::BuiltInSink{[path, chosen = detail::format_of(format)](const detail::RecordType& type) {
-    return [path, chosen, type] {
-      return std::make_unique<detail::DirectorySink>(make_encoder(chosen, type), path, file_extension(chosen));
-    };
+  return BuiltInSink{[path, make = std::move(make), extension = std::move(extension)](const RecordType& type) {
+    return [path, make, extension, type] { return std::make_unique<DirectorySink>(make(type), path, extension); };
   }};
+}
+
+}  // namespace detail
+
+detail::BuiltInSink print(FileFormat format) { return detail::print_in_own_format(detail::encoders_for(format)); }
+
+detail::BuiltInSink directory(std::string path, FileFormat format) {
+  return detail::directory_in_own_format(std::move(path), detail::encoders_for(format),
+                                         std::string{file_extension(detail::format_of(format))});
 }
 
 }  // namespace weir

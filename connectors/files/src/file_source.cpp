@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <set>
 
+#include "custom_formats.hpp"
 #include "file_tracker.hpp"
 #include "io/src/gzip.hpp"
 #include "rotated_names.hpp"
@@ -111,6 +112,11 @@ std::unique_ptr<AnyReader> PathSource::open_reader(const std::string& split, con
 BuiltInSource make_file_source(const std::vector<std::string>& paths, const TextFormat& format,
                                const RecordType& type) {
   return BuiltInSource::of(PathSource{local_file_system(), paths, format, type});
+}
+
+BuiltInSource files_in_own_format(const std::vector<std::string>& paths, const RecordType& type,
+                                  ReadFileHead read_head) {
+  return BuiltInSource::of(PathSource{local_file_system(), paths, {}, type, std::move(read_head)});
 }
 
 void follow_files(BuiltInSource& file_source, Duration interval) {

@@ -9,8 +9,9 @@ namespace weir::detail {
 /// move together.
 class PathSource final : public AnySource, private SourceExtension {
 public:
-  PathSource(std::shared_ptr<FileSystem> files, std::vector<std::string> paths, TextFormat spelling, RecordType type)
-      : inputs_{std::move(files), std::move(paths), std::move(spelling), std::move(type)} {}
+  PathSource(std::shared_ptr<FileSystem> files, std::vector<std::string> paths, TextFormat spelling, RecordType type,
+             ReadFileHead read_head = nullptr)
+      : inputs_{std::move(files), std::move(paths), std::move(spelling), std::move(type), std::move(read_head)} {}
 
   void follow(Duration interval) { follow_ = interval; }
 

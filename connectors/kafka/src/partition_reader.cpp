@@ -57,6 +57,7 @@ KafkaPartitionReader::KafkaPartitionReader(std::shared_ptr<KafkaConsumer> consum
       type_{std::move(type)},
       first_read_{std::move(first_read)},
       decoder_{make_decoder(Format::plain, type_.value, format)},
+      row_decoder_{type_.make_row_decoder ? type_.make_row_decoder(consumer_->context()) : nullptr},
       value_{type_.value.make_batch()},
       tombstones_{consumer_->context().counter("kafka_tombstones_skipped")},
       next_{range_.from.next},
@@ -210,7 +211,12 @@ void KafkaPartitionReader::take(const rd_kafka_message_t& message, ReadCall& cal
                         std::string{bytes_of(message.payload, message.len)}});
   }
   const std::size_t first = call.batch.size();
-  if (type_.append_message != nullptr) {
+  if (row_decoder_ && (!tombstone || row_decoder_->takes_tombstones())) {
+    const auto bytes = bytes_of(message.payload, message.len);
+    auto cause =
+        row_decoder_->decode(envelope_of(message, time), tombstone ? std::nullopt : std::optional{bytes}, call.batch);
+    if (cause) return call.reject({place(message.offset), std::move(*cause), std::string{bytes}});
+  } else if (type_.append_message != nullptr) {
     value_->clear();
     if (!tombstone && !decode(message, *value_, call)) return;
     for (std::size_t i = 0; i < (tombstone ? 1 : value_->size()); ++i)

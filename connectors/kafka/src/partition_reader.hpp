@@ -48,6 +48,7 @@ private:
   KafkaRecordType type_;
   std::shared_ptr<KafkaFirstRead> first_read_;
   std::unique_ptr<Decoder> decoder_;
+  std::unique_ptr<KafkaRowDecoder> row_decoder_;
   /// Holds a value on its way into a KafkaMessage.
   BatchPtr value_;
   std::uint64_t& tombstones_;

@@ -4,6 +4,8 @@
 #include <hiredis/hiredis.h>
 
 #include <csignal>
+#include <span>
+#include <utility>
 
 namespace weir::detail {
 namespace {
@@ -33,6 +35,23 @@ private:
 std::string code_of(const std::string& error) { return error.substr(0, error.find(' ')); }
 
 }  // namespace
+
+ServerAddress redis_address(std::string_view text) {
+  auto server = ServerAddress::parse(text, "redis://USER:PASSWORD@HOST:PORT/DATABASE");
+  if (server.scheme != "redis" || server.host.empty() || !server.parameters.empty())
+    throw UsageError{"a Redis address starts with redis://, has a host, and takes no parameter but timeout."};
+  return server;
+}
+
+void append_name_part(std::string& name, std::string_view part, bool is_time) {
+  name += ':';
+  // So that ("a:b", "c") and ("a", "b:c") differ. A time's colons are always in the same places.
+  for (const char c : part) {
+    if (c == '%') name += "%25";
+    else if (c == ':' && !is_time) name += "%3A";
+    else name += c;
+  }
+}
 
 void RedisCommands::add(const std::vector<std::string>& words) {
   fmt::format_to(std::back_inserter(bytes), "*{}\r\n", words.size());
@@ -85,19 +104,23 @@ std::optional<std::string> RedisConnection::exchange(const RedisCommands& comman
     }
     const std::unique_ptr<redisReply, void (*)(void*)> reply{static_cast<redisReply*>(received), freeReplyObject};
     if (!first_error && reply->type == REDIS_REPLY_ERROR) first_error.emplace(reply->str, reply->len);
+    if (reply->type != REDIS_REPLY_ARRAY) continue;
+    RedisList& list = lists_.emplace_back();
+    for (const redisReply* item : std::span{reply->element, reply->elements}) list.emplace_back(item->str, item->len);
   }
   return first_error;
 }
 
-void RedisConnection::run(const RedisCommands& commands) {
+std::vector<RedisList> RedisConnection::run(const RedisCommands& commands) {
   connect();
+  lists_.clear();
   const auto error = exchange(commands);
-  if (!error) return;
+  if (!error) return std::exchange(lists_, {});
   for (const auto* passing : {"LOADING", "BUSY", "OOM", "READONLY", "MASTERDOWN", "MISCONF", "NOREPLICAS"}) {
     if (code_of(*error) == passing) hang_up(*error);
   }
   context_.reset();
-  throw Error{fmt::format("{}: the server refuses a write: {}.", server_.shown(), printable(*error))};
+  throw Error{fmt::format("{}: the server refuses a command: {}.", server_.shown(), printable(*error))};
 }
 
 }  // namespace weir::detail

@@ -10,6 +10,15 @@ struct redisContext;
 
 namespace weir::detail {
 
+/// Throws UsageError unless `text` is a Redis server's address.
+ServerAddress redis_address(std::string_view text);
+
+/// Appends one value of a key to the name of a hash.
+void append_name_part(std::string& name, std::string_view part, bool is_time);
+
+/// A reply that is a list of strings.
+using RedisList = std::vector<std::string>;
+
 /// Commands in Redis's protocol, kept so that they can be sent again.
 struct RedisCommands {
   std::string bytes;
@@ -26,8 +35,8 @@ public:
   const ServerAddress& server() const { return server_; }
 
   void connect();
-  /// Sends all, then reads every reply. A failure closes the connection.
-  void run(const RedisCommands& commands);
+  /// Sends all, then reads every reply. A failure closes the connection. Returns the replies that are lists.
+  std::vector<RedisList> run(const RedisCommands& commands);
 
 private:
   struct Close {
@@ -41,6 +50,7 @@ private:
 
   ServerAddress server_;
   std::unique_ptr<redisContext, Close> context_;
+  std::vector<RedisList> lists_;
 };
 
 }  // namespace weir::detail

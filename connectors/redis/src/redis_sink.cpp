@@ -12,12 +12,6 @@ namespace {
 
 constexpr std::size_t most_pipelined_bytes = 256 << 10;
 
-bool is_absent(const TypeInfo& type, const void* value) {
-  bool absent = type.kind == Kind::optional;
-  if (absent) type.each(value, [&](const void* inner) { absent = is_absent(*type.element, inner); });
-  return absent;
-}
-
 struct RedisSinkSpec {
   std::string address, prefix;
   RedisSinkOptions options;
@@ -37,7 +31,7 @@ public:
 
   void write_batch(Batch& batch, std::size_t from, std::size_t to) override {
     for (std::size_t i = from; i < to; ++i) {
-      const char* record = columns_.record_at(batch, i);
+      const KeyedColumns::Record record{batch, i};
       if (rejects_for_null_key(record)) continue;
       auto name = name_of(record);
       auto commands = commands_for(name, record);
@@ -61,8 +55,8 @@ public:
   }
 
 private:
-  bool rejects_for_null_key(const char* record) {
-    const auto is_null = [&](const LeafField& column) { return is_absent(*column.type, record + column.offset); };
+  bool rejects_for_null_key(KeyedColumns::Record record) {
+    const auto is_null = [&](const LeafField& column) { return !columns_.text_of(column, record); };
     const auto null = std::ranges::find_if(columns_.key, is_null);
     if (null == columns_.key.end()) return false;
     context_->reject({connection_.server().shown(), "a record's key field " + quote(null->path) + " is null",
@@ -70,23 +64,14 @@ private:
     return true;
   }
 
-  std::string name_of(const char* record) const {
+  std::string name_of(KeyedColumns::Record record) const {
     std::string name = spec_.prefix;
-    for (const auto& column : columns_.key) {
-      std::string part;
-      write_text(part, *column.type, record + column.offset);
-      name += ':';
-      // So that ("a:b", "c") and ("a", "b:c") differ. A time's colons are always in the same places.
-      for (const char c : part) {
-        if (c == '%') name += "%25";
-        else if (c == ':' && column.type->kind != Kind::time) name += "%3A";
-        else name += c;
-      }
-    }
+    for (const auto& column : columns_.key)
+      append_name_part(name, columns_.text_of(column, record).value(), column.type->kind == Kind::time);
     return name;
   }
 
-  RedisCommands commands_for(const std::string& name, const char* record) const {
+  RedisCommands commands_for(const std::string& name, KeyedColumns::Record record) const {
     RedisCommands commands;
     if (columns_.is_retraction(record)) {
       commands.add({"DEL", name});
@@ -94,12 +79,8 @@ private:
     }
     std::vector<std::string> present{"HSET", name}, absent{"HDEL", name};
     for (const auto& column : columns_.all) {
-      if (is_absent(*column.type, record + column.offset)) {
-        absent.push_back(column.path);
-      } else {
-        present.push_back(column.path);
-        write_text(present.emplace_back(), *column.type, record + column.offset);
-      }
+      if (auto text = columns_.text_of(column, record)) present.insert(present.end(), {column.path, std::move(*text)});
+      else absent.push_back(column.path);
     }
     commands.add(present);
     if (absent.size() > 2) commands.add(absent);
@@ -118,15 +99,13 @@ private:
 };
 
 BuiltInSink::Factory redis_sink_factory(const RedisSinkSpec& spec, const RecordType& type) {
-  const auto server = ServerAddress::parse(spec.address, "redis://USER:PASSWORD@HOST:PORT/DATABASE");
-  if (server.scheme != "redis" || server.host.empty() || !server.parameters.empty())
-    throw UsageError{"a Redis address starts with redis://, has a host, and takes no parameter but timeout."};
+  const auto server = redis_address(spec.address);
   if (spec.options.expiry && *spec.options.expiry <= Duration::zero())
     throw UsageError{"a hash's expiry must be positive."};
-  return [server, contact = FirstContact{}, spec,
-          columns = KeyedColumns{type, flat_columns(*type.info, {}), spec.options.key}] {
-    return std::make_unique<RedisSink>(server, contact, spec, columns);
-  };
+  return
+      [server, contact = FirstContact{}, spec, columns = KeyedColumns{type, flat_columns(type, {}), spec.options.key}] {
+        return std::make_unique<RedisSink>(server, contact, spec, columns);
+      };
 }
 
 }  // namespace

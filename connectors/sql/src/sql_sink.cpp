@@ -5,6 +5,7 @@
 #include "formats/src/text.hpp"
 #include "rounding.hpp"
 #include "sql_table.hpp"
+#include "sql_values.hpp"
 #include "weir/detail/json.hpp"
 #include "weir/error.hpp"
 #include "weir/sql.hpp"
@@ -19,23 +20,6 @@ constexpr std::size_t most_pending_bytes = 4 << 20;
 constexpr std::size_t most_statement_rows = 250;
 constexpr std::size_t most_statement_values = 30'000;
 constexpr std::size_t most_statement_bytes = 256 << 10;
-
-SqlValue sql_value(Dialect dialect, const TypeInfo& type, const void* value) {
-  SqlValue text;
-  if (type.kind == Kind::optional) {
-    type.each(value, [&](const void* inner) { text = sql_value(dialect, *type.element, inner); });
-    return text;
-  }
-  if (type.kind == Kind::boolean) return *static_cast<const bool*>(value) ? "1" : "0";
-  write_text(text.emplace(), type, value);
-  // As in JSON, a number that is not finite is null.
-  if ((type.kind == Kind::floating || type.kind == Kind::number) && text == "null") return std::nullopt;
-  if (type.kind == Kind::time && dialect == Dialect::mysql) {
-    std::ranges::replace(*text, 'T', ' ');
-    std::erase(*text, 'Z');
-  }
-  return text;
-}
 
 std::string_view sql_type(Dialect dialect, const TypeInfo& type, bool in_key) {
   const bool mysql = dialect == Dialect::mysql;
@@ -107,7 +91,7 @@ public:
 
   void write_batch(Batch& batch, std::size_t from, std::size_t to) override {
     for (std::size_t i = from; i < to; ++i) {
-      const char* record = columns_.record_at(batch, i);
+      const KeyedColumns::Record record{batch, i};
       SqlRow key = values_of(columns_.key, record);
       SqlRow row = values_of(columns_.all, record);
       if (auto cause = fault_of(key, row)) {
@@ -115,6 +99,8 @@ public:
         continue;
       }
       if (columns_.is_retraction(record)) row.clear();
+      // Without a key, rows are only added, in their order.
+      if (key.empty()) key = {fmt::format("{:08}", pending_.size())};
       pending_bytes_ += bytes_of(key) + bytes_of(row);
       pending_[std::move(key)].push_back(std::move(row));
       if (pending_.size() >= most_pending_rows || pending_bytes_ >= most_pending_bytes) flush();
@@ -205,11 +191,11 @@ private:
         {fmt::format("{}, table {}", database_.server().shown(), spec_.table), std::move(cause), to_json(named)});
   }
 
-  SqlRow values_of(const std::vector<LeafField>& columns, const char* record) const {
+  SqlRow values_of(const std::vector<LeafField>& columns, KeyedColumns::Record record) const {
     SqlRow row;
     row.reserve(columns.size());
     for (const auto& column : columns)
-      row.push_back(sql_value(database_.dialect(), *column.type, record + column.offset));
+      row.push_back(sql_value(database_.dialect(), *column.type, columns_.text_of(column, record)));
     return row;
   }
 
@@ -283,7 +269,9 @@ private:
           columns_.all.size() == columns_.key.size())
         updates.push_back(mysql ? fmt::format("{0} = VALUES({0})", name) : fmt::format("{0} = excluded.{0}", name));
     }
-    check_key(table);
+    if (!columns_.key.empty()) check_key(table);
+    else if (context_->checkpoint_interval())
+      warn_once(table.shown() + " is written without a primary key, so a restart may add rows to it again.");
     const auto doubles = check_types(table);
     for (const auto& column : columns_.key) {
       key.push_back(database_.quoted(table.column(column.path)));
@@ -294,7 +282,7 @@ private:
         mysql ? "ON DUPLICATE KEY UPDATE" : fmt::format("ON CONFLICT ({}) DO UPDATE SET", fmt::join(key, ", "));
     upsert_ = {fmt::format("INSERT INTO {} ({}) VALUES ", name, fmt::join(names, ", ")),
                fmt::format("({})", fmt::join(std::vector(names.size(), database_.placeholder()), ", ")), ", ",
-               fmt::format(" {} {}", on_conflict, fmt::join(updates, ", ")), doubles};
+               key.empty() ? "" : fmt::format(" {} {}", on_conflict, fmt::join(updates, ", ")), doubles};
     delete_ = {fmt::format("DELETE FROM {} WHERE ", name), fmt::format("({})", fmt::join(matches, " AND ")), " OR "};
   }
 
@@ -312,7 +300,7 @@ private:
 
 BuiltInSink::Factory sql_sink_factory(const SqlSinkSpec& spec, const RecordType& type) {
   return [server = database_address(spec.address), contact = FirstContact{}, spec,
-          columns = KeyedColumns{type, flat_columns(*type.info, spec.options.columns), spec.options.key}] {
+          columns = KeyedColumns{type, flat_columns(type, spec.options.columns), spec.options.key}] {
     return std::make_unique<SqlSink>(server, contact, spec, columns);
   };
 }

@@ -6,6 +6,7 @@
 #include "formats/src/value_parser.hpp"
 #include "operators/src/source_extension.hpp"
 #include "sql_table.hpp"
+#include "sql_values.hpp"
 #include "weir/sql.hpp"
 #include "weir/text_format.hpp"
 
@@ -48,7 +49,7 @@ public:
         table_{std::move(table)},
         options_{options},
         type_{type},
-        columns_{flat_columns(*type.info, options.columns)} {
+        columns_{flat_columns(type, options.columns)} {
     require_database(server);
     contact.make(context, server, [&] { database_.connect(); });
     context.retry(server.shown(), [&] { plan(SqlTable{database_, table_}); });
@@ -86,15 +87,6 @@ private:
 
   bool sqlite() const { return database_.dialect() == Dialect::sqlite; }
 
-  /// SQLite writes a double with 15 digits unless it is told otherwise.
-  std::string selection_of(const std::string& column, const TypeInfo& type) const {
-    if (type.kind == Kind::optional) return selection_of(column, *type.element);
-    if (!sqlite()) return column;
-    const bool wants_the_bits = type.kind == Kind::floating || type.kind == Kind::number;
-    return fmt::format("CASE typeof({0}) WHEN 'real' THEN {1}({2}{0}) ELSE {0} END", column,
-                       wants_the_bits ? "printf" : "quote", wants_the_bits ? "'%!.20e', " : "");
-  }
-
   void plan(const SqlTable& table) {
     position_.order = table.primary_key();
     auto& order = position_.order;
@@ -107,7 +99,7 @@ private:
     std::vector<std::string> selected, nulls;
     selected.reserve(columns_.size() + order.size());
     for (const auto& column : columns_)
-      selected.push_back(selection_of(database_.quoted(table.column(column.path)), *column.type));
+      selected.push_back(selection_of(database_.dialect(), database_.quoted(table.column(column.path)), *column.type));
     sorted_by_.clear();
     const auto from = SqlTable::quoted_name(database_, table_);
     for (const auto& name : order) {
@@ -175,14 +167,22 @@ private:
         throw Error{fmt::format("a row of {} has NULL in {}.", quote(table_), quote(position_.order[i]))};
       position_.last[i] = *value;
     }
-    auto* record = static_cast<char*>(type_.append_default(call.batch));
+    try {
+      if (type_.schema) append_sql_row(column_parser_, row, as_columns(call.batch));
+      else append_struct(row, call.batch);
+    } catch (const ValueError& error) {
+      call.reject({fmt::format("{} at {}", table_, fmt::join(position_.last, ", ")), error.cause, json_of(row)});
+    }
+  }
+
+  void append_struct(const SqlRow& row, Batch& batch) const {
+    auto* record = static_cast<char*>(type_.append_default(batch));
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       try {
         read_sql_value(parser_, row[i], *columns_[i].type, record + columns_[i].offset);
       } catch (const ValueError& error) {
-        call.batch.truncate(call.batch.size() - 1);
-        return call.reject({fmt::format("{} at {}", table_, fmt::join(position_.last, ", ")),
-                            quote(columns_[i].path) + ' ' + error.cause, json_of(row)});
+        batch.truncate(batch.size() - 1);
+        throw ValueError{quote(columns_[i].path) + ' ' + error.cause};
       }
     }
   }
@@ -200,6 +200,7 @@ private:
   RecordType type_;
   std::vector<LeafField> columns_;
   ValueParser parser_{TextFormat{}};
+  ColumnValueParser column_parser_{TextFormat{}};
   std::vector<std::string> sorted_by_;
   std::string select_, find_nulls_;
 
@@ -217,7 +218,7 @@ public:
         table_{std::move(table)},
         options_{std::move(options)},
         type_{std::move(type)} {
-    flat_columns(*type_.info, options_.columns);  // Refuses wrong names before the job starts.
+    flat_columns(type_, options_.columns);  // Refuses wrong names before the job starts.
   }
 
   std::vector<std::string> splits(const SplitRequest& /*request*/) override { return {table_}; }

@@ -16,6 +16,10 @@ namespace weir {
 
 class Job;
 
+namespace detail {
+struct JobRunner;
+}
+
 /// What becomes of open windows when a job is stopped. Either way, output so far is committed.
 enum class StopMode : std::uint8_t {
   keep_windows,  ///< They stay in the last checkpoint, and a rerun goes on with them.
@@ -108,6 +112,7 @@ public:
   int run_tool(int argc, const char* const* argv, const std::function<void()>& action);
 
 private:
+  friend detail::JobRunner;
   struct Parser;
   std::unique_ptr<Parser> parser_;
 };

@@ -94,13 +94,8 @@ Scope Binder::bind_join(const TableTerm& join, const Scope* outer) {
   if (contains(condition, Expression::Kind::outer)) throw lacking(join.place, "columns of an outer query in ON");
 
   if (second.lateral) {
-    const Expr matched =
-        join_correlated(both.relation, lateral, left.relation->all_columns(),
-                        lateral.if_none.empty() ? join.join_type : JoinType::left, condition, join.place);
-    for (std::size_t i = 0; i < lateral.if_none.size(); ++i) {
-      Expr& value = both.visible[left.visible.size() + i].value;
-      value = bind_call("IF", {matched, value, lateral.if_none[i]});
-    }
+    // As in Flink, an aggregate has no row for an outer row that has no rows.
+    join_correlated(both.relation, lateral, left.relation->all_columns(), join.join_type, condition, join.place);
   } else if (second.as_of) {
     const Expr time = bind(*second.as_of, left, {"FOR SYSTEM_TIME AS OF"});
     const auto [timed, columns] = with_columns(left.relation, {time});

@@ -152,7 +152,7 @@ Rel Binder::order_and_limit(Rel relation, const Query& query, const Columns& ord
   }
   // Only the outermost order can be seen.
   if (keys.empty() || depth_ > 1 || (limited && !final_order)) return relation;
-  if (!limited && !context_.batch && !follows_time(*relation, keys)) {
+  if (!limited && !final_order && !context_.batch && !follows_time(*relation, keys)) {
     throw Mistake{query.order[0].term.place,
                   "a stream can be sorted only by its time attribute, ascending. Add a LIMIT, or SET "
                   "'execution.runtime-mode' = 'batch'."};

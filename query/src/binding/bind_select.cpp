@@ -21,21 +21,26 @@ AggregateCall call_on(AggregateCall call, const Columns& columns, const Place& p
   return call;
 }
 
-/// A copy of each row for each set: its columns, the keys with NULL for those not in the set, and the set's number.
-Rel expand_sets(const Rel& input, const Exprs& keys, const std::vector<Exprs>& sets) {
-  std::vector<Rel> copies;
-  for (const Exprs& set : sets) {
-    Exprs values = input->all_columns();
-    std::vector<std::string> names = input->names();
-    for (const Expr& key : keys) {
-      values.push_back(place_among(set, key) ? key : constant({}, key->type));
-      names.push_back(expression_text(key, names));
+/// A copy of each row for each set, and where its keys are: those with NULL for the ones not in the set, and then the
+/// set's number. The copies stay together, so that all are late or none.
+std::pair<Rel, Columns> expand_sets(const Rel& input, const Exprs& keys, const std::vector<Exprs>& sets) {
+  Value::List numbers;
+  while (numbers.size() < sets.size()) numbers.emplace_back(std::ssize(numbers));
+  const auto [listed, list] = with_columns(input, {constant(numbers, DataType::array(DataType::bigint()))});
+  const Rel copies = make_unnesting(listed, {list[0]});
+  const Expr set_number = copies->column(copies->width() - 1);
+  Exprs values;
+  for (const Expr& key : keys) {
+    Exprs among{set_number};
+    for (std::size_t set = 0; set < sets.size(); ++set) {
+      if (place_among(sets[set], key)) among.push_back(constant(numbers[set], DataType::bigint()));
     }
-    values.push_back(constant(std::ssize(copies), DataType::bigint()));
-    names.emplace_back("grouping set");
-    copies.push_back(project(input, values, names));
+    const bool in_all = among.size() > sets.size();
+    values.push_back(
+        in_all ? key : cast(bind_call("IF", {bind_call("IN", among), key, constant({}, key->type)}), key->type, {}));
   }
-  return make_union(std::move(copies));
+  values.push_back(set_number);
+  return with_columns(copies, values);
 }
 
 /// GROUPING has a bit for each argument that the row's set lacks.
@@ -217,7 +222,7 @@ void Binder::group(const Select& select, Scope scope, Exprs more_keys, Block& bl
     return value;
   });
   Rel input = block.relation;
-  Grouping grouping;
+  Grouping grouping{.lateness = context_.allowed_lateness};
   for (const Expr& aggregate : aggregates) {
     Exprs arguments;
     for (const Expr& argument : aggregate->arguments) arguments.push_back(attach_subqueries(argument, input));
@@ -225,12 +230,7 @@ void Binder::group(const Select& select, Scope scope, Exprs more_keys, Block& bl
     std::tie(input, columns) = with_columns(input, arguments);
     grouping.calls.push_back(call_on(pending_[aggregate->index].call, columns, aggregate->place));
   }
-  if (sets.size() == 1) {
-    std::tie(input, grouping.keys) = with_columns(input, keys);
-  } else {
-    for (std::size_t i = 0; i <= keys.size(); ++i) grouping.keys.push_back(input->width() + i);
-    input = expand_sets(input, keys, sets);
-  }
+  std::tie(input, grouping.keys) = sets.size() == 1 ? with_columns(input, keys) : expand_sets(input, keys, sets);
   const Rel grouped = block.relation = make_grouping(input, grouping, place);
   if (const auto end = grouped->as<Grouping>()->window_end; end && bounds.empty()) {
     const WindowShape& shape = *input->columns[*end].window;

@@ -79,9 +79,16 @@ TablePtr Binder::stored_table(const TableDeclaration& declared, const OptionMap&
   return std::make_shared<const StoredTable>(std::move(table));
 }
 
+std::vector<Attribute> Binder::declared_columns(const TableDeclaration& declared) {
+  std::vector<Attribute> columns;
+  for (const Expr& value : table_columns(declared, *stored_table(declared)))
+    columns.push_back({declared.columns[columns.size()].name.text, value->type});
+  return columns;
+}
+
 Rel Binder::read_table(const TableDeclaration& declared, const OptionMap& hinted) {
-  const TablePtr table = stored_table(declared, hinted);
-  const ChangeMode changes = context_.changes_of(*table);
+  TablePtr table = stored_table(declared, hinted);
+  const ChangeMode changes = context_.open_table(table);
   Relation scan{.step = Scan{table, first_columns(table->fields.size())},
                 .place = declared.name.place,
                 .updating = changes != ChangeMode::inserts};

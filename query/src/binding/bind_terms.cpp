@@ -128,6 +128,10 @@ Expr Binder::bind_name(const Path& path, const Scope& scope, const Allowed& allo
 Expr Binder::bind_function(const Term& term, const Scope& scope, const Allowed& allowed) {
   const std::string& name = term.text;
   if (Expr found = allowed.match != nullptr ? bind_pattern_call(term, scope, allowed) : nullptr) return found;
+  const Catalog& catalog = context_.catalog;
+  if (catalog.aggregates.contains(name)) return bind_aggregate(term, catalog.aggregates.at(name), scope, allowed);
+  if (catalog.functions.contains(name))
+    return bind_call(catalog.functions.at(name), bind_all(term.arguments, scope, allowed), context_.zone, term.place);
   if (built_in_aggregates().contains(name)) return bind_aggregate(term, built_in_aggregates().at(name), scope, allowed);
   if (allowed.aggregates && is_group_window_part(name) && !term.arguments.empty()) {
     const DataType time = bind(term.arguments[0], scope, allowed)->type;
@@ -161,6 +165,8 @@ Expr Binder::bind_aggregate(const Term& term, const AggregateFunction& function,
   if (term.over ? allowed.windows == nullptr : !allowed.aggregates && allowed.match == nullptr)
     throw Mistake{term.place,
                   fmt::format("{} cannot stand in {}.", term.over ? "OVER" : "an aggregate", allowed.clause)};
+  if (allowed.match != nullptr && (term.distinct || term.filter))
+    throw lacking(term.place, "DISTINCT or FILTER within a pattern");
   if (function.needs_order && !term.over) throw Mistake{term.place, term.text + " needs OVER."};
   const Allowed inside{
       .clause = "another aggregate", .aggregates = term.over && allowed.aggregates, .subqueries = allowed.subqueries};
@@ -181,7 +187,11 @@ Expr Binder::bind_aggregate(const Term& term, const AggregateFunction& function,
     made.distinct = term.distinct && made.function.extreme == 0;
     made.place = term.place;
     if (allowed.match != nullptr) return pattern_lookup({.call = made}, argument, made.function.type, term.place);
-    if (term.text.ends_with("RANK"))
+    // In a stream, Flink's two ranks are both the number of rows so far, ties included.
+    const bool in_time = !context_.batch && !over.order.empty() && is_column(of_window[over.order[0].column]) &&
+                         scope.relation->columns[of_window[over.order[0].column]->index].is_time();
+    if (term.text.ends_with("RANK") && in_time) made.function = count_aggregate();
+    else if (term.text.ends_with("RANK"))
       argument = bind_call("ROW", {of_window.begin() + std::ssize(over.partition), of_window.end()}, {}, term.place);
     if (term.text == "ROW_NUMBER") pending.over.by_rows = true;
     Exprs arguments = of_window;

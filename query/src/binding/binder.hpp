@@ -16,8 +16,9 @@ struct BindingContext {
   /// Results are wanted only at the input's end, so there are no watermarks.
   bool batch = false;
   bool changes_may_repeat = false;
-  /// Checks a table's options too.
-  std::function<ChangeMode(const StoredTable&)> changes_of;
+  Millis allowed_lateness = 0;
+  /// Checks a table's options too. It may put an equal table that it knows in its place, so that both are read once.
+  std::function<ChangeMode(TablePtr&)> open_table;
 };
 
 /// The columns that names can mean at some point of a query.
@@ -43,11 +44,13 @@ class Binder {
 public:
   explicit Binder(BindingContext context) : context_{std::move(context)} {}
 
-  /// With `final_order`, the rows of ORDER BY with LIMIT come in their order at the input's end.
+  /// With `final_order`, ORDER BY takes any order, and its rows come in that order at the input's end.
   Rel query(const Query& query, bool final_order = false) { return bind_query(query, nullptr, final_order).relation; }
   /// A table's or view's rows.
   Rel read(const Path& path, const OptionMap& hinted = {});
   TablePtr stored_table(const TableDeclaration& declared, const OptionMap& hinted = {});
+  /// A table's columns, with no look at its connector.
+  std::vector<Attribute> declared_columns(const TableDeclaration& declared);
   Expr constant_term(const Term& term) { return bind(term, {}, {.clause = "a constant"}); }
 
 private:

@@ -29,6 +29,10 @@ public:
   /// Of the current database.
   std::vector<std::string> names(bool only_views = false) const;
 
+  /// Those of a user's program, by their names in capitals.
+  std::map<std::string, ScalarFunction> functions;
+  std::map<std::string, AggregateFunction> aggregates;
+
 private:
   using Key = std::pair<std::string, std::string>;
 

@@ -235,6 +235,7 @@ Aggregate end_aggregate(const DataType& type, bool last) {
     return values.empty() ? Value{} : last ? values.back() : values.front();
   };
   Aggregate aggregate = listing_aggregate(last ? "LAST_VALUE" : "FIRST_VALUE", type, type, pick);
+  aggregate.keeps_values = false;
   aggregate.make = [type, last, listing = aggregate.make](bool retracts) {
     return retracts ? listing(retracts) : keep_one(type, [last](const auto&, const auto&) { return last; });
   };
@@ -257,10 +258,10 @@ Aggregate rank_aggregate(bool dense) {
 
 Aggregate listing_aggregate(std::string name, DataType argument, DataType result, FromValues compute,
                             std::size_t most) {
-  return {std::move(name), std::move(result),
-          [argument = std::move(argument), compute = std::move(compute), most](bool) {
-            return std::make_unique<ListingAccumulator>(argument, compute, most);
-          }};
+  const auto make = [argument = std::move(argument), compute = std::move(compute), most](bool) {
+    return std::make_unique<ListingAccumulator>(argument, compute, most);
+  };
+  return {.name = std::move(name), .type = std::move(result), .make = make, .keeps_values = most == SIZE_MAX};
 }
 
 }  // namespace weir::detail::query

@@ -58,6 +58,8 @@ struct Aggregate {
   /// 1 for MAX and -1 for MIN. They cannot take a row back alone: the operator then keeps the values in order, and
   /// gives them just the best.
   int extreme = 0;
+  /// Its state grows with each row.
+  bool keeps_values = false;
 };
 
 /// One use of an aggregate function, while it is being typed.

@@ -182,19 +182,16 @@ void add_array_sets(FunctionTable& table) {
   table.add("ARRAY_CONCAT", "array...", "All their items", on_arrays(joined_items));
   table.add("ARRAY_DISTINCT", "array", "Without repeats", distinct);
   table.add("ARRAY_UNION", "a, b", "The items of both, without repeats", distinct);
-  table.add("ARRAY_INTERSECT", "a, b", "The items of `a` that `b` has, without repeats",
-            on_arrays([](const List& arrays) {
-              const std::set<Value> others(arrays[1].items().begin(), arrays[1].items().end());
-              List items = distinct_items(arrays[0].items());
-              std::erase_if(items, [&](const Value& item) { return !others.contains(item); });
-              return items;
-            }));
-  table.add("ARRAY_EXCEPT", "a, b", "The items of `a`, less one for each in `b`", on_arrays([](const List& arrays) {
-              std::multiset<Value> others(arrays[1].items().begin(), arrays[1].items().end());
-              List items = arrays[0].items();
-              std::erase_if(items, [&](const Value& item) { return !others.extract(item).empty(); });
-              return items;
-            }));
+  const auto where_shared = [](bool wanted) {
+    return on_arrays([wanted](const List& arrays) {
+      const std::set<Value> others(arrays[1].items().begin(), arrays[1].items().end());
+      List items = distinct_items(arrays[0].items());
+      std::erase_if(items, [&](const Value& item) { return others.contains(item) != wanted; });
+      return items;
+    });
+  };
+  table.add("ARRAY_INTERSECT", "a, b", "The items of `a` that `b` has, without repeats", where_shared(true));
+  table.add("ARRAY_EXCEPT", "a, b", "The items of `a` that `b` lacks, without repeats", where_shared(false));
 }
 
 void add_array_elements(FunctionTable& table) {

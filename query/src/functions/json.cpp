@@ -72,8 +72,9 @@ public:
     const JsonPath& path = path_.of(arguments[1].text());
     const auto root = document_.parse(arguments[0].text());
     definite = path.definite();
-    values = root ? path.find(*root) : std::vector<JsonElement>{};
-    const bool missing = !root || (definite && (values.empty() || values[0].is_null()));
+    const auto found = root ? path.find(*root) : std::nullopt;
+    values = found.value_or(std::vector<JsonElement>{});
+    const bool missing = !found || (definite && values[0].is_null());
     return !missing ? Outcome::found : mismatch();
   }
   /// For a value that is there, but not of the kind that is wanted.

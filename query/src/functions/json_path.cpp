@@ -26,6 +26,7 @@ JsonPath::JsonPath(std::string_view text) {
     else if (step.member == "*") step = {.all = true};
     step.deep = deep;
     definite_ = definite_ && !deep && !step.all;
+    if (definite_) ++definite_steps_;
     steps_.push_back(std::move(step));
     text.remove_prefix(end + (bracketed ? 1 : 0));
   }
@@ -68,11 +69,12 @@ void JsonPath::follow(const Step& step, simdjson::dom::element value, std::vecto
   }
 }
 
-std::vector<simdjson::dom::element> JsonPath::find(simdjson::dom::element root) const {
+std::optional<std::vector<simdjson::dom::element>> JsonPath::find(simdjson::dom::element root) const {
   std::vector<simdjson::dom::element> values{root};
   for (const Step& step : steps_) {
     std::vector<simdjson::dom::element> found;
     for (const simdjson::dom::element value : values) follow(step, value, found);
+    if (found.empty() && &step < steps_.data() + definite_steps_) return std::nullopt;
     values = std::move(found);
   }
   return values;

@@ -18,7 +18,8 @@ public:
   bool lax() const { return lax_; }
   /// Whether it leads to one value at most.
   bool definite() const { return definite_; }
-  std::vector<simdjson::dom::element> find(simdjson::dom::element root) const;
+  /// Nothing if a step that names one part, and that only such steps come before, finds none.
+  std::optional<std::vector<simdjson::dom::element>> find(simdjson::dom::element root) const;
 
 private:
   struct Step {
@@ -37,6 +38,8 @@ private:
   std::vector<Step> steps_;
   bool lax_ = false;
   bool definite_ = true;
+  /// How many of the first steps each name one part.
+  std::size_t definite_steps_ = 0;
 };
 
 }  // namespace weir::detail::query

@@ -88,7 +88,7 @@ Expr text_to_map(Call& call) {
   auto split = [between = LastMade<Regex>{}, within = LastMade<Regex>{}](Subject text, Subject of_pairs,
                                                                          Subject in_pair) mutable -> Value {
     std::map<std::string, Value> entries;
-    for (const Subject pair : split_by(between.of(of_pairs), text)) {
+    for (const Subject pair : text.empty() ? std::vector<Subject>{} : split_by(between.of(of_pairs), text)) {
       const auto parts = split_by(within.of(in_pair), pair, 2);
       entries[std::string{parts[0]}] = parts.size() > 1 ? std::string{parts[1]} : Value{};
     }
@@ -144,7 +144,9 @@ std::optional<std::string> url_decoded(Subject text) {
 
 void add_regex_functions(FunctionTable& table) {
   table.add("REGEXP", "text, regex", "Whether any part of it matches", [](Call& call) {
-    return with_regex(call, [](Regex& regex, Subject text) { return std::optional{regex.search(text)}; });
+    const Expr found = with_regex(call, [](Regex& regex, Subject text) { return std::optional{regex.search(text)}; });
+    // In Flink an empty expression matches nothing.
+    return call.of("IF", {call.of("=", {call.arguments[1], text_constant("")}), call.of("<>", {found, found}), found});
   });
   table.add("REGEXP_EXTRACT REGEXP_SUBSTR", "text, regex[, group]", "The first match, or a group of it",
             [](Call& call) {

@@ -185,7 +185,9 @@ void add_text_parts(FunctionTable& table) {
   table.add("BTRIM", "text[, characters]", "Without spaces, or those characters, at either end", trim_ends<true, true>);
   table.add("LTRIM", "text[, characters]", "The same at its start", trim_ends<true, false>);
   table.add("RTRIM", "text[, characters]", "The same at its end", trim_ends<false, true>);
-  table.add_typed("SPLIT", "text, separator", "An array of its parts", split_at);
+  table.add_typed("SPLIT", "text, separator", "An array of its parts", [](View text, View separator) {
+    return text.empty() ? std::vector<View>{} : split_at(text, separator);
+  });
   table.add_typed("SPLIT_INDEX", "text, separator, index", "One of its parts, counted from 0", split_index);
   table.add("POSITION LOCATE", "part, text[, start]", "Where the part is, counted from 1, or 0", [](Call& call) {
     call.default_to(2, 1, DataType::integer());

@@ -138,7 +138,9 @@ Expr round_time(Call& call) {
     const Millis time = Moment::of(values[0].integer(), type).millis;
     const Millis local = zone.to_local(time);
     Millis rounded = floor_to_unit(local, unit);
-    if (Up && rounded != local) rounded = add_months(rounded, unit.months) + unit.millis;
+    // As in Flink, rounding up to a month or more looks only at the date.
+    if (Up && rounded != (unit.months > 0 ? local - floor_mod(local, day_length) : local))
+      rounded = add_months(rounded, unit.months) + unit.millis;
     const bool within_a_day = unit.months == 0 && unit.millis < day_length;
     return Moment{within_a_day ? time + (rounded - local) : zone.from_local(rounded)}.stored_as(type);
   });
@@ -154,12 +156,20 @@ Expr add_units(Call& call) {
   return call.of("+", {call.arguments[2], call.of("*", {one, call.arguments[1]})});
 }
 
-std::int64_t months_between(Millis from, Millis to) {
-  if (to < from) return -months_between(to, from);
+std::int64_t months_between_days(Millis from, Millis to) {
+  if (to < from) return -months_between_days(to, from);
   const Civil first = Civil::of({from});
   const Civil last = Civil::of({to});
   const std::int64_t months = (last.year - first.year) * 12 + last.month - first.month;
   return add_months(from, months) > to ? months - 1 : months;
+}
+
+/// As in Flink, the times of day count only if the days fit exactly, and then in one direction.
+std::int64_t months_between(Millis from, Millis to) {
+  const Millis first_day = from - floor_mod(from, day_length);
+  const Millis last_day = to - floor_mod(to, day_length);
+  const std::int64_t months = months_between_days(first_day, last_day);
+  return add_months(first_day, months) == last_day && to - last_day < from - first_day ? months - 1 : months;
 }
 
 Expr count_units(Call& call) {

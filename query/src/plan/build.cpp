@@ -23,6 +23,12 @@ bool cheap_to_repeat(const Exprs& users, const Exprs& values) {
   return true;
 }
 
+Calc fuse(const Calc& below, const Calc& above) {
+  Calc fused{all_of({below.filter, substitute(above.filter, below.values)})};
+  for (const Expr& value : above.values) fused.values.push_back(substitute(value, below.values));
+  return fused;
+}
+
 std::optional<Columns> key_among(const std::optional<Columns>& key, const Exprs& values) {
   if (!key) return std::nullopt;
   Columns places;
@@ -109,9 +115,7 @@ Rel make_calc(const Rel& input, const Expr& filter, const Exprs& values, const s
   Exprs users = values;
   users.push_back(filter);
   if (const Calc* below = input->as<Calc>(); below != nullptr && cheap_to_repeat(users, below->values)) {
-    Calc fused{all_of({below->filter, substitute(filter, below->values)})};
-    for (const Expr& value : values) fused.values.push_back(substitute(value, below->values));
-    made.step = std::move(fused);
+    made.step = fuse(*below, {filter, values});
     made.inputs = input->inputs;
   }
   return finish_relation(std::move(made));
@@ -145,6 +149,13 @@ std::pair<Rel, Columns> with_columns(const Rel& input, const Exprs& values) {
     names.push_back(expression_text(value, names));
   }
   return {project(input, all, names), places};
+}
+
+std::pair<Rel, Calc> as_one_calc(const Rel& relation) {
+  const Calc* const own = relation->as<Calc>();
+  if (own == nullptr) return {relation, {truth(true), relation->all_columns()}};
+  auto [base, below] = as_one_calc(relation->inputs[0]);
+  return {std::move(base), fuse(below, *own)};
 }
 
 Rel make_union(std::vector<Rel> inputs) {
@@ -201,10 +212,14 @@ Rel make_windowing(Rel input, Windowing windowing, const Place& place) {
 
 Rel make_grouping(const Rel& input, Grouping grouping, const Place& place) {
   grouping.window_end = window_end_among(*input, grouping.keys);
-  Relation made{grouping, {input}, {}, place, !grouping.window_end, first_columns(grouping.keys.size())};
+  if (!grouping.window_end) grouping.lateness = 0;
+  if (grouping.lateness > 0 && input->columns[*grouping.window_end].window->kind == WindowShape::Kind::session)
+    throw lacking(place, "allowed lateness for sessions");
+  const bool final = grouping.window_end && grouping.lateness == 0;
+  Relation made{grouping, {input}, {}, place, !final, first_columns(grouping.keys.size())};
   for (const std::size_t key : grouping.keys) {
     const Attribute& column = input->columns[key];
-    made.columns.push_back(grouping.window_end && column.window ? column : Attribute{column.name, column.type});
+    made.columns.push_back(final && column.window ? column : Attribute{column.name, column.type});
   }
   // With no aggregate, a group's row never changes.
   if (grouping.calls.empty() && !input->updating) made.updating = false;

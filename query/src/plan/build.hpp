@@ -15,6 +15,9 @@ Rel filter_rows(const Rel& input, const Expr& condition);
 /// The input with a column for each value that is not one yet, and where each value is.
 std::pair<Rel, Columns> with_columns(const Rel& input, const Exprs& values);
 
+/// The first step below that is no Calc, and all those above it as one.
+std::pair<Rel, Calc> as_one_calc(const Rel& relation);
+
 /// The inputs have the same types.
 Rel make_union(std::vector<Rel> inputs);
 /// Gives the input itself unless the column is a processing time.

@@ -5,6 +5,12 @@ namespace {
 
 enum class Sides : std::uint8_t { neither, left, right, both };
 
+const Expr& without_widening(const Expr& value) {
+  if (value->kind == Expression::Kind::relabel) return value->arguments[0];
+  const bool widens = is_call(value, "CAST") && common_type(value->type, value->arguments[0]->type) == value->type;
+  return widens ? value->arguments[0] : value;
+}
+
 /// A join's condition, while it is taken apart.
 class JoinAnalysis {
 public:
@@ -94,7 +100,7 @@ public:
     for (std::size_t i = 0; i < columns.size(); ++i) {
       Attribute& column = columns[i];
       const std::size_t side = i < split_ ? 0 : 1;
-      bool kept = join.kind == Joining::Kind::temporal && side == 0;
+      bool kept = join.kind >= Joining::Kind::temporal && side == 0;
       if (join.kind == Joining::Kind::window) kept = column.window && !join.keeps_unmatched(1 - side);
       if (join.kind == Joining::Kind::interval) kept = i == join.times[side] + side * split_;
       if (join.kind == Joining::Kind::regular) kept = column.role == Attribute::Role::processing_time;
@@ -126,6 +132,29 @@ private:
   std::size_t split_;
   std::vector<Attribute> columns_;
 };
+
+/// Its keys are the right table's stored columns that are compared with =. The left side's are cast to their types.
+Rel make_lookup_join(const Rel& left, const Rel& right, JoinType type, const Expr& condition, const Place& place) {
+  const auto [scan, calc] = as_one_calc(right);
+  if (scan->as<Scan>() == nullptr)
+    throw Mistake{place, "a join as of the processing time looks rows up, so this must be a jdbc or redis table."};
+  Joining join{.type = type, .kind = Joining::Kind::lookup, .condition = condition, .rest = condition};
+  const JoinAnalysis analysis{*left, *right};
+  for (const Expr& part : conjuncts_of(condition)) {
+    for (std::size_t own = 0; own < 2 && is_call(part, "="); ++own) {
+      const Expr& wanted = part->arguments[1 - own];
+      const Expr& column = without_widening(part->arguments[own]);
+      const bool stored = is_column(column) && analysis.sides_of(column) == Sides::right &&
+                          is_column(calc.values[column->index - left->width()]);
+      if (!stored || analysis.sides_of(wanted) > Sides::left) continue;
+      join.keys[0].push_back(cast(wanted, column->type, {}, part->place, OnBadValue::give_null));
+      join.keys[1].push_back(column);
+      join.null_matches.push_back(false);
+    }
+  }
+  if (join.null_matches.empty()) throw Mistake{place, "a lookup join must compare a column of this table with =."};
+  return finish_relation({join, {left, right}, analysis.result_columns(join), place, left->updating});
+}
 
 }  // namespace
 
@@ -160,7 +189,7 @@ Rel make_join(Rel left, Rel right, JoinType type, const Expr& condition, const P
 
 Rel filter_join(const Relation& joined, const Expr& condition) {
   const Joining& join = *joined.as<Joining>();
-  if (join.kind == Joining::Kind::temporal) return nullptr;
+  if (join.kind >= Joining::Kind::temporal) return nullptr;
   const Rel& left = joined.inputs[0];
   const Rel& right = joined.inputs[1];
   if (join.type == JoinType::inner)
@@ -178,9 +207,10 @@ Rel filter_join(const Relation& joined, const Expr& condition) {
 
 Rel make_temporal_join(const Rel& left, const Rel& right, JoinType type, const Expr& condition, std::size_t time,
                        const Place& place) {
-  if (left->columns[time].role == Attribute::Role::processing_time) throw lacking(place, "lookup joins yet");
   if (type != JoinType::inner && type != JoinType::left)
     throw Mistake{place, "a temporal join is an inner or a left join."};
+  if (left->columns[time].role == Attribute::Role::processing_time)
+    return make_lookup_join(left, right, type, condition, place);
   if (left->updating) throw lacking(place, "a temporal join of a table that is updated");
   const auto versions = std::ranges::find(right->columns, Attribute::Role::event_time, &Attribute::role);
   if (!right->unique_key || versions == right->columns.end())
@@ -192,8 +222,7 @@ Rel make_temporal_join(const Rel& left, const Rel& right, JoinType type, const E
   Exprs parts = conjuncts_of(condition);
   Columns missing = *right->unique_key;
   analysis.take_keys(parts, join, [&](const Expr& value) {
-    const bool widened = value->kind == Expression::Kind::relabel || is_call(value, "CAST");
-    const Expr& column = widened ? value->arguments[0] : value;
+    const Expr& column = without_widening(value);
     return is_column(column) && std::erase(missing, column->index - left->width()) > 0;
   });
   if (!missing.empty())

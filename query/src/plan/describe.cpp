@@ -64,7 +64,7 @@ struct StepDescriber {
     return sort.order.empty() ? "FINAL TABLE" : clause("ORDER BY ", sort.order);
   }
   std::string operator()(const Joining& join) const {
-    constexpr std::array kinds{"", "INTERVAL ", "WINDOW ", "TEMPORAL "};
+    constexpr std::array kinds{"", "INTERVAL ", "WINDOW ", "TEMPORAL ", "LOOKUP "};
     constexpr std::array types{"", "LEFT ", "RIGHT ", "FULL ", "SEMI ", "ANTI "};
     return fmt::format("{}{}JOIN ON {}", types[static_cast<std::size_t>(join.type)],
                        kinds[static_cast<std::size_t>(join.kind)], text(join.condition));

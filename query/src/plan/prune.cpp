@@ -65,7 +65,12 @@ public:
     const ColumnSet kept = made.as<Scan>() != nullptr ? narrow_scan(made, wanted) : narrow_step(made, wanted);
     made.columns.clear();
     for (const std::size_t column : kept) made.columns.push_back(relation->columns[column]);
-    if (const Calc* calc = made.as<Calc>()) return make_calc(made.inputs[0], calc->filter, calc->values, made.names());
+    if (const Calc* calc = made.as<Calc>()) {
+      // Fusing finds roles anew, and would miss that of a computed event time.
+      Relation fused = *make_calc(made.inputs[0], calc->filter, calc->values, made.names());
+      fused.columns = made.columns;
+      return finish_relation(std::move(fused));
+    }
     Columns places;
     for (const std::size_t column : wanted) places.push_back(place_in(kept, column));
     return keep_columns(finish_relation(std::move(made)), places);
@@ -81,6 +86,8 @@ private:
     for (const Expr& value : {scan.table->event_time, scan.table->watermark}) {
       if (value) for_each_column(value, [&](std::size_t field) { read.insert(field); });
     }
+    // A reader of CSV or of a database needs something to look for.
+    if (read.empty() && !scan.table->fields.empty()) read.insert(0);
     scan.fields.assign(read.begin(), read.end());
     return read;
   }
@@ -103,7 +110,8 @@ private:
 
     ColumnSet used{wanted.begin(), wanted.lower_bound(passed)};
     std::visit(References{[&](std::size_t& column) { used.insert(column); }}, relation.step);
-    if (join != nullptr && join->kind != Joining::Kind::regular) used.insert({join->times[0], split + join->times[1]});
+    if (join != nullptr && join->kind != Joining::Kind::regular && join->kind != Joining::Kind::lookup)
+      used.insert({join->times[0], split + join->times[1]});
     const std::size_t input_width = split + (join != nullptr ? relation.inputs[1]->width() : 0);
     for (std::size_t i = 0; keep_late_rows_ && drops_late_rows(relation) && i < input_width; ++i) used.insert(i);
     std::visit(References{[&](std::size_t& column) { column = place_in(used, column); }}, relation.step);

@@ -95,6 +95,8 @@ struct Grouping {
   std::vector<AggregateCall> calls;
   /// Set if the keys hold both bounds of a window, so that a group is final when the watermark passes.
   std::optional<std::size_t> window_end;
+  /// For so long after that it still takes rows, and is updated by them.
+  Millis lateness = 0;
 };
 
 /// Adds aggregates over the rows up to each.
@@ -129,7 +131,7 @@ struct Sorting {
 
 /// Its expressions are over the left columns followed by the right ones.
 struct Joining {
-  enum class Kind : std::uint8_t { regular, interval, window, temporal };
+  enum class Kind : std::uint8_t { regular, interval, window, temporal, lookup };
 
   JoinType type = JoinType::inner;
   Kind kind = Kind::regular;
@@ -139,7 +141,7 @@ struct Joining {
   /// For each key, whether NULL matches NULL.
   std::vector<bool> null_matches;
   Expr rest;
-  /// Unless it is regular: each side's time or window end, among that side's columns.
+  /// Unless it is regular or a lookup: each side's time or window end, among that side's columns.
   std::array<std::size_t, 2> times{};
   /// Of the right time less the left.
   Millis lower = 0;

@@ -25,6 +25,8 @@ struct WindowShape {
 
   /// The watermark that completes a window.
   Millis closing_time(Millis end) const { return zone.last_passing(end - 1); }
+  /// Its `window_time`. That is earlier than its closing only for the hour that the clocks repeat.
+  Millis time_of(Millis end) const { return zone.from_local(end - 1); }
   std::string text() const;
 };
 

@@ -50,6 +50,17 @@ std::vector<std::string_view> characters_of(std::string_view text) {
   return characters;
 }
 
+std::size_t width_on_screen(std::string_view text) {
+  std::size_t width = 0;
+  for (const std::string_view character : characters_of(text)) {
+    utf8proc_int32_t code = 0;
+    const bool valid =
+        utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(character.data()), std::ssize(character), &code) > 0;
+    width += valid ? static_cast<std::size_t>(utf8proc_charwidth(code)) : 1;
+  }
+  return width;
+}
+
 std::string upper_case(std::string_view text) { return change_case(text, /*upper=*/true); }
 std::string lower_case(std::string_view text) { return change_case(text, /*upper=*/false); }
 

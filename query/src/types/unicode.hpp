@@ -15,6 +15,9 @@ inline std::string_view first_characters(std::string_view text, std::int64_t cou
 }
 std::vector<std::string_view> characters_of(std::string_view text);
 
+/// How many columns of a terminal it takes.
+std::size_t width_on_screen(std::string_view text);
+
 std::string upper_case(std::string_view text);
 std::string lower_case(std::string_view text);
 void append_code_point(std::string& out, std::int32_t code);

@@ -27,6 +27,9 @@ struct ReadCall {
   bool reopened_by_reading = false;
   /// How much all readers of this instance may read ahead.
   std::size_t queue_bytes = SIZE_MAX;
+  /// Set by a reader whose format made values NULL: how many, and the place and cause of one.
+  std::size_t nulled_values = 0;
+  std::string first_nulled{};
 };
 
 /// A reader as the runtime calls it, whatever its record type. weir::SplitReader has the contract of each call.

@@ -42,6 +42,8 @@ struct TimeRules {
   /// Sets the times of the records from `from` on.
   std::function<void(Batch&, std::size_t from)> stamp;
   std::function<std::unique_ptr<CustomWatermarks>()> custom;
+  /// The custom watermark is `disorder` behind the largest time, so advice can build on that.
+  bool custom_keeps_disorder = false;
 
   bool makes_watermarks() const { return origin != Origin::none && watermarks; }
   /// Throws UsageError for a value that makes no sense.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "weir/detail/batch.hpp"
+#include "weir/instance_context.hpp"
 
 namespace weir {
 
@@ -18,11 +18,24 @@ struct KafkaEnvelope {
   Millis time = 0;
 };
 
+/// Makes rows of whole messages, for a caller that brings its own formats. Each partition has one.
+class KafkaRowDecoder {
+public:
+  virtual ~KafkaRowDecoder() = default;
+
+  virtual bool takes_tombstones() const = 0;
+  /// Appends all of a message's rows, or none and says why.
+  virtual std::optional<std::string> decode(const KafkaEnvelope& message, std::optional<std::string_view> value,
+                                            Batch& batch) = 0;
+};
+
 /// What the Kafka source knows of its records: they are messages' values, or KafkaMessages around those.
 struct KafkaRecordType {
   RecordType value;
   /// Null for plain values. Appends a KafkaMessage, and moves into it that record of `decoded`, unless it is empty.
   void (*append_message)(Batch& batch, KafkaEnvelope&& envelope, Batch& decoded, std::size_t index) = nullptr;
+  /// If set, it takes the place of Weir's own formats.
+  std::function<std::unique_ptr<KafkaRowDecoder>(InstanceContext&)> make_row_decoder = nullptr;
 };
 
 template <class T>

@@ -1,0 +1,146 @@
+#include "struct_values.hpp"
+
+#include <fmt/format.h>
+
+#include "query/src/types/decimals.hpp"
+#include "weir/detail/json.hpp"
+
+namespace weir::detail::query {
+namespace {
+
+/// As Flink takes Java's BigDecimal.
+constexpr int decimal_scale = 18;
+
+const void* field_in(const void* record, const FieldInfo& field) {
+  return static_cast<const char*>(record) + field.offset;
+}
+
+DataType integer_type(const TypeInfo& type) {
+  if (!type.enumerators.empty()) return DataType::string();
+  switch (type.kind == Kind::unsigned_integer ? 2 * type.width : type.width) {
+    case 1: return DataType::tinyint();
+    case 2: return DataType::smallint();
+    case 4: return DataType::integer();
+    case 8: return DataType::bigint();
+    default: return DataType::decimal(20, 0);
+  }
+}
+
+void store_integer(const Value& value, const TypeInfo& type, void* target) {
+  Int128 number = 0;
+  if (!type.enumerators.empty()) {
+    const auto named = std::ranges::find(type.enumerators, value.text(), [](const auto& each) { return each.first; });
+    if (named == type.enumerators.end()) throw ValueError{"is no value of its enum: " + quote(value.text())};
+    number = named->second;
+  } else {
+    number = type.kind == Kind::unsigned_integer && type.width == 8 ? value.decimal() : value.integer();
+    if (type.kind == Kind::unsigned_integer && number >> 8 * type.width != 0)
+      throw ValueError{"is out of range for its unsigned field"};
+  }
+  std::memcpy(target, &number, type.width);
+}
+
+}  // namespace
+
+std::vector<FieldInfo> own_fields(const TypeInfo& type) {
+  return type.kind == Kind::record || type.kind == Kind::tuple ? type.fields
+                                                               : std::vector<FieldInfo>{{"value", 0, &type}};
+}
+
+DataType sql_type_of(const TypeInfo& type) {
+  switch (type.kind) {
+    case Kind::boolean: return DataType::boolean();
+    case Kind::signed_integer:
+    case Kind::unsigned_integer: return integer_type(type);
+    case Kind::floating: return type.width == sizeof(float) ? DataType::float32() : DataType::float64();
+    case Kind::number: return DataType::float64();
+    case Kind::decimal: return DataType::decimal(DataType::most_decimal_digits, decimal_scale);
+    case Kind::text:
+    case Kind::json: return DataType::string();
+    case Kind::time: return DataType::timestamp(3);
+    case Kind::duration: return DataType::interval_day_time();
+    case Kind::optional: return sql_type_of(*type.element);
+    case Kind::list: return DataType::array(sql_type_of(*type.element));
+    case Kind::map:
+      return DataType::map(sql_type_of(*type.element->fields[0].type), sql_type_of(*type.element->fields[1].type));
+    case Kind::record:
+    case Kind::tuple: break;
+    default: throw UsageError{"a record has a field of a type that SQL lacks."};
+  }
+  std::vector<Field> fields;
+  for (const FieldInfo& field : type.fields)
+    fields.push_back({type.kind == Kind::tuple ? fmt::format("f{}", fields.size()) : std::string{field.name},
+                      sql_type_of(*field.type)});
+  return DataType::row(std::move(fields));
+}
+
+Value to_sql_value(const TypeInfo& type, const void* value) {
+  Value::List parts;
+  switch (type.kind) {
+    case Kind::boolean: return *static_cast<const bool*>(value);
+    case Kind::floating:
+      return type.width == sizeof(float) ? double{*static_cast<const float*>(value)}
+                                         : *static_cast<const double*>(value);
+    case Kind::number: return static_cast<const Number*>(value)->real;
+    case Kind::text: return *static_cast<const std::string*>(value);
+    case Kind::json: return static_cast<const Json*>(value)->text;
+    case Kind::decimal: {
+      const auto& decimal = *static_cast<const Decimal*>(value);
+      const auto fitted = fit_decimal({decimal.unscaled(), decimal.scale()}, sql_type_of(type));
+      if (!fitted || decimal.scale() > decimal_scale)
+        throw ValueError{"does not fit DECIMAL(38, 18): " + decimal.to_string()};
+      return *fitted;
+    }
+    case Kind::optional:
+    case Kind::list:
+    case Kind::map:
+      type.each(value, [&](const void* item) { parts.push_back(to_sql_value(*type.element, item)); });
+      if (type.kind != Kind::optional) return parts;
+      return parts.empty() ? Value{} : std::move(parts[0]);
+    case Kind::record:
+    case Kind::tuple:
+      for (const FieldInfo& field : type.fields) parts.push_back(to_sql_value(*field.type, field_in(value, field)));
+      return parts;
+    default: break;
+  }
+  if (!type.enumerators.empty()) {
+    std::string name;
+    write_text(name, type, value);
+    return name;
+  }
+  const std::int64_t number = load_integer(type, value);
+  return type.kind == Kind::unsigned_integer && type.width == 8 ? Value{Int128{static_cast<std::uint64_t>(number)}}
+                                                                : number;
+}
+
+void from_sql_value(const Value& value, const TypeInfo& type, void* target) {
+  const auto add = [&](const Value& item) {
+    type.add(target, [&](void* inner) { from_sql_value(item, *type.element, inner); });
+  };
+  if (value.is_null() && type.kind == Kind::optional) return;
+  if (value.is_null()) throw ValueError{"is NULL, and its field is not a std::optional"};
+  switch (type.kind) {
+    case Kind::boolean: *static_cast<bool*>(target) = value.boolean(); break;
+    case Kind::floating:
+      if (type.width == sizeof(float)) *static_cast<float*>(target) = static_cast<float>(value.real());
+      else *static_cast<double*>(target) = value.real();
+      break;
+    case Kind::number: *static_cast<Number*>(target) = Number::of(value.real()); break;
+    case Kind::text: *static_cast<std::string*>(target) = value.text(); break;
+    case Kind::json: static_cast<Json*>(target)->text = value.text(); break;
+    case Kind::decimal: *static_cast<Decimal*>(target) = Decimal::from_unscaled(value.decimal(), decimal_scale); break;
+    case Kind::time: *static_cast<Timestamp*>(target) = timestamp(value.integer()); break;
+    case Kind::duration: *static_cast<Duration*>(target) = Duration{value.integer()}; break;
+    case Kind::optional: add(value); break;
+    case Kind::list:
+    case Kind::map: std::ranges::for_each(value.items(), add); break;
+    case Kind::record:
+    case Kind::tuple:
+      for (std::size_t i = 0; i < type.fields.size(); ++i)
+        from_sql_value(value.items()[i], *type.fields[i].type, static_cast<char*>(target) + type.fields[i].offset);
+      break;
+    default: store_integer(value, type, target);
+  }
+}
+
+}  // namespace weir::detail::query

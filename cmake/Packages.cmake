@@ -8,7 +8,7 @@ set(CPACK_PACKAGE_CONTACT "Weir" CACHE STRING "The maintainer of the Debian pack
 
 set(CPACK_DEBIAN_COMMAND_PACKAGE_NAME weir)
 set(CPACK_DEBIAN_COMMAND_PACKAGE_SECTION utils)
-set(CPACK_DEBIAN_COMMAND_DESCRIPTION "The weir command: windows over files and topics, and control of running jobs.")
+set(CPACK_DEBIAN_COMMAND_DESCRIPTION "The weir command: SQL and windows over files and topics, and control of running jobs.")
 set(CPACK_DEBIAN_COMMAND_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_COMMAND_PACKAGE_DEPENDS tzdata)
 
@@ -18,6 +18,9 @@ set(development_packages
     librocksdb-dev libsimdjson-dev libspdlog-dev libssl-dev zlib1g-dev)
 if(TARGET weir::kafka)
   list(APPEND development_packages librdkafka-dev)
+endif()
+if(TARGET weir::query)
+  list(APPEND development_packages libpcre2-dev libutf8proc-dev)
 endif()
 if(TARGET weir::redis)
   list(APPEND development_packages libhiredis-dev)

@@ -5,6 +5,11 @@ endforeach()
 weir_program(overheating_test overheating_test.cpp)
 target_compile_options(overheating_test PRIVATE $<$<CONFIG:Release>:-O0>)
 
+if(TARGET weir::query)
+  weir_program(spending spending.cpp)
+  target_link_libraries(spending PRIVATE weir::query)
+endif()
+
 if(TARGET weir::redis)
   weir_program(page_views page_views.cpp)
   target_link_libraries(page_views PRIVATE weir::redis)

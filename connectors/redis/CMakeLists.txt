@@ -5,5 +5,5 @@ if(NOT WEIR_hiredis_LIBRARY OR NOT WEIR_hiredis_INCLUDE)
   return()
 endif()
 
-weir_library(redis PUBLIC weir::connectors_common PRIVATE weir::io fmt::fmt ${WEIR_hiredis_LIBRARY})
+weir_library(redis PUBLIC weir::connectors_common PRIVATE weir::io fmt::fmt simdjson::simdjson ${WEIR_hiredis_LIBRARY})
 target_include_directories(weir_redis SYSTEM PRIVATE ${WEIR_hiredis_INCLUDE})

@@ -199,8 +199,8 @@ Expr Binder::bind_aggregate(const Term& term, const AggregateFunction& function,
       if (value) *place = arguments.size();
       if (value) arguments.push_back(value);
     }
-    std::string name = fmt::format("{} {} {} {} {}", made.function.name, made.distinct, made.argument.has_value(),
-                                   over.by_rows, over.preceding.value_or(-1));
+    std::string name = fmt::format("{} {} {} {} {} {}", made.function.name, made.distinct, made.argument.has_value(),
+                                   made.filter.has_value(), over.by_rows, over.preceding.value_or(-1));
     for (const SortKey& key : over.order) name += fmt::format(" {}{}{}", key.column, key.descending, key.nulls_first);
     const DataType type = made.function.type;
     return pend(std::move(pending), name + (term.over ? fmt::format(" over {}", over.partition.size()) : ""), type,

@@ -54,7 +54,8 @@ std::optional<std::size_t> window_end_among(const Relation& input, const Columns
 }
 
 void add_results(Relation& relation, const std::vector<AggregateCall>& calls) {
-  for (const AggregateCall& call : calls) relation.columns.push_back({call.function.name, call.function.type});
+  for (const AggregateCall& call : calls)
+    relation.columns.push_back({call_text(call, relation.inputs[0]->names()), call.function.type});
 }
 
 /// Narrows [from, to) by a comparison of the rank with a constant. False for any other condition.

@@ -26,11 +26,7 @@ struct StepDescriber {
     return names[key.column] + (key.descending ? " DESC" : "") +
            (key.nulls_first == key.descending ? " NULLS HIGH" : "");
   }
-  std::string text(const AggregateCall& call) const {
-    return fmt::format("{}({}{}){}", call.function.name, call.distinct ? "DISTINCT " : "",
-                       call.argument ? names[*call.argument] : "*",
-                       call.filter ? " FILTER " + names[*call.filter] : "");
-  }
+  std::string text(const AggregateCall& call) const { return call_text(call, names); }
   std::string window(std::optional<std::size_t> end) const {
     return end ? relation.inputs[0]->columns[*end].window->text() + ' ' : "";
   }
@@ -84,6 +80,11 @@ struct StepDescriber {
 };
 
 }  // namespace
+
+std::string call_text(const AggregateCall& call, std::span<const std::string> names) {
+  return fmt::format("{}({}{}){}", call.function.name, call.distinct ? "DISTINCT " : "",
+                     call.argument ? names[*call.argument] : "*", call.filter ? " FILTER " + names[*call.filter] : "");
+}
 
 std::string describe_step(const Relation& relation, bool by_number) {
   StepDescriber describer{relation};

@@ -60,6 +60,9 @@ public:
 
   /// The same rows with just these columns.
   Rel narrow(const Rel& relation, const ColumnSet& wanted) {
+    // As in Flink, an OVER whose results nothing uses is not there, and so drops no late rows.
+    if (relation->as<Over>() != nullptr && wanted.lower_bound(relation->inputs[0]->width()) == wanted.end())
+      return narrow(relation->inputs[0], wanted);
     Relation made = *relation;
     made.unique_key.reset();
     const ColumnSet kept = made.as<Scan>() != nullptr ? narrow_scan(made, wanted) : narrow_step(made, wanted);

@@ -233,6 +233,7 @@ std::vector<std::string> made_unique(std::vector<std::string> names);
 std::vector<Attribute> plain_columns(std::vector<Attribute> columns);
 Columns first_columns(std::size_t count);
 
+std::string call_text(const AggregateCall& call, std::span<const std::string> column_names);
 /// Its piece of the query, in a line. `by_number` writes columns as numbers, so that equal texts mean equal steps.
 std::string describe_step(const Relation& relation, bool by_number = false);
 

@@ -23,17 +23,20 @@ TextRows one_each(const Names& names) {
   return rows;
 }
 
-std::set<std::string> function_names(const Catalog& catalog) {
-  std::set<std::string> names;
+/// Those that are called by name, each with its parameters, group and help.
+TextRows function_rows(const Catalog& catalog) {
+  TextRows rows;
+  const auto add = [&](const std::string& name, const ScalarFunction& function) {
+    if (!function.help.empty()) rows.push_back({name, function.parameters, function.group, function.help});
+  };
   for (const auto* all : {&FunctionTable::built_in().all(), &catalog.functions}) {
-    for (const auto& [name, function] : *all) {
-      if (!function.help.empty()) names.insert(name);
-    }
+    for (const auto& [name, function] : *all) add(name, function);
   }
   for (const auto* all : {&built_in_aggregates(), &catalog.aggregates}) {
-    for (const auto& [name, function] : *all) names.insert(name);
+    for (const auto& [name, function] : *all) add(name, function.signature);
   }
-  return names;
+  std::ranges::sort(rows);
+  return rows;
 }
 
 }  // namespace
@@ -110,7 +113,8 @@ struct Session::Executor {
 
   Outcome operator()(const Show& show) const {
     if (show.what == "DATABASES") return {{session.listing({"database name"}, one_each(catalog.databases()))}};
-    if (show.what == "FUNCTIONS") return {{session.listing({"function name"}, one_each(function_names(catalog)))}};
+    if (show.what == "FUNCTIONS")
+      return {{session.listing({"function name", "parameters", "group", "gives"}, function_rows(catalog))}};
     if (show.what != "SETTINGS") {
       const bool views = show.what == "VIEWS";
       return {{session.listing({views ? "view name" : "table name"}, one_each(catalog.names(views)))}};
@@ -173,8 +177,8 @@ void Session::report_unneeded() {
 }
 
 std::vector<std::string> Session::known_names() const {
-  const std::set<std::string> functions = function_names(catalog_);
-  std::vector<std::string> names{functions.begin(), functions.end()};
+  std::vector<std::string> names;
+  for (const auto& function : function_rows(catalog_)) names.push_back(function[0]);
   for (const std::string& name : catalog_.names()) {
     names.push_back(name);
     const auto& table = catalog_.at({{name}}).table;

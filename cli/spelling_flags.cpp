@@ -13,7 +13,7 @@ char one_character(const std::string& flag, const std::string& text) {
 
 void SpellingFlags::add_to(weir::CommandLine& command_line) {
   command_line.option("--time-unit", &time_unit_, "Of numeric times: s, ms, us or ns (ms)")
-      .option("--time-zone", &time_zone_, "Of times without one, and of day windows (UTC)")
+      .option("--time-zone", &time_zone_, "Of times without one, and of weir window's days (UTC)")
       .option("--time-format", &time_format_, "A strptime pattern, such as '%d/%m/%Y %H:%M'")
       .option("--delimiter", &delimiter_, "CSV's separator (default: from the header)")
       .option("--decimal-comma", &decimal_comma_, "1.234,5 is how numbers are written")

@@ -34,6 +34,8 @@ struct Vertex {
   /// What its state belongs to: a sink's kind and target, a source's kind, or the parts of an aggregate. State that was
   /// saved for another owner is refused. Empty if that cannot be told.
   std::vector<std::string> owner;
+  /// For a step of SQL: a hash of its statement. It may change, and only shows that two steps have swapped names.
+  std::string origin;
   /// What may change on a restore, but must be the same on every node.
   std::string settings;
   /// What the page shows in place of the signature.

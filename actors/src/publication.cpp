@@ -13,7 +13,8 @@ Publication Publication::of(const Plan& plan, Manifest head, const Barrier& barr
                          .signature = plan.graph().vertices[vertex].signature,
                          .wiring = plan.wiring(vertex),
                          .owner = plan.graph().vertices[vertex].owner,
-                         .input_shapes = input_shapes_of(plan.graph(), vertex)});
+                         .input_shapes = input_shapes_of(plan.graph(), vertex),
+                         .origin = plan.graph().vertices[vertex].origin});
     for (ActorId id = stage.first; id < stage.first + stage.parallelism; ++id) {
       operators.back().instances.push_back(std::move(saved.at(id).snapshot));
       publication.next_sequences[id] = saved.at(id).next_sequence;

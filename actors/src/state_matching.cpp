@@ -40,7 +40,10 @@ public:
       else if (holds_state(saved)) refuse_or_drop(saved, named ? &graph_.vertices[vertex] : nullptr);
     }
     for (const OperatorSnapshot* saved : homeless_output) find_sink_for(*saved);
-    for (std::size_t vertex = 0; vertex < names_.size(); ++vertex) check_kept_its_place(vertex);
+    for (std::size_t vertex = 0; vertex < names_.size(); ++vertex) {
+      check_kept_its_place(vertex);
+      check_kept_its_statement(vertex);
+    }
     return matched_;
   }
 
@@ -109,6 +112,18 @@ private:
           "is called by its place in the job, so give that one .name({0}), and the other a name of its own.",
           quote(saved->name), quote(names_[other]))};
     }
+  }
+
+  /// Like steps of statements that write one table are numbered, so a statement that is put first takes their names.
+  void check_kept_its_statement(std::size_t index) const {
+    const OperatorSnapshot* saved = matched_[index];
+    if (saved == nullptr || saved->origin.empty() || saved->origin == graph_.vertices[index].origin) return;
+    const auto other = std::ranges::find(graph_.vertices, saved->origin, &Vertex::origin);
+    if (other == graph_.vertices.end() || !holds_state(*saved)) return;
+    throw Error{
+        fmt::format("the state of {} belongs to the step that is now called {}. Keep the statements that write "
+                    "one table in their order, and put new ones after them.",
+                    quote(saved->name), quote(other->name))};
   }
 
   bool fed_as(std::size_t vertex, const OperatorSnapshot& saved) const {

@@ -4,8 +4,10 @@
 
 #include <filesystem>
 
+#include "io/src/any_file_system.hpp"
 #include "libruntime/src/console.hpp"
 #include "query/src/syntax/parser.hpp"
+#include "state/src/checkpoint_folder.hpp"
 #include "weir/job.hpp"
 
 namespace cli {
@@ -20,6 +22,34 @@ std::string folder_for(const std::vector<query::Work>& job, std::set<std::string
   std::string free = name;
   for (int number = 2; !taken.insert(free).second; ++number) free = fmt::format("{}-{}", name, number);
   return free;
+}
+
+using Part = std::vector<query::Work>;
+
+/// The first job that writes a table which the job saved at `path` wrote. Null if none does, or nothing is saved there.
+const Part* job_saved_at(const std::string& path, const std::vector<Part>& parts) {
+  if (path.empty() || parts.size() < 2) return nullptr;
+  std::vector<weir::detail::OperatorSnapshot> saved;
+  try {
+    saved = weir::detail::read_checkpoint(weir::detail::any_file_system(), path).manifest.operators;
+  } catch (const weir::Error&) {
+    // The job that opens it reports any damage.
+  }
+  const auto was_saved = [&](const query::Work& work) {
+    return work.sink && std::ranges::count(saved, query::sink_name(work), &weir::detail::OperatorSnapshot::name) > 0;
+  };
+  const auto found =
+      std::ranges::find_if(parts, [&](const Part& part) { return std::ranges::any_of(part, was_saved); });
+  return found != parts.end() ? &*found : nullptr;
+}
+
+/// The job that has the checkpoint folder itself: the one that had it before, else the last that writes a table or has
+/// no end, else the last.
+const Part* main_job(const std::vector<Part>& parts, const std::string& checkpoint_dir) {
+  if (const Part* as_before = job_saved_at(checkpoint_dir, parts)) return as_before;
+  const auto lasts = [](const Part& part) { return part.front().sink || !part.front().ends; };
+  const auto last_lasting = std::find_if(parts.rbegin(), parts.rend(), lasts);
+  return last_lasting != parts.rend() ? &*last_lasting : &parts.back();
 }
 
 }  // namespace
@@ -79,17 +109,19 @@ void ScriptRunner::run(query::ScriptText script, bool in_shell) {
     query::GraphBuilder graph{weir::detail::Access::graph(job), side_outputs_};
     graph.add(part, [&](const query::Flow& rows) { print_result(rows, format_).set_name(graph.free_name("output")); });
 
-    // The script's own job is the last that writes a table or has no end, or else its last query.
-    const auto lasts = [](const std::vector<query::Work>& other) { return other.front().sink || !other.front().ends; };
-    const auto last_lasting = std::find_if(parts.rbegin(), parts.rend(), lasts);
-    const auto* const own = last_lasting != parts.rend() ? &*last_lasting : &parts.back();
-    if (&part == own && !in_shell) continue;
-    // A savepoint of that job was taken after all before it had run.
-    if (!options.restore.empty() && &part < own && part.front().sink) {
+    const Part* const main = main_job(parts, options.checkpoint_dir);
+    const Part* restored = job_saved_at(options.restore, parts);
+    if (restored == nullptr) restored = main;
+    if (!options.restore.empty() && &part < restored && part.front().sink) {
+      weir::detail::warn_once(
+          fmt::format("{} is left out, since the savepoint is of a job that comes after it. If it "
+                      "is new, run it by itself first.",
+                      weir::printable(query::sink_name(part.front()))));
       jobs.pop_back();
       continue;
     }
-    if (&part != own) options.restore.clear();
+    if (&part != restored) options.restore.clear();
+    if (&part == main && !in_shell) continue;
     if (!part.front().sink) options.checkpoint_dir.clear();
     if (!options.checkpoint_dir.empty()) options.checkpoint_dir += '/' + folder_for(part, folders);
   }

@@ -2,6 +2,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <cmath>
+
 #include "actors/src/graph.hpp"
 #include "formats/src/column_text.hpp"
 #include "io/src/descriptor.hpp"
@@ -74,10 +76,8 @@ private:
 class TableView : public Operator {
 public:
   Nanos next_tick() final { return due_; }
-  void tick(std::size_t) final { show_now(); }
-  void before_snapshot(weir::CheckpointId) final {
-    if (due_ != never) show_now();
-  }
+  void tick(std::size_t) final { show_news(); }
+  void before_snapshot(weir::CheckpointId) final { show_news(); }
   bool finish(std::size_t) final {
     show_now();
     return true;
@@ -106,6 +106,10 @@ protected:
   TableLayout layout_;
 
 private:
+  void show_news() {
+    if (due_ != never) show_now();
+  }
+
   Nanos due_ = never;
 };
 
@@ -130,6 +134,17 @@ private:
 
   std::vector<Cells> held_;
   bool needs_header_ = true;
+};
+
+struct NumbersByValue {
+  bool operator()(const Cells& a, const Cells& b) const {
+    return std::ranges::lexicographical_compare(a, b, {}, sort_key, sort_key);
+  }
+
+  static std::pair<double, std::string_view> sort_key(const std::string& cell) {
+    const double number = std::strtod(cell.c_str(), nullptr);
+    return {std::isfinite(number) ? number : 0, cell};
+  }
 };
 
 /// Draws the table as it stands over its last drawing, as far as the terminal has room.
@@ -158,7 +173,7 @@ private:
     return (former_lines > 0 ? fmt::format("\x1b[{}F", former_lines) : "") + "\x1b[J\x1b[?7l" + table + "\x1b[?7h";
   }
 
-  std::multiset<Cells> rows_;
+  std::multiset<Cells, NumbersByValue> rows_;
   std::ptrdiff_t lines_ = 0;
 };
 

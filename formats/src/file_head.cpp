@@ -80,7 +80,16 @@ std::size_t count_records_above(const CsvHeader& header, std::string_view text, 
   return records->size();
 }
 
+char newline_of(std::string_view text) {
+  return trim(text).find('\r') != npos && text.find('\n') == npos ? '\r' : '\n';
+}
+
 }  // namespace
+
+void refuse_unreadable_file(std::string_view text) {
+  refuse_binary(text);
+  refuse_json_document({}, trim(text), newline_of(text));
+}
 
 std::optional<FileHead> read_file_head(const FileStart& start, const RecordType& type, const TextFormat& spelling) {
   const std::size_t mark_length = start.bytes.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
@@ -91,7 +100,7 @@ std::optional<FileHead> read_file_head(const FileStart& start, const RecordType&
 
   refuse_binary(text);
   const auto content = trim(text);
-  const char newline = content.find('\r') != npos && text.find('\n') == npos ? '\r' : '\n';
+  const char newline = newline_of(text);
   const bool reads_objects = type.schema != nullptr || type.info->kind == Kind::record;
   if (reads_objects) refuse_json_document(start.path, content, newline);
   if (overlong && text.find(newline) == npos)

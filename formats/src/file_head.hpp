@@ -28,6 +28,9 @@ struct FileHead {
   std::function<std::unique_ptr<Decoder>()> make_decoder;
 };
 
+/// Throws ValueError for what is no text, and for JSON objects that are not in lines.
+void refuse_unreadable_file(std::string_view text);
+
 /// Tells the format, and finds any header. Gives nothing if that needs more bytes. Throws ValueError with a whole
 /// clause for a file that cannot be read at all.
 std::optional<FileHead> read_file_head(const FileStart& start, const RecordType& type, const TextFormat& spelling);

@@ -93,8 +93,10 @@ struct OperatorSnapshot {
   std::vector<std::string> owner;
   /// The shapes of the types in `wiring`, in order. Empty for a type that has none. Format 1 has only their text.
   std::vector<std::string> input_shapes;
+  /// See Vertex::origin.
+  std::string origin;
 };
-WEIR_RECORD(OperatorSnapshot, name, signature, wiring, instances, owner, input_shapes);
+WEIR_RECORD(OperatorSnapshot, name, signature, wiring, instances, owner, input_shapes, origin);
 
 /// The list in which a sink keeps what it has prepared, and that list's items.
 inline constexpr std::string_view prepared_list_name = "prepared transactions";

@@ -11,7 +11,7 @@ from links import broken_links
 from support import BUILD, ROOT, build_project, call, rows
 
 LIBRARY_FOLDERS = {
-    "core", "io", "formats", "state", "operators", "connectors", "actors", "cluster", "libruntime", "testing",
+    "core", "io", "formats", "state", "operators", "connectors", "actors", "cluster", "libruntime", "testing", "query",
 }  # fmt: skip
 HOTTEST = [("boiler", 88), ("boiler", 73), ("pump", 40), ("pump", 42.5)]
 
@@ -124,7 +124,7 @@ def test_the_library_package_names_all_that_its_cmake_files_look_for(packages, p
 @pytest.mark.parametrize(
     ("typed", "offered"),
     [
-        ("s", ["savepoint", "stop"]),
+        ("s", ["sql", "savepoint", "stop"]),
         ("--v", ["--version"]),
         ("window --late", ["--lateness", "--late-output"]),
         ("stop ADDR --", ["--help", "--drain"]),

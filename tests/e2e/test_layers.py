@@ -57,7 +57,7 @@ def allowed_for(folder):
         return above | {folder} | shared
     if layer in ("actors", "cluster"):
         return above - set(CONNECTORS) | {folder}
-    if layer != "cli":
+    if layer not in ("query", "cli"):
         return above - set(CONNECTORS) | {folder, "connectors/common", "connectors/files"}
     return above | {folder}
 
@@ -73,6 +73,16 @@ def test_every_folder_with_code_is_a_layer_and_is_in_the_architecture():
 def test_includes_point_to_the_folders_above(folder):
     for path in sources(folder):
         assert {folder_of(header) for header in includes(path)} - {None} <= allowed_for(folder), path
+
+
+def test_the_parts_of_sql_are_layers_too():
+    table = (ROOT / "docs/architecture.md").read_text("utf-8").split("| Part |")[1].split("\n\n")[0]
+    parts = re.findall(r"^\| `(\w+)` \|", table, re.M)
+    assert set(parts) == {path.name for path in (ROOT / "query/src").iterdir()}
+    for place, part in enumerate(parts):
+        for path in sources(f"query/src/{part}"):
+            used = {header.split("/")[2] for header in includes(path) if header.startswith("query/src/")}
+            assert used <= set(parts[:place]), path
 
 
 @pytest.mark.parametrize("folder", FOLDERS)

@@ -39,6 +39,15 @@ def test_unpaid_orders():
     assert statuses == [("o1", "paid by card"), ("o2", "unpaid"), ("o3", "unpaid")]
 
 
+def test_spending():
+    assert [(row["buyers"], row["median"]) for row in rows(sample("spending"))] == [(2, 37.5), (2, 81.5625), (1, 75)]
+
+
+def test_the_readmes_script_is_the_one_that_the_sql_tutorial_runs():
+    shown = re.search(r"```sql\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.S)[1]
+    assert shown == (ROOT / "samples/totals.sql").read_text("utf-8")
+
+
 def test_the_custom_operator_passes_its_own_test():
     assert "1 passed" in sample("overheating_test")
 

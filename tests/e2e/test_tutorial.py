@@ -1,10 +1,11 @@
-"""The tutorial's commands, run in one shell as a reader would, print what it shows."""
+"""A tutorial's commands, run in one shell as a reader would, print what it shows."""
 
 import os
 import re
 import signal
 import subprocess
 
+import pytest
 from support import PATIENCE_SECONDS, ROOT
 
 NEXT = "--- next command"
@@ -15,8 +16,9 @@ def comparable(output):
     return sorted(re.sub(r"; [\d.]+ s, [\d,]+ records/s|(?<=checkpoint )\d+", "", output).splitlines())
 
 
-def test_the_tutorial(tmp_path):
-    blocks = re.findall(r"```console\n(.*?)```", (ROOT / "docs/tutorial.md").read_text("utf-8"), re.S)
+@pytest.mark.parametrize("page", ["tutorial.md", "sql-tutorial.md"])
+def test_the_tutorial(tmp_path, page):
+    blocks = re.findall(r"```console\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.S)
     steps = [step.split("\n", 1) for step in re.split(r"^\$ ", "".join(blocks), flags=re.M)[1:]]
     assert any("kill -9" in command for command, _ in steps)
     script = "".join(f"{command}\necho {NEXT}\n" for command, _ in steps)

@@ -1,9 +1,16 @@
 # Without libFuzzer each target only replays the files that it is given, which is how the tests run its corpus.
 add_compile_options($<$<CONFIG:Release>:-O0>)
 
-foreach(parser IN ITEMS csv time duration codec manifest)
+set(parsers csv time duration codec manifest)
+if(TARGET weir::query)
+  list(APPEND parsers sql sql_formats)
+endif()
+foreach(parser IN LISTS parsers)
   add_executable(fuzz_${parser} EXCLUDE_FROM_ALL ${parser}.cpp)
   target_link_libraries(fuzz_${parser} PRIVATE weir::state weir::formats)
+  if(parser MATCHES "^sql")
+    target_link_libraries(fuzz_${parser} PRIVATE weir::query)
+  endif()
   weir_internals(fuzz_${parser})
   weir_warnings(fuzz_${parser})
   if(WEIR_LIBFUZZER)

@@ -3,13 +3,14 @@
 import json
 import os
 import socket
+import subprocess
 import time
 from contextlib import contextmanager
 from datetime import datetime
 from random import Random
 
 from e2e.kills import random_flags, records_checkpointed
-from support import BIN, run, wait_until
+from support import BIN, PATIENCE_SECONDS, run, wait_until
 
 SEED = os.environ.get("WEIR_SEED", "1")
 KILLS = 8
@@ -130,3 +131,77 @@ def unserved_port(listening):
         if listening:
             holder.listen()
         yield holder.getsockname()[1]
+
+
+class Database:
+    def __init__(self, server, port_offset, folder):
+        self.server = server
+        if server == "postgres":
+            self.address = f"postgresql://weir:weir@127.0.0.1:{5432 + port_offset}/weir"
+            self._client = ["psql", "-XAtq", "-F\t", "-Pnull=NULL", "-vON_ERROR_STOP=1", self.address]
+        elif server == "mariadb":
+            self.address = f"mysql://weir:weir@127.0.0.1:{3306 + port_offset}/weir"
+            login = ["-h127.0.0.1", f"-P{3306 + port_offset}", "-uweir", "-pweir", "weir"]
+            self._client = ["mariadb", "--no-defaults", "-BN", "--default-character-set=utf8mb4", *login]
+        else:
+            self.address = f"sqlite:{folder}/a b.db"
+            self._client = ["sqlite3", "-tabs", "-bail", "-nullvalue", "NULL", f"{folder}/a b.db"]
+
+    def sql(self, text, check=True):
+        text = ".timeout 100000\n" + text if self.server == "sqlite" else text
+        done = subprocess.run(self._client, input=text, capture_output=True, encoding="utf-8", timeout=PATIENCE_SECONDS)
+        assert done.returncode == 0 or not check, done.stderr
+        return [line.split("\t") for line in done.stdout.split("\n")[:-1]]
+
+    def quoted(self, name):
+        mark = "`" if self.server == "mariadb" else '"'
+        return mark + name.replace(mark, 2 * mark) + mark
+
+    def count(self, table):
+        return sum(int(row[0]) for row in self.sql(f"SELECT count(*) FROM {table}", check=False))
+
+    def names(self, table, column="name"):
+        as_hex = "encode(convert_to({}, 'UTF8'), 'hex')" if self.server == "postgres" else "hex({})"
+        query = f"SELECT {as_hex.format(self.quoted(column))} FROM {self.quoted(table)} ORDER BY id"
+        return [bytes.fromhex(row[0]).decode() for row in self.sql(query)]
+
+    def sessions(self, table):
+        found = self.sql(f"SELECT {self.quoted('key')}, window_start, window_end, value FROM {table}")
+        return sorted((key, millis(start), millis(end), int(value)) for key, start, end, value in found)
+
+    def load(self, table, events, *flags):
+        return job("--from=-", "--to", self.address, "--table", table, "--create", *flags, input=lines(events))
+
+
+ALL_HASHES = """
+local found = {}
+for _, name in ipairs(redis.call('KEYS', ARGV[1] .. ':*')) do found[name] = redis.call('HGETALL', name) end
+return cjson.encode(found)"""
+
+
+class Redis:
+    server = "redis"
+
+    def __init__(self, port):
+        self.address = f"redis://weir:weir@127.0.0.1:{port}"
+
+    def call(self, *words):
+        command = ["redis-cli", "--no-auth-warning", "-e", "-u", self.address, *words]
+        return subprocess.run(command, capture_output=True, check=True, timeout=PATIENCE_SECONDS).stdout.decode()
+
+    def hashes(self, prefix):
+        found = json.loads(self.call("EVAL", ALL_HASHES, "0", prefix))
+        return {name: dict(zip(words[::2], words[1::2], strict=True)) for name, words in found.items()}
+
+    def count(self, prefix):
+        return len(self.hashes(prefix))
+
+    def names(self, prefix):
+        return [row["name"] for row in sorted(self.hashes(prefix).values(), key=lambda row: int(row["id"]))]
+
+    def sessions(self, prefix):
+        found = self.hashes(prefix).values()
+        return sorted((r["key"], millis(r["window_start"]), millis(r["window_end"]), int(r["value"])) for r in found)
+
+    def load(self, prefix, events, *flags):
+        job("--from=-", "--to", self.address, "--table", prefix, *flags, input=lines(events))

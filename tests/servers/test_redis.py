@@ -1,45 +1,9 @@
 """The Redis sink and its sample, checked with redis-cli."""
 
-import json
-import subprocess
-
 import pytest
 import stores
-from stores import AWKWARD, SECRET, T0, failure, job, lines, millis
-from support import PATIENCE_SECONDS, rows, run
-
-ALL_HASHES = """
-local found = {}
-for _, name in ipairs(redis.call('KEYS', ARGV[1] .. ':*')) do found[name] = redis.call('HGETALL', name) end
-return cjson.encode(found)"""
-
-
-class Redis:
-    server = "redis"
-
-    def __init__(self, port):
-        self.address = f"redis://weir:weir@127.0.0.1:{port}"
-
-    def call(self, *words):
-        command = ["redis-cli", "--no-auth-warning", "-e", "-u", self.address, *words]
-        return subprocess.run(command, capture_output=True, check=True, timeout=PATIENCE_SECONDS).stdout.decode()
-
-    def hashes(self, prefix):
-        found = json.loads(self.call("EVAL", ALL_HASHES, "0", prefix))
-        return {name: dict(zip(words[::2], words[1::2], strict=True)) for name, words in found.items()}
-
-    def count(self, prefix):
-        return len(self.hashes(prefix))
-
-    def names(self, prefix):
-        return [row["name"] for row in sorted(self.hashes(prefix).values(), key=lambda row: int(row["id"]))]
-
-    def sessions(self, prefix):
-        found = self.hashes(prefix).values()
-        return sorted((r["key"], millis(r["window_start"]), millis(r["window_end"]), int(r["value"])) for r in found)
-
-    def load(self, prefix, events, *flags):
-        job("--from=-", "--to", self.address, "--table", prefix, *flags, input=lines(events))
+from stores import AWKWARD, SECRET, T0, Redis, failure, lines
+from support import rows, run
 
 
 @pytest.fixture

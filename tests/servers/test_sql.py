@@ -9,52 +9,12 @@ from random import Random
 
 import pytest
 import stores
-from stores import AWKWARD, SECRET, SEED, T0, failure, job, lines, millis
-from support import PATIENCE_SECONDS, ROOT, committed, rows, wait_until
+from stores import AWKWARD, SECRET, SEED, T0, Database, failure, job, lines
+from support import ROOT, committed, rows, wait_until
 
 SERVERS = ["postgres", "mariadb"]
 on_servers = pytest.mark.parametrize("db", SERVERS, indirect=True)
 ONE_EVENT = lines([{"id": 1, "name": "a", "time": T0}])
-
-
-class Database:
-    def __init__(self, server, port_offset, folder):
-        self.server = server
-        if server == "postgres":
-            self.address = f"postgresql://weir:weir@127.0.0.1:{5432 + port_offset}/weir"
-            self._client = ["psql", "-XAtq", "-F\t", "-Pnull=NULL", "-vON_ERROR_STOP=1", self.address]
-        elif server == "mariadb":
-            self.address = f"mysql://weir:weir@127.0.0.1:{3306 + port_offset}/weir"
-            login = ["-h127.0.0.1", f"-P{3306 + port_offset}", "-uweir", "-pweir", "weir"]
-            self._client = ["mariadb", "--no-defaults", "-BN", "--default-character-set=utf8mb4", *login]
-        else:
-            self.address = f"sqlite:{folder}/a b.db"
-            self._client = ["sqlite3", "-tabs", "-bail", "-nullvalue", "NULL", f"{folder}/a b.db"]
-
-    def sql(self, text, check=True):
-        text = ".timeout 100000\n" + text if self.server == "sqlite" else text
-        done = subprocess.run(self._client, input=text, capture_output=True, encoding="utf-8", timeout=PATIENCE_SECONDS)
-        assert done.returncode == 0 or not check, done.stderr
-        return [line.split("\t") for line in done.stdout.split("\n")[:-1]]
-
-    def quoted(self, name):
-        mark = "`" if self.server == "mariadb" else '"'
-        return mark + name.replace(mark, 2 * mark) + mark
-
-    def count(self, table):
-        return sum(int(row[0]) for row in self.sql(f"SELECT count(*) FROM {table}", check=False))
-
-    def names(self, table, column="name"):
-        as_hex = "encode(convert_to({}, 'UTF8'), 'hex')" if self.server == "postgres" else "hex({})"
-        query = f"SELECT {as_hex.format(self.quoted(column))} FROM {self.quoted(table)} ORDER BY id"
-        return [bytes.fromhex(row[0]).decode() for row in self.sql(query)]
-
-    def sessions(self, table):
-        found = self.sql(f"SELECT {self.quoted('key')}, window_start, window_end, value FROM {table}")
-        return sorted((key, millis(start), millis(end), int(value)) for key, start, end, value in found)
-
-    def load(self, table, events, *flags):
-        return job("--from=-", "--to", self.address, "--table", table, "--create", *flags, input=lines(events))
 
 
 @pytest.fixture(params=[*SERVERS, "sqlite"])

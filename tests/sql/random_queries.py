@@ -157,7 +157,9 @@ class Queries:
             ranked = f"PARTITION BY window_start, window_end{by} ORDER BY n {self.pick('ASC', 'DESC')}, id"
             sql = f"SELECT id, window_end AS we, ROW_NUMBER() OVER ({ranked}) AS place FROM {windowed}"
             return Rows(f"SELECT * FROM ({sql}) WHERE place <= 2", {"id": "int", "we": "stamp", "place": "long"})
-        sql = f"SELECT window_start AS ws, window_end AS we, {text} FROM {windowed} GROUP BY window_start, window_end{by}"
+        sql = (
+            f"SELECT window_start AS ws, window_end AS we, {text} FROM {windowed} GROUP BY window_start, window_end{by}"
+        )
         return Rows(sql, columns)
 
     def partition(self, rows: Rows) -> str:
@@ -166,7 +168,9 @@ class Queries:
 
     def over(self, rows: Rows) -> Rows:
         frame = self.pick("ROWS BETWEEN 2", "ROWS BETWEEN UNBOUNDED", "RANGE BETWEEN UNBOUNDED", "RANGE BETWEEN {}")
-        window = f"OVER ({self.partition(rows)}ORDER BY ts {frame.format(self.seconds(2, 6))} PRECEDING AND CURRENT ROW)"
+        window = (
+            f"OVER ({self.partition(rows)}ORDER BY ts {frame.format(self.seconds(2, 6))} PRECEDING AND CURRENT ROW)"
+        )
         text, columns = self.named([(f"{call} {window}", kind) for call, kind in self.aggregates(rows, False)])
         return Rows(f"SELECT id, {text} FROM ({rows.sql})", {"id": "int"} | columns)
 
@@ -182,7 +186,9 @@ class Queries:
         place = self.name()
         numbered = f"SELECT {', '.join(kept)}, ROW_NUMBER() OVER ({self.partition(rows)}ORDER BY {order}) AS {place}"
         shown = kept | ({place: "long"} if self.rng.random() < 0.5 else {})
-        bound = self.pick(f"{place} <= 2", f"{place} < 5", f"{place} BETWEEN 2 AND 3" if place in shown else f"{place} <= 3")
+        bound = self.pick(
+            f"{place} <= 2", f"{place} < 5", f"{place} BETWEEN 2 AND 3" if place in shown else f"{place} <= 3"
+        )
         return Rows(f"SELECT {', '.join(shown)} FROM ({numbered} FROM ({rows.sql})) WHERE {bound}", shown)
 
     def condition(self, left: Rows, right: Rows) -> str:
@@ -192,10 +198,17 @@ class Queries:
         return f"{equal} AND {both.term('bool', 1)}" if self.rng.random() < 0.4 else equal
 
     def joined(self, left: Rows, right: Rows, tables: tuple[str, str], more: str = "") -> Rows:
-        values = [(side + name, rows.columns[name]) for side, rows in (("l.", left), ("r.", right)) for name in list(rows.columns)[:3]]
+        values = [
+            (side + name, rows.columns[name])
+            for side, rows in (("l.", left), ("r.", right))
+            for name in list(rows.columns)[:3]
+        ]
         text, columns = self.named(values)
         kind = self.pick("", "LEFT ", "RIGHT ", "FULL ")
-        return Rows(f"SELECT {text} FROM ({tables[0]}) l {kind}JOIN ({tables[1]}) r ON {self.condition(left, right)}{more}", columns)
+        return Rows(
+            f"SELECT {text} FROM ({tables[0]}) l {kind}JOIN ({tables[1]}) r ON {self.condition(left, right)}{more}",
+            columns,
+        )
 
     def join(self, left: Rows) -> Rows:
         right = self.rows(self.rng.choice([0, 0, 1]))
@@ -208,7 +221,9 @@ class Queries:
             return self.joined(left, right, (left.sql, right.sql), bounds)
         shape = self.window_shape()
         first, second = (f"SELECT * FROM {self.window_function(side, shape)}" for side in (left, right))
-        return self.joined(left, right, (first, second), " AND l.window_start = r.window_start AND l.window_end = r.window_end")
+        return self.joined(
+            left, right, (first, second), " AND l.window_start = r.window_start AND l.window_end = r.window_end"
+        )
 
     def subquery(self, left: Rows) -> Rows:
         right = self.rows(0)
@@ -222,19 +237,36 @@ class Queries:
 
     def sets(self, left: Rows) -> Rows:
         sides = [left, self.rows(0)]
-        picks = [f"SELECT {self.terms(side).term('int', 1)} AS x, {self.terms(side).column('text')} AS y FROM ({side.sql})" for side in sides]
+        picks = [
+            f"SELECT {self.terms(side).term('int', 1)} AS x, {self.terms(side).column('text')} AS y FROM ({side.sql})"
+            for side in sides
+        ]
         operation = f" {self.pick('UNION', 'INTERSECT', 'EXCEPT')}{self.pick('', ' ALL')} "
         return Rows(operation.join(picks), {"x": "int", "y": "text"})
 
     def pattern(self, rows: Rows) -> Rows:
         repeats = ["", "+", "*", "?", "+?", "*?", "{2}", "{1,2}", "{2,}", "{1,3}?"]
         steps = f"A{self.pick('', '', '+', '+?', '{2}')} B{self.pick(*repeats)} C{self.pick('', '', '+?', '{2}')}"
-        tests = ["{0}.n > 1", "{0}.n < 6", "{0}.p", "{0}.n >= A.n", "SUM({0}.n) < 12", "COUNT({0}.id) < 3", "{0}.k <> 'a'"]
+        tests = [
+            "{0}.n > 1",
+            "{0}.n < 6",
+            "{0}.p",
+            "{0}.n >= A.n",
+            "SUM({0}.n) < 12",
+            "COUNT({0}.id) < 3",
+            "{0}.k <> 'a'",
+        ]
         tests += ["LAST({0}.n, 1) IS NULL OR {0}.n > LAST({0}.n, 1)"]
         conditions = ", ".join(f"{name} AS {self.pick(*tests).format(name)}" for name in "ABC")
         measures = "FIRST(A.id) AS a, LAST(B.id) AS b, COUNT(B.id) AS bs, C.id AS c, MAX(n) AS top"
         skip = self.pick("PAST LAST ROW", "TO NEXT ROW", "TO LAST C")
         within = self.pick("", f" WITHIN {self.seconds(5, 12)}")
-        clause = f"{self.pick('', 'PARTITION BY k ')}ORDER BY ts, id MEASURES {measures} AFTER MATCH SKIP {skip} PATTERN ({steps}){within}"
-        sql = f"SELECT r.a, r.b, r.bs, r.c, r.top FROM (SELECT id, k, n, p, ts FROM ({rows.sql})) MATCH_RECOGNIZE ({clause} DEFINE {conditions}) r"
+        clause = (
+            f"{self.pick('', 'PARTITION BY k ')}ORDER BY ts, id MEASURES {measures} AFTER MATCH SKIP {skip} "
+            f"PATTERN ({steps}){within}"
+        )
+        sql = (
+            "SELECT r.a, r.b, r.bs, r.c, r.top FROM (SELECT id, k, n, p, ts "
+            f"FROM ({rows.sql})) MATCH_RECOGNIZE ({clause} DEFINE {conditions}) r"
+        )
         return Rows(sql, {"a": "int", "b": "int", "bs": "long", "c": "int", "top": "int"})

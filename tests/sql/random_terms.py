@@ -42,25 +42,34 @@ FORMS = {
         TIMESTAMPDIFF([[SECOND|MINUTE|DAY|MONTH]], <stamp>, <stamp>) ; TIMESTAMPDIFF([[DAY|MONTH|YEAR]], <date>, <date>)
         CASE <text> WHEN 'a' THEN <int> WHEN 'b' THEN 2 ELSE <int> END ; ROUND(<int>, -1) ; IF(<bool>, <int>, <int>)""",
     "long": """(<long> [[+|-|*]] <int>) ; (<long> / NULLIF(<int>, 0)) ; CAST(<int> AS BIGINT) ; ABS(<long>)
-        [[YEAR|MONTH|DAYOFMONTH|DAYOFWEEK|DAYOFYEAR|WEEK|QUARTER]]([[<stamp>|<date>]]) ; [[HOUR|MINUTE|SECOND]](<stamp>)""",
+        [[YEAR|MONTH|DAYOFMONTH|DAYOFWEEK|DAYOFYEAR|WEEK|QUARTER]]([[<stamp>|<date>]])
+        [[HOUR|MINUTE|SECOND]](<stamp>)""",
     "double": """(<double> [[+|-|*]] [[<double>|<int>]]) ; (<double> / [[2|4]]) ; CAST([[<int>|<long>]] AS DOUBLE)
-        [[ABS|FLOOR|CEIL|SIGN]](<double>) ; POWER(<int>, 2) ; ROUND(<double>, [[0|1]]) ; [[GREATEST|LEAST]](<double>, <double>)""",
+        [[ABS|FLOOR|CEIL|SIGN]](<double>) ; POWER(<int>, 2) ; ROUND(<double>, [[0|1]])
+        [[GREATEST|LEAST]](<double>, <double>)""",
     "decimal": """(<decimal> [[+|-|*]] [[<decimal>|<int>]]) ; (<decimal> / [[3|0.7|8]]) ; [[ABS|FLOOR|CEIL]](<decimal>)
-        [[ROUND|TRUNCATE]](<decimal>, [[0|1]]) ; CAST([[<int>|<decimal>|<double>]] AS DECIMAL([[6, 1|12, 3]])) ; (- <decimal>)""",
-    "bool": """(<int> [[=|<>|<|<=|>|>=]] [[<int>|<long>|<decimal>]]) ; (<text> [[=|<>|<|>=]] <text>) ; (<double> [[<|>]] <double>)
+        [[ROUND|TRUNCATE]](<decimal>, [[0|1]]) ; CAST([[<int>|<decimal>|<double>]] AS DECIMAL([[6, 1|12, 3]]))
+        (- <decimal>)""",
+    "bool": """(<int> [[=|<>|<|<=|>|>=]] [[<int>|<long>|<decimal>]]) ; (<text> [[=|<>|<|>=]] <text>)
+        (<double> [[<|>]] <double>)
         (<bool> [[AND|OR]] <bool>) ; (NOT <bool>) ; ([[<int>|<text>|<decimal>|<array>]] IS [[NULL|NOT NULL]])
         (<bool> IS [[TRUE|FALSE|NOT TRUE|NOT FALSE]]) ; (<int> [[IN|NOT IN]] (1, 2, <int>)) ; (<text> IN ('a', 'c'))
         (<int> [[BETWEEN|NOT BETWEEN]] <int> AND <int>) ; (<text> [[LIKE|NOT LIKE]] [['a%'|'%a%'|'_'|'%c']])
         (<int> IS [[DISTINCT|NOT DISTINCT]] FROM <int>) ; (<stamp> [[<|>=]] <stamp>) ; (<date> [[=|>]] <date>)
         REGEXP(<text>, [['^a'|'\\d+']]) ; ARRAY_CONTAINS(<array>, <int>) ; [[STARTSWITH|ENDSWITH]](<text>, <text>)""",
-    "text": """(<text> || <text>) ; CONCAT_WS('-', <text>, <text>) ; [[UPPER|LOWER|TRIM|LTRIM|RTRIM|REVERSE|INITCAP|MD5]](<text>)
+    "text": """(<text> || <text>) ; CONCAT_WS('-', <text>, <text>)
+        [[UPPER|LOWER|TRIM|LTRIM|RTRIM|REVERSE|INITCAP|MD5]](<text>)
         SUBSTRING(<text>, <int>[[|, 2]]) ; [[LEFT|RIGHT]](<text>, <int>) ; REPLACE(<text>, [['a'|'an']], <text>)
-        [[LPAD|RPAD]](<text>, [[2|6]], 'xy') ; SPLIT_INDEX(<text>, ' ', [[0|1]]) ; REGEXP_REPLACE(<text>, '[aeiou]', '_')
-        CAST([[<int>|<long>|<decimal>|<double>|<bool>|<stamp>|<date>]] AS STRING) ; REGEXP_EXTRACT(<text>, '(\\w)(\\w)', 2)
+        [[LPAD|RPAD]](<text>, [[2|6]], 'xy') ; SPLIT_INDEX(<text>, ' ', [[0|1]])
+        REGEXP_REPLACE(<text>, '[aeiou]', '_')
+        CAST([[<int>|<long>|<decimal>|<double>|<bool>|<stamp>|<date>]] AS STRING)
+        REGEXP_EXTRACT(<text>, '(\\w)(\\w)', 2)
         DATE_FORMAT(<stamp>, [['yyyy-MM-dd'|'HH:mm:ss'|'yy/M/d']]) ; NULLIF(<text>, <text>) ; REPEAT(<text>, 2)""",
     "stamp": """(<stamp> [[+|-]] INTERVAL '[[1|45]]' [[SECOND|HOUR|DAY|MONTH]]) ; CAST(<date> AS TIMESTAMP(3))
         [[FLOOR|CEIL]](<stamp> TO [[SECOND|MINUTE|DAY|MONTH]]) ; TIMESTAMPADD([[MINUTE|DAY|YEAR]], <int>, <stamp>)""",
-    "date": "CAST(<stamp> AS DATE) ; (<date> [[+|-]] INTERVAL '[[1|13]]' [[DAY|MONTH]]) ; FLOOR(<date> TO [[MONTH|YEAR]])",
+    "date": (
+        "CAST(<stamp> AS DATE) ; (<date> [[+|-]] INTERVAL '[[1|13]]' [[DAY|MONTH]]) ; FLOOR(<date> TO [[MONTH|YEAR]])"
+    ),
     "array": """ARRAY[<int>, <int>] ; ARRAY_[[DISTINCT|REVERSE|SORT]](<array>) ; ARRAY_REMOVE(<array>, <int>)
         ARRAY_[[CONCAT|UNION|EXCEPT|INTERSECT]](<array>, <array>) ; ARRAY_APPEND(<array>, <int>)""",
 }

@@ -17,6 +17,9 @@ from random import Random
 import check
 from random_queries import Queries
 
+# Flink's planner never ends on some queries.
+PATIENCE_SECONDS = 30
+
 
 def record(oracle: Path, seed: int) -> check.Case | None:
     script, files = Queries(Random(seed)).case()
@@ -24,9 +27,12 @@ def record(oracle: Path, seed: int) -> check.Case | None:
     with tempfile.TemporaryDirectory() as folder:
         check.write_files(case, Path(folder))
         command = [str(oracle.resolve()), "sql", "--file", "script.sql", "--types"]
-        reply = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-    if reply.returncode != 0:
-        return None
+        try:
+            reply = subprocess.run(
+                command, cwd=folder, capture_output=True, text=True, check=True, timeout=PATIENCE_SECONDS
+            )
+        except subprocess.SubprocessError:
+            return None
     columns, insert_only = (ast.literal_eval(line.split(": ", 1)[1]) for line in reply.stderr.splitlines()[-2:])
     try:
         rows = check.final_table(columns, reply.stdout.split("\n")[:-1], insert_only)

@@ -114,6 +114,7 @@ std::string KafkaPartitionReader::place(std::int64_t offset) const {
 }
 
 void KafkaPartitionReader::committed(std::string_view position) {
+  if (!type_.tells_group_without_checkpoints && !consumer_->context().checkpoint_interval()) return;
   consumer_->tell_group(range_.partition, std::stoll(std::string{position}));
 }
 

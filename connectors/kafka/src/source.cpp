@@ -105,8 +105,12 @@ std::int64_t KafkaSource::first_offset(std::int32_t partition, bool from_first_s
     const auto found = consumer_->offset_at(partition, std::max<Millis>(millis(*time), 0));
     return found >= 0 ? found : end;
   }
-  const auto start = std::get<KafkaStart>(options_.start);
-  if (start == KafkaStart::committed) return consumer_->group_offset(partition);
+  auto start = std::get<KafkaStart>(options_.start);
+  if (start == KafkaStart::committed) {
+    const std::int64_t offset = consumer_->group_offset(partition);
+    if (offset >= 0 || !type_.new_group_starts_at_end) return offset;
+    start = KafkaStart::latest;
+  }
   // All of a partition that was added later is newer than the job's start.
   return start == KafkaStart::latest && from_first_start ? consumer_->offset_at(partition, RD_KAFKA_OFFSET_END) : -1;
 }

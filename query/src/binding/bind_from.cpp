@@ -101,6 +101,13 @@ Scope Binder::bind_join(const TableTerm& join, const Scope* outer) {
     const auto [timed, columns] = with_columns(left.relation, {time});
     if (!timed->columns[columns[0]].is_time())
       throw Mistake{second.as_of->place, "this must be a time attribute of the left table."};
+    // The time may be a column more on the left.
+    const std::size_t added = timed->width() - split;
+    const auto moved = [&](const Expr& value) {
+      return renumber(value, [&](std::size_t column) { return column < split ? column : column + added; });
+    };
+    for (Scope::Visible& column : both.visible) column.value = moved(column.value);
+    condition = moved(condition);
     both.relation = make_temporal_join(timed, right.relation, join.join_type, condition, columns[0], second.place);
   } else {
     both.relation = make_join(left.relation, right.relation, join.join_type, condition, join.place);

@@ -252,8 +252,11 @@ void Binder::group(const Select& select, Scope scope, Exprs more_keys, Block& bl
                                                                                      : 2]));
     }
     if (!is_column(part)) return nullptr;
-    throw Mistake{part->place.script ? part->place : place, quote(scope.relation->columns[part->index].name) +
-                                                                " is neither in GROUP BY nor within an aggregate."};
+    const bool by_position = std::ranges::any_of(keys, [](const Expr& key) { return !key->value.is_null(); });
+    throw Mistake{part->place.script ? part->place : place,
+                  quote(scope.relation->columns[part->index].name) +
+                      " is neither in GROUP BY nor within an aggregate." +
+                      (by_position ? " A number in GROUP BY is a constant, and not a column's position." : "")};
   };
   block.rewrite_all([&](const Expr& value) { return rewrite(value, over_groups); });
 }

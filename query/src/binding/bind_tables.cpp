@@ -106,7 +106,7 @@ Rel Binder::read_table(const TableDeclaration& declared, const OptionMap& hinted
   for (Attribute& column : read.columns) {
     const bool marked = declared.watermark && column.name == declared.watermark->column.text;
     // In a batch every window closes at the end, so any timestamp will do.
-    if (marked || (context_.batch && column.type.is_timestamp() && column.type.precision() <= 3))
+    if (marked || (context_.batch && !column.is_time() && column.type.is_timestamp() && column.type.precision() <= 3))
       column.role = Attribute::Role::event_time;
   }
   return finish_relation(std::move(read));

@@ -41,8 +41,8 @@ Expr literal_of(const Term& term) {
 }
 
 Mistake unknown_function(const Term& term) {
-  for (const char* name :
-       {"LEAD", "NTILE", "CUME_DIST", "PERCENT_RANK", "SOURCE_WATERMARK", "PARSE_JSON", "PREV", "NEXT", "CLASSIFIER"}) {
+  for (const char* name : {"GROUP_ID", "CURRENT_DATABASE", "NTILE", "CUME_DIST", "PERCENT_RANK", "SOURCE_WATERMARK",
+                           "PARSE_JSON", "PREV", "NEXT", "CLASSIFIER"}) {
     if (term.text == name) return lacking(term.place, "the function " + term.text);
   }
   std::vector<std::string> names;
@@ -110,6 +110,7 @@ Expr Binder::bind_name(const Path& path, const Scope& scope, const Allowed& allo
       return value;
     }
   }
+  if (path.size() == 1 && in_capitals(path[0].text) == "PI") return bind_call("PI", {});
   const auto of_first = [&](const Scope::Visible& column) { return column.table == path[0].text; };
   const bool table_known = path.size() > 1 && std::ranges::any_of(scope.visible, of_first);
   std::set<std::string> names;
@@ -132,6 +133,12 @@ Expr Binder::bind_function(const Term& term, const Scope& scope, const Allowed& 
   if (catalog.aggregates.contains(name)) return bind_aggregate(term, catalog.aggregates.at(name), scope, allowed);
   if (catalog.functions.contains(name))
     return bind_call(catalog.functions.at(name), bind_all(term.arguments, scope, allowed), context_.zone, term.place);
+  if (name == "APPROX_COUNT_DISTINCT") {
+    Term exact = term;
+    exact.text = "COUNT";
+    exact.distinct = true;
+    return bind_function(exact, scope, allowed);
+  }
   if (built_in_aggregates().contains(name)) return bind_aggregate(term, built_in_aggregates().at(name), scope, allowed);
   if (allowed.aggregates && is_group_window_part(name) && !term.arguments.empty()) {
     const DataType time = bind(term.arguments[0], scope, allowed)->type;
@@ -179,7 +186,11 @@ Expr Binder::bind_aggregate(const Term& term, const AggregateFunction& function,
       term.filter ? bind_condition(*term.filter, scope, {"FILTER", inside.aggregates, nullptr, inside.subqueries})
                   : nullptr;
   Exprs of_window;
-  const Over over = term.over ? bind_frame(*term.over, scope, allowed, of_window) : Over{};
+  Over over = term.over ? bind_frame(*term.over, scope, allowed, of_window) : Over{};
+  // LEAD is LAG in the opposite order.
+  for (SortKey& key : over.order) {
+    if (term.text == "LEAD") key = {key.column, !key.descending, !key.nulls_first};
+  }
 
   const auto compute = [&](Aggregate aggregate, Expr argument) {
     Pending pending{term.over ? Pending::Kind::over : Pending::Kind::aggregate, {std::move(aggregate)}, over};
@@ -188,12 +199,13 @@ Expr Binder::bind_aggregate(const Term& term, const AggregateFunction& function,
     made.place = term.place;
     if (allowed.match != nullptr) return pattern_lookup({.call = made}, argument, made.function.type, term.place);
     // In a stream, Flink's two ranks are both the number of rows so far, ties included.
-    const bool in_time = !context_.batch && !over.order.empty() && is_column(of_window[over.order[0].column]) &&
+    const bool in_time = !context_.batch && context_.reads_stream() && !over.order.empty() &&
+                         is_column(of_window[over.order[0].column]) &&
                          scope.relation->columns[of_window[over.order[0].column]->index].is_time();
     if (term.text.ends_with("RANK") && in_time) made.function = count_aggregate();
     else if (term.text.ends_with("RANK"))
       argument = bind_call("ROW", {of_window.begin() + std::ssize(over.partition), of_window.end()}, {}, term.place);
-    if (term.text == "ROW_NUMBER") pending.over.by_rows = true;
+    if (term.text == "ROW_NUMBER" || term.text == "LEAD") pending.over.by_rows = true;
     Exprs arguments = of_window;
     for (const auto& [value, place] : {std::pair{argument, &made.argument}, {filter, &made.filter}}) {
       if (value) *place = arguments.size();

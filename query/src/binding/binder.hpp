@@ -19,6 +19,8 @@ struct BindingContext {
   Millis allowed_lateness = 0;
   /// Checks a table's options too. It may put an equal table that it knows in its place, so that both are read once.
   std::function<ChangeMode(TablePtr&)> open_table;
+  /// Whether a table that has been opened is a stream in Flink's sense, and not a file that is just asked about.
+  std::function<bool()> reads_stream = [] { return true; };
 };
 
 /// The columns that names can mean at some point of a query.

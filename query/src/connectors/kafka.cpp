@@ -182,7 +182,9 @@ public:
              .headers = "headers",
              .exactly_once = guarantee == "exactly-once",
              .settings = source_.settings};
-    options.choice("sink.partitioner", {"default"});
+    // Messages without a key are spread over the partitions in any case.
+    if (key_.empty()) options.choice("sink.partitioner", {"default", "round-robin"});
+    else options.choice("sink.partitioner", {"default"});
     options.not_needed({"sink.transactional-id-prefix", "sink.transaction-naming-strategy", "sink.buffer-flush."});
     gives = takes = upserts_                    ? ChangeMode::upserts
                     : value_format_.has_changes ? ChangeMode::retractions
@@ -213,6 +215,8 @@ public:
       type.make_row_decoder = [layout](InstanceContext& context) {
         return std::make_unique<MessageDecoder>(layout, context);
       };
+      type.tells_group_without_checkpoints = auto_commits_;
+      type.new_group_starts_at_end = resets_to_end_;
       all.push_back(make_kafka_source(address_of(topic), source_, type));
     }
     return all;
@@ -288,12 +292,13 @@ private:
   void read_source_options(OptionReader& options) {
     source_.settings = librdkafka_settings(options.with_prefix("properties."));
     source_.group = options.text("properties.group.id").value_or("");
+    auto_commits_ = options.choice("properties.enable.auto.commit", {"false", "true"}) == "true";
     const std::string mode =
         upserts_
             ? "earliest-offset"
             : options.choice("scan.startup.mode", {"group-offsets", "earliest-offset", "latest-offset", "timestamp"});
     if (mode == "group-offsets") {
-      options.choice("properties.auto.offset.reset", {"earliest", "none"});
+      resets_to_end_ = options.choice("properties.auto.offset.reset", {"earliest", "latest", "none"}) == "latest";
       source_.start = KafkaStart::committed;
     } else if (mode == "latest-offset") {
       source_.start = KafkaStart::latest;
@@ -312,6 +317,8 @@ private:
   Columns key_;
   std::string key_prefix_;
   bool value_has_key_ = true;
+  bool auto_commits_ = false;
+  bool resets_to_end_ = false;
   std::optional<RowFormat> key_format_;
   RowFormat value_format_;
   KafkaSourceOptions source_;

@@ -210,9 +210,10 @@ std::map<std::string, AggregateFunction> list_aggregates() {
   });
   add("RANK", "", "The place of the first row that ties with it",
       [](AggregateUse& use) { return use.compute(rank_aggregate(false), nullptr); });
-  add("DENSE_RANK", "", "The same without gaps",
+  add("DENSE_RANK", "", "As `RANK`, without gaps",
       [](AggregateUse& use) { return use.compute(rank_aggregate(true), nullptr); });
   add("LAG", "value[, rows, default]", "The value of an earlier row", earlier_value);
+  add("LEAD", "value[, rows, default]", "The value of a later row, in input that ends", earlier_value);
   return all;
 }
 

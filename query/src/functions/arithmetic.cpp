@@ -77,6 +77,9 @@ Expr arithmetic(Call& call) {
   }
   if (!is_numeric(call.type(0)) || !is_numeric(call.type(1))) return time_arithmetic(call, Sign);
   const DataType result = arithmetic_type(Sign, call.type(0), call.type(1));
+  // As in Flink, what the other operand needs is then not computed, and so drops no late rows.
+  if (std::ranges::any_of(call.arguments, [](const Expr& each) { return is_constant(each) && each->value.is_null(); }))
+    return constant({}, result);
   const bool decimals = !is_floating(result) && (is_decimal(call.type(0)) || is_decimal(call.type(1)));
   const Expr computed = decimals ? on_decimals(call, Sign, as_decimal(result)) : [&] {
     const DataType common = call.unify();

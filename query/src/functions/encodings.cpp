@@ -109,7 +109,7 @@ Expr print_formatted(Call& call) {
 void add_encodings(FunctionTable& table) {
   using Bytes = std::string_view;
   for (const char* name : {"MD5", "SHA1", "SHA224", "SHA256", "SHA384", "SHA512"})
-    table.add_typed(name, "text", "That hash, in hexadecimal",
+    table.add_typed(name, "text", "The hash of this name, in hexadecimal",
                     [name](Bytes bytes) { return digest_of(bytes, EVP_get_digestbyname(name)); });
   table.add_typed("SHA2", "text, bits", "The SHA-2 hash with 224, 256, 384 or 512 bits", sha2);
 

@@ -224,7 +224,7 @@ void add_json(FunctionTable& table) {
   table.add("JSON_OBJECT", "[key VALUE value...]",
             "An object, with its keys in order. `ABSENT ON NULL` leaves NULLs out.", build_json);
   table.add("JSON_ARRAY", "[value...]", "An array. It leaves NULLs out, unless it has `NULL ON NULL`.", build_json);
-  table.add("JSON", "text", "Within those two: text that is JSON already", [](Call& call) {
+  table.add("JSON", "text", "Within `JSON_OBJECT` or `JSON_ARRAY`: text that is JSON already", [](Call& call) {
     auto checked = [document = JsonDocument{}](std::string_view text) mutable {
       const auto root = document.parse(text);
       if (!root) throw ValueError{quote(text) + " is not JSON"};

@@ -204,7 +204,7 @@ void add_patterns(FunctionTable& table) {
       "Its 'PROTOCOL', 'AUTHORITY', 'USERINFO', 'HOST', 'FILE', 'PATH', 'QUERY' or 'REF', or one key of its query",
       parse_url);
   table.add_typed("URL_ENCODE", "text", "As a form encodes it", url_encoded);
-  table.add_typed("URL_DECODE", "text", "The reverse, or NULL", url_decoded);
+  table.add_typed("URL_DECODE", "text", "The text that `URL_ENCODE` was given, or NULL", url_decoded);
 }
 
 }  // namespace weir::detail::query

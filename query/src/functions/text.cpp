@@ -183,8 +183,8 @@ void add_text_parts(FunctionTable& table) {
               });
             });
   table.add("BTRIM", "text[, characters]", "Without spaces, or those characters, at either end", trim_ends<true, true>);
-  table.add("LTRIM", "text[, characters]", "The same at its start", trim_ends<true, false>);
-  table.add("RTRIM", "text[, characters]", "The same at its end", trim_ends<false, true>);
+  table.add("LTRIM", "text[, characters]", "As `BTRIM`, at its start alone", trim_ends<true, false>);
+  table.add("RTRIM", "text[, characters]", "As `BTRIM`, at its end alone", trim_ends<false, true>);
   table.add_typed("SPLIT", "text, separator", "An array of its parts", [](View text, View separator) {
     return text.empty() ? std::vector<View>{} : split_at(text, separator);
   });
@@ -220,7 +220,7 @@ void add_text(FunctionTable& table) {
   table.add_typed("REPEAT", "text, times", "So many copies", repeated);
   table.add_typed("LPAD", "text, length, pad", "Filled at its start, or cut, to that length",
                   [](View text, std::int64_t length, View pad) { return padded(text, length, pad, /*left=*/true); });
-  table.add_typed("RPAD", "text, length, pad", "The same at its end",
+  table.add_typed("RPAD", "text, length, pad", "As `LPAD`, at its end",
                   [](View text, std::int64_t length, View pad) { return padded(text, length, pad, /*left=*/false); });
   table.add_typed("REPLACE", "text, part, replacement", "Replaces each occurrence", replaced);
   table.add("TRANSLATE", "text, from, to", "Replaces each character of `from` with the one at its place in `to`",

@@ -290,7 +290,7 @@ Flow GraphBuilder::add_keyed(StepSetup setup, std::span<const Flow* const> input
     setup.inputs.push_back(input->schema);
     setup.retracts = setup.retracts || input->updating;
   }
-  setup.batch = work_->settings.batch;
+  setup.batch = work_->settings.batch || (work_->only_final && !has_watermarks(work_->inputs));
   const Ranking* const ranking = relation.as<Ranking>();
   const bool outlasts_watermarks =
       !timed || relation.as<Over>() != nullptr || (ranking != nullptr && ranking->first_in_time);
@@ -301,6 +301,7 @@ Flow GraphBuilder::add_keyed(StepSetup setup, std::span<const Flow* const> input
   const std::string name = vertex.name = free_name(work_->target + ": " + meaning);
   vertex.caption = vertex.settings = describe_step(relation);
   vertex.owner = owner_of_state(setup);
+  vertex.origin = origin_of(*work_, meaning);
   vertex.single = setup.keys[0].empty();
   vertex.uses_watermarks = timed;
   vertex.timed = std::ranges::all_of(inputs, [](const Flow* input) { return input->merged().timed(); });
@@ -335,7 +336,7 @@ void GraphBuilder::write(const Rel& relation, const Flow& rows) {
     input.set_parallelism(1);
   }
   const Cursor written = sink.write(input, rows.schema);
-  const std::string name = free_name("INSERT INTO " + work_->target);
+  const std::string name = free_name(sink_name(*work_));
   written.set_name(name);
   if (sink.sink_parallelism) {
     const auto instances = static_cast<std::uint32_t>(std::min<std::int64_t>(*sink.sink_parallelism, key_groups));

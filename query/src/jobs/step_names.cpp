@@ -56,6 +56,12 @@ std::vector<std::string> owner_of_state(const StepSetup& setup) {
   return {text};
 }
 
+std::string origin_of(const Work& work, const std::string& meaning) {
+  std::string text = work.target + meaning;
+  for_each_step(work.relation, [&](const Rel& step) { text += describe_step(*step); });
+  return fmt::format("{:016x}", hash_bytes(text));
+}
+
 std::string caption_of_source(const Relation& scan, bool declared) {
   const StoredTable& table = *scan.as<Scan>()->table;
   std::vector<std::string> names;

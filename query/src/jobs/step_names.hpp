@@ -1,6 +1,7 @@
 #pragma once
 
 #include "query/src/operators/operators.hpp"
+#include "work.hpp"
 
 // What tells one step from another: within a statement, and from one run of a script to the next.
 //
@@ -16,6 +17,8 @@ bool same_plan(const Relation& a, const Relation& b);
 std::string meaning_of(const Relation& relation);
 /// All else that must stay the same for its saved state to fit.
 std::vector<std::string> owner_of_state(const StepSetup& setup);
+/// Tells it from the step with the same meaning in another statement.
+std::string origin_of(const Work& work, const std::string& meaning);
 
 /// `declared` is false for a table that had no DDL.
 std::string caption_of_source(const Relation& scan, bool declared);

@@ -14,6 +14,10 @@ bool reads_what_is_written(const Work& reader, const Work& writer) {
 
 }  // namespace
 
+bool has_watermarks(const Connectors& tables) {
+  return tables.empty() || std::ranges::any_of(tables, [](const auto& table) { return table.second->has_watermarks; });
+}
+
 void for_each_step(const Rel& relation, FunctionRef<void(const Rel&)> visit) {
   visit(relation);
   const Joining* const join = relation->as<Joining>();

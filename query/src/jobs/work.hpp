@@ -23,6 +23,9 @@ struct ScriptSettings {
 
 using Connectors = std::map<const StoredTable*, ConnectorPtr>;
 
+/// False if all are tables without DDL whose rows may be in any order.
+bool has_watermarks(const Connectors& tables);
+
 /// An INSERT or a query, bound and ready to become part of a job.
 struct Work {
   /// What the names of its steps start with.
@@ -38,6 +41,9 @@ struct Work {
   /// Only the table that remains at the end is wanted.
   bool only_final = false;
 };
+
+/// What the step that writes its table is called.
+inline std::string sink_name(const Work& work) { return "INSERT INTO " + work.target; }
 
 /// Calls `visit` for a relation and all below it, but for the tables that a join only looks up.
 void for_each_step(const Rel& relation, FunctionRef<void(const Rel&)> visit);

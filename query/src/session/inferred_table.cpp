@@ -79,8 +79,7 @@ public:
 
   void see(std::string_view text) {
     if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
-    // It refuses what is no text, and JSON that is not in lines.
-    read_file_head({.bytes = text, .ended = true}, record_type(make_schema({})), spelling_);
+    refuse_unreadable_file(text);
     if (trim(text).starts_with('{')) see_json(text);
     else see_csv(text);
   }
@@ -92,6 +91,14 @@ public:
       if (!guess.doubt().empty() && !same_name(name, time))
         warn_once(fmt::format("the column {} of {} is read as text, since a value {}.", quote(name), quote(table),
                               guess.doubt()));
+    }
+    std::set<std::string> seen;
+    for (const Field& field : all) {
+      if (!seen.insert(in_capitals(field.name)).second)
+        warn_once(
+            fmt::format("two columns of {} are named {} in some letter case, so a row that lacks one of them may "
+                        "give the other's value. CREATE TABLE tells them apart.",
+                        quote(table), quote(field.name)));
     }
     return all;
   }
@@ -167,6 +174,8 @@ public:
       const auto& [name, type] = table->fields[field].field;
       read.push_back({name, same_name(name, input_.time) ? type.not_null() : type});
     }
+    // A CSV header is known by a name in it.
+    if (read.empty()) read.push_back({table->fields[0].field.name, DataType::string()});
     return make_schema(std::move(read));
   }
 

@@ -212,7 +212,8 @@ Binder Session::binder(Connectors& opened) {
                  .batch = settings_.batch,
                  .changes_may_repeat = settings_.changes_may_repeat,
                  .allowed_lateness = settings_.batch ? 0 : settings_.allowed_lateness,
-                 .open_table = open_table}};
+                 .open_table = open_table,
+                 .reads_stream = [&opened] { return has_watermarks(opened); }}};
 }
 
 Work Session::work_of(std::string target, Rel relation, Connectors inputs) const {

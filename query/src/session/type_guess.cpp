@@ -44,6 +44,8 @@ void TypeGuess::see_time(std::string_view text, const ValueParser& parser) {
 void TypeGuess::see_cell(std::string_view text, const ValueParser& parser) {
   if (sort_ == Sort::text || spells_null(text)) return;
   if (same_name(text, "true") || same_name(text, "false")) return become(Sort::boolean);
+  // A telephone number would lose its plus sign.
+  if (text.size() > 8 && text[0] == '+' && std::ranges::all_of(text.substr(1), is_digit)) return become(Sort::text);
   try {
     if (sort_ == Sort::date || sort_ == Sort::timestamp) return see_time(text, parser);
     see_number(std::ranges::all_of(text, is_digit) ? std::string{text} : parser.plain_spelling(text));

@@ -156,12 +156,14 @@ OptionMap Parser::options() {
   return options;
 }
 
-/// Only OPTIONS changes what a query means. The rest tune Flink's planner.
+/// Only OPTIONS, STATE_TTL and a lookup's retries change what a query means. The rest tune Flink's planner.
 OptionMap Parser::hints() {
   OptionMap hinted;
   if (!accept("/*+")) return hinted;
   while (!accept("*/")) {
     if (peek().kind == Token::Kind::end) throw unexpected("*/");
+    if (sees("STATE_TTL")) throw lacking(here(), "the hint STATE_TTL. SET 'table.exec.state.ttl' before the statement");
+    if (peek().value == "retry-predicate") throw lacking(here(), "lookups that are tried again until they find a row");
     if (accept("OPTIONS")) hinted = options();
     else take();
   }
@@ -243,7 +245,15 @@ DataType Parser::simple_type() {
     expect(">");
     return type;
   }
-  if (sees("RAW") || sees("VARIANT") || sees("STRUCTURED") || sees("INTERVAL"))
+  if (accept("INTERVAL")) {
+    const bool months = sees("YEAR") || sees("MONTH");
+    do {
+      if (accept_any({"YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND"}).empty()) throw unexpected("a unit of time");
+      precision_or(0);
+    } while (accept("TO"));
+    return months ? DataType::interval_year_month() : DataType::interval_day_time();
+  }
+  if (sees("RAW") || sees("VARIANT") || sees("STRUCTURED"))
     throw lacking(here(), "columns of the type " + peek().value);
   std::vector<std::string> known{"VARCHAR",       "CHAR",  "DECIMAL", "TIME", "TIMESTAMP",
                                  "TIMESTAMP_LTZ", "ARRAY", "MAP",     "ROW"};

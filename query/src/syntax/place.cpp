@@ -57,7 +57,11 @@ std::string suggest(std::string_view wrong, const std::vector<std::string>& name
   constexpr std::size_t most_listed = 20;
   if (names.empty()) return {};
   const auto distance = [&](std::string_view name) {
-    return edit_distance(in_capitals(wrong.substr(0, longest_compared)), in_capitals(name.substr(0, longest_compared)));
+    const std::string a = in_capitals(wrong.substr(0, longest_compared));
+    const std::string b = in_capitals(name.substr(0, longest_compared));
+    const std::size_t edits = edit_distance(a, b);
+    // Two letters that have changed places are one slip.
+    return edits == 2 && std::ranges::is_permutation(a, b) ? 1 : edits;
   };
   const std::string& nearest = *std::ranges::min_element(names, {}, distance);
   if (distance(nearest) <= (std::min(wrong.size(), longest_compared) + 2) / 3)

@@ -36,6 +36,10 @@ struct KafkaRecordType {
   void (*append_message)(Batch& batch, KafkaEnvelope&& envelope, Batch& decoded, std::size_t index) = nullptr;
   /// If set, it takes the place of Weir's own formats.
   std::function<std::unique_ptr<KafkaRowDecoder>(InstanceContext&)> make_row_decoder = nullptr;
+  /// Flink's rules for a group: it is told offsets only by a job with checkpoints, and where it has none to give,
+  /// reading may start at the end.
+  bool tells_group_without_checkpoints = true;
+  bool new_group_starts_at_end = false;
 };
 
 template <class T>

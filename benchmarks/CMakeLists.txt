@@ -1,6 +1,8 @@
-file(GLOB sources CONFIGURE_DEPENDS weir_bench/*.cpp)
-weir_program(weir_bench ${sources})
-target_link_libraries(weir_bench PRIVATE fmt::fmt)
+if(TARGET weir::query)
+  file(GLOB sources CONFIGURE_DEPENDS weir_bench/*.cpp)
+  weir_program(weir_bench ${sources})
+  target_link_libraries(weir_bench PRIVATE weir::query fmt::fmt)
+endif()
 
 weir_program(table_bench EXCLUDE_FROM_ALL table_bench.cpp)
 weir_internals(table_bench)

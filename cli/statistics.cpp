@@ -11,7 +11,7 @@ using weir::detail::checked_sum;
 namespace {
 
 void add_double(Statistics::Accumulator& total, double value) {
-  total.fraction_sum += value;
+  total.fraction_sum.add(value);
   total.fractions = true;
   total.inexact = true;
 }
@@ -22,7 +22,7 @@ std::optional<Decimal> exact_sum(const Statistics::Accumulator& total) {
   if (!sum || !total.fractions) return sum;
   // Release 1.0 summed decimal text as doubles. Fifteen digits leave out what that added, unless there were very many.
   // A large sum needs all of its digits for its cents.
-  const double old_sum = total.fraction_sum;
+  const double old_sum = total.fraction_sum.value();
   const auto restored =
       Decimal::parse(std::abs(old_sum) < 1e11 ? fmt::format("{:.15g}", old_sum) : fmt::format("{}", old_sum));
   return restored ? checked_sum(*sum, *restored) : std::nullopt;
@@ -43,7 +43,7 @@ void Statistics::add_decimal(Accumulator& total, const Decimal& value) {
 ExactNumber Statistics::sum_of(const Accumulator& total) {
   if (!total.fractions && total.decimal_sum == Decimal{}) return ExactNumber::of(weir::Number::of(total.whole_sum));
   if (const auto exact = exact_sum(total)) return ExactNumber::of(*exact, exact->to_double());
-  const double sum = static_cast<double>(total.whole_sum) + total.decimal_sum.to_double() + total.fraction_sum;
+  const double sum = static_cast<double>(total.whole_sum) + total.decimal_sum.to_double() + total.fraction_sum.value();
   if (!std::isfinite(sum)) throw weir::Error{"a sum is too large for a double. Use a larger unit."};
   return ExactNumber::of(weir::Number::of(sum));
 }

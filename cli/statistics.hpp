@@ -1,6 +1,7 @@
 #pragma once
 
 #include <weir/detail/exact_number.hpp>
+#include <weir/detail/exact_sum.hpp>
 
 using weir::detail::ExactNumber;
 
@@ -21,7 +22,7 @@ struct Statistics {
     std::int64_t values = 0;
     std::int64_t whole_sum = 0;
     /// Of what no Decimal holds. Release 1.0 kept all fractions here.
-    double fraction_sum = 0;
+    weir::detail::ExactSum fraction_sum;
     bool fractions = false;
     /// Whether there has been such a value since that release.
     bool inexact = false;
@@ -30,6 +31,9 @@ struct Statistics {
     ExactNumber max;
     WEIR_FIELDS(Accumulator, count, values, whole_sum, fraction_sum, fractions, inexact, decimal_sum, min, max)
   };
+
+  /// But for the last digit of a sum that has outgrown the 38.
+  static constexpr bool is_exact = true;
 
   static void add(Accumulator& total, const Row& row) {
     ++total.count;
@@ -46,7 +50,7 @@ struct Statistics {
     if (other.values == 0) return;
     widen_range(total, other.min, other.max);
     total.values += other.values;
-    total.fraction_sum += other.fraction_sum;
+    total.fraction_sum.add(other.fraction_sum);
     total.fractions = total.fractions || other.fractions;
     total.inexact = total.inexact || other.inexact;
     add_whole(total, other.whole_sum);

@@ -1,6 +1,7 @@
 #include "caf_scheduling.hpp"
 
 #include <algorithm>
+#include <caf/actor_system_config.hpp>
 
 namespace weir::detail {
 namespace {
@@ -10,68 +11,105 @@ constexpr std::chrono::microseconds patience{200};
 
 }  // namespace
 
-HomeQueues::Home& HomeQueues::home_of(std::size_t thread) {
-  while (homes_.size() <= thread) homes_.emplace_back();
-  return homes_[thread];
+HomeQueues::HomeQueues(caf::scheduler::abstract_coordinator* scheduler)
+    : homes_(caf::get_or(scheduler->config(), "scheduler.max-threads", std::size_t{1})) {}
+
+caf::resumable* HomeQueues::Home::take() {
+  if (jobs.empty()) return nullptr;
+  caf::resumable* const job = jobs.front();
+  jobs.pop_front();
+  waiting = jobs.size();
+  return job;
+}
+
+void HomeQueues::enter(Home& home, State state) {
+  const State former = home.state;
+  if (former == state) return;
+  home.state = state;
+  if (state != State::working) ++(state == State::asleep ? asleep_ : watching_);
+  if (former != State::working) --(former == State::asleep ? asleep_ : watching_);
 }
 
 void HomeQueues::push(caf::resumable* job, std::size_t thread, bool between_jobs) {
   const auto* const resident = dynamic_cast<Resident*>(job);
-  const std::lock_guard lock{mutex_};
-  Home& home = home_of(resident != nullptr ? resident->home : thread);
+  Home& home = homes_[resident != nullptr ? resident->home : thread];
+  std::unique_lock lock{home.mutex};
   home.jobs.push_back(job);
-  const bool was_working = home.state == Home::State::working;
-  home.state = Home::State::working;
+  home.waiting = home.jobs.size();
+  const bool was_working = home.state == State::working;
+  const bool must_wait = !between_jobs || home.jobs.size() > 1;
+  enter(home, State::working);
+  lock.unlock();
   if (!was_working) home.wake.notify_one();
-  else if (!between_jobs || home.jobs.size() > 1) call_a_watcher();
+  else if (must_wait) call_a_watcher();
 }
 
 /// While a job waits and a thread is free, one such thread counts down its patience.
 void HomeQueues::call_a_watcher() {
-  if (std::ranges::count(homes_, Home::State::watching, &Home::state) > 0) return;
-  const auto sleeper = std::ranges::find(homes_, Home::State::asleep, &Home::state);
-  if (sleeper == homes_.end()) return;
-  sleeper->state = Home::State::watching;
-  sleeper->wake.notify_one();
+  if (asleep_ == 0) return;
+  for (Home& home : homes_) {
+    if (watching_ > 0) return;
+    if (home.state != State::asleep) continue;
+    const std::lock_guard lock{home.mutex};
+    if (home.state != State::asleep) continue;
+    enter(home, State::watching);
+    return home.wake.notify_one();
+  }
 }
 
 HomeQueues::Home* HomeQueues::most_crowded() {
-  Home& home = *std::ranges::max_element(homes_, {}, [](const Home& other) { return other.jobs.size(); });
-  return home.jobs.empty() ? nullptr : &home;
+  Home& home = *std::ranges::max_element(homes_, {}, [](const Home& other) { return other.waiting.load(); });
+  return home.waiting == 0 ? nullptr : &home;
 }
 
 caf::resumable* HomeQueues::pop(std::size_t thread) {
-  std::unique_lock lock{mutex_};
-  Home& own = home_of(thread);
-  Home* from = &own;
+  Home& own = homes_[thread];
+  std::unique_lock lock{own.mutex};
+  caf::resumable* job = own.take();
+  const bool was_idle = job == nullptr;
+  while (job == nullptr) job = wait_or_adopt(thread, lock);
+  lock.unlock();
+  // It may have been the watcher.
+  if (was_idle ? most_crowded() != nullptr : own.waiting > 0) call_a_watcher();
+  return job;
+}
+
+/// Null if the job that it was about to adopt has gone.
+caf::resumable* HomeQueues::wait_or_adopt(std::size_t thread, std::unique_lock<std::mutex>& lock) {
+  Home& own = homes_[thread];
+  Home* crowded = nullptr;
   for (auto deadline = std::chrono::steady_clock::now() + patience; own.jobs.empty();) {
-    Home* const crowded = most_crowded();
+    // It says that it sleeps before it looks, so one who pushes a job meanwhile either is seen or calls it.
+    enter(own, State::asleep);
+    crowded = most_crowded();
     if (crowded == nullptr) {
-      own.state = Home::State::asleep;
       own.wake.wait(lock);
       deadline = std::chrono::steady_clock::now() + patience;
     } else if (std::chrono::steady_clock::now() < deadline) {
-      own.state = Home::State::watching;
+      enter(own, State::watching);
       own.wake.wait_until(lock, deadline);
     } else {
-      from = crowded;
       break;
     }
   }
-  own.state = Home::State::working;
-  caf::resumable* const job = from->jobs.front();
-  from->jobs.pop_front();
-  if (auto* const resident = from != &own ? dynamic_cast<Resident*>(job) : nullptr) resident->home = thread;
-  if (most_crowded() != nullptr) call_a_watcher();
+  enter(own, State::working);
+  if (!own.jobs.empty()) return own.take();
+  lock.unlock();
+  caf::resumable* job = nullptr;
+  {
+    const std::lock_guard other_lock{crowded->mutex};
+    job = crowded->take();
+  }
+  if (auto* const resident = dynamic_cast<Resident*>(job)) resident->home = thread;
+  lock.lock();
   return job;
 }
 
 std::vector<caf::resumable*> HomeQueues::take_all() {
-  const std::lock_guard lock{mutex_};
   std::vector<caf::resumable*> jobs;
   for (Home& home : homes_) {
-    jobs.insert(jobs.end(), home.jobs.begin(), home.jobs.end());
-    home.jobs.clear();
+    const std::lock_guard lock{home.mutex};
+    while (caf::resumable* const job = home.take()) jobs.push_back(job);
   }
   return jobs;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <caf/policy/unprofiled.hpp>
 #include <caf/resumable.hpp>
 #include <caf/scheduler/coordinator.hpp>
@@ -16,9 +17,11 @@ struct Resident {
 
 /// Each thread's queue of actors that are ready. An actor stays with its thread, whose core has its state in cache,
 /// until another thread has had nothing to do for a while and adopts it. Nothing polls.
+///
+/// Each queue has its own lock, and no thread holds two. All that they share is two counts of idle threads.
 class HomeQueues {
 public:
-  explicit HomeQueues(caf::scheduler::abstract_coordinator*) {}
+  explicit HomeQueues(caf::scheduler::abstract_coordinator* scheduler);
 
   /// A job that is no Resident goes to `thread`. `between_jobs` says that `thread` is the caller, and will pop next.
   void push(caf::resumable* job, std::size_t thread, bool between_jobs = false);
@@ -26,19 +29,27 @@ public:
   std::vector<caf::resumable*> take_all();
 
 private:
-  struct Home {
-    enum class State : std::uint8_t { working, watching, asleep };
+  enum class State : std::uint8_t { working, watching, asleep };
+
+  struct alignas(128) Home {
+    std::mutex mutex;
     std::deque<caf::resumable*> jobs;
     std::condition_variable wake;
-    State state = State::working;
+    /// These two change under the lock, and others read them without it.
+    std::atomic<std::size_t> waiting{0};
+    std::atomic<State> state{State::working};
+
+    caf::resumable* take();
   };
 
-  Home& home_of(std::size_t thread);
+  caf::resumable* wait_or_adopt(std::size_t thread, std::unique_lock<std::mutex>& lock);
+  void enter(Home& home, State state);
   Home* most_crowded();
   void call_a_watcher();
 
-  std::mutex mutex_;
-  std::deque<Home> homes_;
+  std::vector<Home> homes_;
+  std::atomic<std::size_t> watching_{0};
+  std::atomic<std::size_t> asleep_{0};
 };
 
 /// HomeQueues as a policy for CAF's scheduler. Its own two move actors between cores at every turn, or poll when idle.

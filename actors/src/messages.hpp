@@ -114,6 +114,10 @@ struct Published {
   bool state_file_gone = false;
 };
 struct Wake {};
+/// A message from another node, which the receiver decodes on its own thread. No task sees it in this form.
+struct Encoded {
+  std::string bytes;
+};
 
 // Those that can cross between nodes. wire.cpp handles batches and credits.
 WEIR_RECORD(Watermark, time);
@@ -136,7 +140,7 @@ WEIR_RECORD(Failed, error, transient);
 using Message = std::variant<message::Wake, message::OnChannel, message::Credit, Barrier, GroupProgress, message::Hurry,
                              message::GoOn, message::Commit, message::Pause, message::Drain, message::Started,
                              message::Saved, message::Committed, message::Finished, message::Progress, message::Failed,
-                             message::Stored, message::Published>;
+                             message::Stored, message::Published, message::Encoded>;
 
 template <class... Handlers>
 struct Overloaded : Handlers... {

@@ -50,23 +50,38 @@ private:
   Tally& tally_;
 };
 
+weir::Stream<Event> paced_events(const Setup& setup) {
+  return setup.job.read(PacedEvents{setup.events, setup.tally}, weir::event_time(&Event::time)).parallelism(1);
+}
+
+/// The first event with a window's end as its time closes it. The end of the input closes the last.
+void note_delay(Tally& tally, std::uint64_t events, weir::Timestamp window_end) {
+  const auto end = window_end.time_since_epoch();
+  if (static_cast<std::uint64_t>(end.count()) * events_per_milli >= events) return;
+  const std::chrono::duration<double, std::milli> delay = Clock::now() - tally.first_due.load() - end;
+  const std::lock_guard lock{tally.delays_mutex};
+  tally.delays.push_back(delay.count());
+}
+
 }  // namespace
 
 void latency(const Setup& setup) {
-  const auto totals = setup.job.read(PacedEvents{setup.events, setup.tally}, weir::event_time(&Event::time))
-                          .parallelism(1)
+  const auto totals = paced_events(setup)
                           .key_by(&Event::key)
                           .window(weir::tumbling(100ms))
                           .aggregate(weir::all_of(weir::count(), weir::sum(&Event::value)));
-  // The first event with a window's end as its time closes it. The end of the input closes the last.
   add_up(totals, setup.tally, [&tally = setup.tally, events = setup.events](const auto& row) {
-    const auto end = row.window.end.time_since_epoch();
-    if (static_cast<std::uint64_t>(end.count()) * events_per_milli < events) {
-      const std::chrono::duration<double, std::milli> delay = Clock::now() - tally.first_due.load() - end;
-      const std::lock_guard lock{tally.delays_mutex};
-      tally.delays.push_back(delay.count());
-    }
+    note_delay(tally, events, row.window.end);
     return window_hash(row);
+  });
+}
+
+void sql_latency(const Setup& setup) {
+  const auto totals =
+      totals_in_sql(setup.job, paced_events(setup), "TUMBLE(TABLE events, DESCRIPTOR(`time`), INTERVAL '0.1' SECOND)");
+  add_up(totals, setup.tally, [&tally = setup.tally, events = setup.events](const SqlTotal& row) {
+    note_delay(tally, events, row.window_end);
+    return sql_hash(row);
   });
 }
 

@@ -96,6 +96,23 @@ inline constexpr auto window_hash = [](const auto& row) {
   else return row_hash(fnv1a(row.key), start, end, count, sum);
 };
 
+struct SqlTotal {
+  std::int64_t key = 0;
+  weir::Timestamp window_start;
+  weir::Timestamp window_end;
+  std::int64_t count = 0;
+  std::int64_t sum = 0;
+};
+WEIR_RECORD(SqlTotal, key, window_start, window_end, count, sum);
+
+inline constexpr auto sql_hash = [](const SqlTotal& row) {
+  return row_hash(row.key, row.window_start.time_since_epoch().count(), row.window_end.time_since_epoch().count(),
+                  row.count, row.sum);
+};
+
+/// `windows` is a call of a window function on the table `events`.
+weir::Stream<SqlTotal> totals_in_sql(weir::Job& job, const weir::Stream<Event>& events, const std::string& windows);
+
 /// What the growth workloads vary.
 struct Shape {
   std::uint64_t keys = 10'000;
@@ -140,5 +157,11 @@ void growth(const Setup& setup);
 void growth_session(const Setup& setup);
 void growth_state(const Setup& setup);
 void latency(const Setup& setup);
+void tumbling_doubles(const Setup& setup);
+void tumbling_steps(const Setup& setup);
+void sql_tumbling(const Setup& setup);
+void sql_sliding(const Setup& setup);
+void sql_session(const Setup& setup);
+void sql_latency(const Setup& setup);
 
 }  // namespace bench

@@ -1,5 +1,7 @@
 #include "switchboard.hpp"
 
+#include <deque>
+
 #include "core/src/invariant.hpp"
 #include "weir/error.hpp"
 
@@ -25,7 +27,11 @@ public:
       const bool reachable = node == routing_.node ? actors[id] != nullptr : routing_.peers.at(node) != no_peer;
       invariant(reachable, "each actor runs on this node or on one that it is connected to");
     }
-    local_->start(actors);
+    std::vector<Actor*> hosted = actors;
+    for (ActorId id = 0; id < actors.size(); ++id) {
+      if (actors[id] != nullptr) hosted[id] = &receivers_.emplace_back(*this, id, *actors[id]);
+    }
+    local_->start(hosted);
     board_.epoch_ = routing_.epoch;
     board_.running_ = this;
     std::erase_if(board_.early_, [&](const std::string& bytes) {
@@ -50,13 +56,9 @@ public:
   void halt() override { local_->halt(); }
 
   void deliver(const wire::Routed& routed) {
-    try {
-      auto message = wire::read_message(routed, *routing_.plan);
-      if (routing_.plan->node_of(routed.to) != routing_.node) throw_damaged_bytes();
-      local_->send(routed.to, routed.to, std::move(message));
-    } catch (...) {
-      fail(current_failure().error);
-    }
+    if (routed.to >= routing_.plan->actors() || routing_.plan->node_of(routed.to) != routing_.node)
+      return fail("it is for no actor on this node.");
+    local_->send(routed.to, routed.to, message::Encoded{std::string{routed.body}});
   }
 
   void fail(const std::string& cause) {
@@ -67,8 +69,37 @@ public:
   bool takes_part(PeerId peer) const { return std::ranges::count(routing_.peers, peer) > 0; }
 
 private:
+  /// An actor that decodes what other nodes send it, so that the network's one thread only carries bytes.
+  class Receiver final : public Actor {
+  public:
+    Receiver(Spread& spread, ActorId id, Actor& actor) : spread_{spread}, id_{id}, actor_{actor} {}
+
+    void receive(Message message) override {
+      if (const auto* const encoded = std::get_if<message::Encoded>(&message)) {
+        try {
+          message = wire::read_message({.to = id_, .body = encoded->bytes}, *spread_.routing_.plan);
+        } catch (...) {
+          // Going on without it could complete a checkpoint that lacks its records.
+          broken_ = true;
+          return spread_.fail(current_failure().error);
+        }
+      }
+      if (!broken_ || id_ == coordinator_id) actor_.receive(std::move(message));
+    }
+    Next turn() override { return actor_.turn(); }
+    bool blocking() const override { return actor_.blocking(); }
+    void share_thread() override { actor_.share_thread(); }
+
+  private:
+    Spread& spread_;
+    ActorId id_;
+    Actor& actor_;
+    bool broken_ = false;
+  };
+
   Switchboard& board_;
   Routing routing_;
+  std::deque<Receiver> receivers_;
   /// Last, so that the actors are gone before the rest.
   std::unique_ptr<Executor> local_;
 };

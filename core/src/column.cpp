@@ -125,10 +125,19 @@ void Column::finish_list() {
   count_value();
 }
 
-TextView Column::adopt_view(const Column& source, const TextView& view) {
-  if (view.is_inline()) return view;
-  const TextBlocks& theirs = source.parts_.blocks;
-  return parts_.blocks.refer(theirs.text_of(view), theirs.all()[view.block]);
+Column::Cells Column::cells() {
+  return {layout_ == Layout::bits ? parts_.booleans.writable_data() : parts_.values.writable_data(),
+          parts_.validity.writable_data()};
+}
+
+void Column::drop_needless_validity() {
+  if (parts_.validity.count_zeros() == 0) parts_.validity.truncate(0);
+  for (Column& child : parts_.children) child.drop_needless_validity();
+}
+
+void Column::adopt_views(const Column& source, std::size_t count) {
+  auto* const end = reinterpret_cast<TextView*>(parts_.values.writable_data() + parts_.values.size());
+  parts_.blocks.adopt({end - count, end}, source.parts_.blocks);
 }
 
 void Column::append_range(const Column& source, std::size_t from, std::size_t to) {
@@ -137,10 +146,10 @@ void Column::append_range(const Column& source, std::size_t from, std::size_t to
   switch (layout_) {
     case Layout::none: break;
     case Layout::bits: parts_.booleans.append(source.parts_.booleans.data(), from, to); break;
-    case Layout::fixed: parts_.values.append(source.parts_.values.data() + from * width_, count * width_); break;
+    case Layout::fixed:
     case Layout::text:
-      std::ranges::transform(source.values<TextView>().subspan(from, count), parts_.values.extend<TextView>(count),
-                             [&](const TextView& view) { return adopt_view(source, view); });
+      parts_.values.append(source.parts_.values.data() + from * width_, count * width_);
+      if (layout_ == Layout::text) adopt_views(source, count);
       break;
     case Layout::list: {
       const Items all = source.items(from, to);
@@ -162,14 +171,14 @@ void Column::append_rows(const Column& source, std::span<const std::uint32_t> ro
   switch (layout_) {
     case Layout::none: break;
     case Layout::bits:
-      for (const std::uint32_t row : rows) parts_.booleans.push(source.boolean(row));
+      parts_.booleans.push_each(rows.size(), [rows, bits = source.parts_.booleans.data()](std::size_t i) {
+        return Bitmap::bit_at(bits, rows[i]);
+      });
       break;
     case Layout::fixed:
-      gather_values(width_, source.parts_.values.data(), rows, parts_.values.extend(rows.size() * width_));
-      break;
     case Layout::text:
-      std::ranges::transform(rows, parts_.values.extend<TextView>(rows.size()),
-                             [&](std::uint32_t row) { return adopt_view(source, source.values<TextView>()[row]); });
+      gather_values(width_, source.parts_.values.data(), rows, parts_.values.extend(rows.size() * width_));
+      if (layout_ == Layout::text) adopt_views(source, rows.size());
       break;
     case Layout::list:
       for (const std::uint32_t row : rows) {
@@ -182,9 +191,9 @@ void Column::append_rows(const Column& source, std::span<const std::uint32_t> ro
     case Layout::fields:
       for (std::size_t i = 0; i < children().size(); ++i) child(i).append_rows(source.children()[i], rows);
   }
-  if (!source.may_have_nulls()) return count_values(rows.size());
-  Bitmap& validity = full_validity();
-  for (const std::uint32_t row : rows) validity.push(source.parts_.validity[row]);
+  const auto present = [bits = source.parts_.validity.data()](std::uint32_t row) { return Bitmap::bit_at(bits, row); };
+  if (!source.may_have_nulls() || std::ranges::all_of(rows, present)) return count_values(rows.size());
+  full_validity().push_each(rows.size(), [=](std::size_t i) { return present(rows[i]); });
   parts_.size += rows.size();
 }
 

@@ -78,6 +78,12 @@ public:
     parts_.booleans.push(value);
     count_value();
   }
+  /// Appends `value(0)` to `value(count - 1)`.
+  template <class Value>
+  [[gnu::always_inline]] void append_booleans(std::size_t count, Value value) {
+    parts_.booleans.push_each(count, value);
+    count_values(count);
+  }
   /// `T` is what `TypeId` gives for the type.
   template <class T>
   void append(T value) {
@@ -105,6 +111,28 @@ public:
   /// Ends a ROW, each of whose children gained one value.
   void finish_row() { count_value(); }
 
+  // Filling in NULLs, which is cheaper than adding values one by one.
+
+  /// Valid until rows are added or removed.
+  struct Cells {
+    /// Or the bits of booleans.
+    char* values = nullptr;
+    char* validity = nullptr;
+
+    void set_present(std::size_t row) const { Bitmap::set_bit(validity, row); }
+    template <class T>
+    void set(std::size_t row, T value) const {
+      std::memcpy(values + row * sizeof(T), &value, sizeof(T));
+      set_present(row);
+    }
+  };
+  /// Only for a column that has NULLs.
+  Cells cells();
+  /// A view of a copy, to be put into a cell.
+  TextView keep_text(std::string_view text) { return parts_.blocks.copy(text); }
+  /// Lets loops over it and its children skip the checks for NULL, where none is left.
+  void drop_needless_validity();
+
   // Adding another column's values. It has the same type, and its long strings are shared.
 
   void append_range(const Column& source, std::size_t from, std::size_t to);
@@ -127,7 +155,8 @@ private:
   void append_filler();
   void append_nulls(std::size_t count);
   void append_offset(std::size_t offset);
-  TextView adopt_view(const Column& source, const TextView& view);
+  /// The last so many views are those of `source`.
+  void adopt_views(const Column& source, std::size_t count);
 
   DataType type_;
   Layout layout_;

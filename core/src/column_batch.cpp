@@ -56,9 +56,13 @@ void ColumnBatch::truncate(std::size_t size) {
 
 // Moving gains nothing over copying here, since a copy shares the long strings.
 void ColumnBatch::append(Batch& source, std::size_t from, std::size_t to, bool /*move*/) {
-  const ColumnBatch& other = as_columns(source);
+  ColumnBatch& other = as_columns(source);
   make_room(size_ + to - from);
-  for (std::size_t i = 0; i < columns_.size(); ++i) columns_[i].append_range(other.columns_[i], from, to);
+  const bool whole = empty() && to - from == other.size();
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    if (whole) columns_[i] = other.columns_[i].share();
+    else columns_[i].append_range(other.columns_[i], from, to);
+  }
   std::copy(other.times() + from, other.times() + to, times() + size_);
   std::copy(other.kinds_.get() + from, other.kinds_.get() + to, kinds_.get() + size_);
   size_ += static_cast<std::uint32_t>(to - from);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "weir/detail/text_words.hpp"
+
 namespace weir::detail {
 
 static_assert(__STDCPP_DEFAULT_NEW_ALIGNMENT__ >= 16, "a DECIMAL's 128 bits must be aligned");
@@ -49,8 +51,8 @@ void ColumnBuffer::swap(ColumnBuffer& other) noexcept {
 
 std::size_t Bitmap::count_zeros() const {
   std::size_t ones = 0;
-  for (const std::uint8_t byte : bytes_.as<std::uint8_t>().first(size_ / 8)) ones += std::popcount(byte);
-  for (std::size_t i = size_ / 8 * 8; i < size_; ++i) ones += (*this)[i] ? 1 : 0;
+  for (std::size_t word = 0; word < size_ / 64; ++word) ones += std::popcount(word_at(data() + 8 * word));
+  for (std::size_t i = size_ / 64 * 64; i < size_; ++i) ones += (*this)[i] ? 1 : 0;
   return size_ - ones;
 }
 
@@ -68,7 +70,7 @@ void Bitmap::append(const char* bytes, std::size_t from, std::size_t to) {
     size_ += to - from;
     return;
   }
-  for (std::size_t i = from; i < to; ++i) push(bit_at(bytes, i));
+  push_each(to - from, [=](std::size_t i) { return bit_at(bytes, from + i); });
 }
 
 void Bitmap::truncate(std::size_t size) {

@@ -96,6 +96,27 @@ public:
     ++size_;
   }
 
+  /// Appends `bit(0)` to `bit(count - 1)`.
+  template <class Bit>
+  [[gnu::always_inline]] void push_each(std::size_t count, Bit bit) {
+    std::size_t done = 0;
+    for (; done < count && size_ % 8 != 0; ++done) push(bit(done));
+    const std::size_t whole_bytes = (count - done) / 8;
+    char* const bytes = bytes_.extend(whole_bytes);
+    size_ += 8 * whole_bytes;
+    for (std::size_t i = 0; i < whole_bytes; ++i) {
+      unsigned byte = 0;
+      for (unsigned place = 0; place < 8; ++place) byte = byte >> 1 | static_cast<unsigned>(bit(done++)) << 7;
+      bytes[i] = static_cast<char>(byte);
+    }
+    for (; done < count; ++done) push(bit(done));
+  }
+
+  char* writable_data() { return bytes_.writable_data(); }
+  static void set_bit(char* bytes, std::size_t index) {
+    bytes[index / 8] = static_cast<char>(bytes[index / 8] | 1 << index % 8);
+  }
+
   void append_ones(std::size_t count) { append_copies(true, count); }
   void append_zeros(std::size_t count) { append_copies(false, count); }
   /// Appends the bits [from, to) of `bytes`.

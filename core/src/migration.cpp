@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "weir/detail/exact_sum.hpp"
 #include "weir/error.hpp"
 
 namespace weir::detail {
@@ -11,12 +12,17 @@ namespace {
 
 bool has_named_parts(const Shape& shape) {
   return shape.kind == Kind::record || shape.kind == Kind::number || shape.kind == Kind::exact_number ||
-         shape.kind == Kind::paged;
+         shape.kind == Kind::paged || shape.kind == Kind::exact_sum;
 }
 
 /// Format 1 has a key's list or map whole in one value. That is now the tail of a list with no pages.
 bool became_paged(const Shape& saved, const Shape& current) {
   return current.kind == Kind::paged && (saved.kind == Kind::list || saved.kind == Kind::map);
+}
+
+/// Format 1 has a sum of fractions as one double, which is now the first part of an exact sum.
+bool became_exact(const Shape& saved, const Shape& current) {
+  return current.kind == Kind::exact_sum && saved.kind == Kind::floating && saved.width == sizeof(double);
 }
 
 const Shape& item_of_paged(const Shape& paged) { return paged.parts[0].parts[0]; }
@@ -30,6 +36,7 @@ std::size_t counterpart(const Shape& from, std::size_t index, const Shape& to) {
 /// Fields may be missing from either.
 bool fits(const Shape& saved, const Shape& current) {
   if (became_paged(saved, current)) return fits(saved.parts[0], item_of_paged(current));
+  if (became_exact(saved, current)) return true;
   const bool same_kind =
       saved.kind == current.kind || (saved.kind == Kind::number && current.kind == Kind::exact_number);
   if (!same_kind || saved.width != current.width) return false;
@@ -92,6 +99,10 @@ void Migration::convert(std::string_view& in, const Shape& saved, const Shape& c
   if (became_paged(saved, current)) {
     convert(in, saved, current.parts[0], *type.fields[0].type, out);
     encode(out, std::uint64_t{0});
+  } else if (became_exact(saved, current)) {
+    ExactSum sum;
+    sum.add(from_bytes<double>(saved.take_value(in)));
+    encode(out, sum);
   } else if (saved.repeats()) {
     const auto count = take_count(in);
     put_length(out, count);

@@ -114,6 +114,7 @@ std::string Shape::text() const {
     case Kind::duration: return "duration";
     case Kind::number: return "number";
     case Kind::exact_number: return "exact number";
+    case Kind::exact_sum: return "exact sum";
     case Kind::decimal: return "decimal";
     case Kind::json: return "json";
     case Kind::optional: return inner + '?';

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <array>
+#include <optional>
 #include <string_view>
 #include <vector>
 
 #include "column_buffer.hpp"
+#include "weir/detail/text_words.hpp"
 
 namespace weir::detail {
 
@@ -22,9 +25,12 @@ struct TextView {
   const char* inline_data() const { return reinterpret_cast<const char*>(this) + sizeof size; }
 
   static TextView of_short(std::string_view text) {
-    TextView view{static_cast<std::int32_t>(text.size())};
-    text.copy(reinterpret_cast<char*>(&view) + sizeof size, text.size());
-    return view;
+    if (text.empty()) return {};
+    const std::size_t size = text.size();
+    const std::uint64_t head = size >= 8 ? word_at(text.data()) : word_of(text);
+    const std::uint64_t tail =
+        size > 8 ? word_at<std::uint32_t>(text.data() + size - 4) >> 8 * (longest_inline - size) : 0;
+    return std::bit_cast<TextView>(std::array{size | head << 32, head >> 32 | tail << 32});
   }
 
   static TextView in_block(std::string_view text, std::size_t block, std::size_t offset) {
@@ -70,10 +76,26 @@ public:
     return text.size() <= TextView::longest_inline ? TextView::of_short(text) : refer_long(text, block);
   }
 
+  /// Takes over views that point into `theirs`.
+  void adopt(std::span<TextView> views, const TextBlocks& theirs);
+
   void clear();
 
 private:
-  TextView copy_long(std::string_view text);
+  TextView copy_long(std::string_view text) {
+    if (text.size() > free_.size()) [[unlikely]]
+      open_block(text.size());
+    std::string_view& filled = blocks_[open_block_].bytes;
+    const std::size_t offset = filled.size();
+    std::memcpy(free_.data(), text.data(), text.size());
+    free_ = free_.subspan(text.size());
+    filled = {filled.data(), offset + text.size()};
+    copied_ += text.size();
+    return TextView::in_block(text, open_block_, offset);
+  }
+  void open_block(std::size_t least_bytes);
+  /// Where it keeps the block alive, or nothing if it has too many.
+  std::optional<std::size_t> hold(const TextBlock& block);
   TextView refer_long(std::string_view text, const TextBlock& block);
 
   std::vector<TextBlock> blocks_;

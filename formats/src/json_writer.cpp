@@ -119,6 +119,7 @@ void write_json(std::string& out, const TypeInfo& type, const void* value) {
       else write_number(out, number.real);
       break;
     case Kind::paged:
+    case Kind::exact_sum:
     case Kind::enumerator: break;
     case Kind::text: write_json_string(out, *static_cast<const std::string*>(value)); break;
     case Kind::json: {

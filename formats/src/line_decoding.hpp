@@ -31,15 +31,21 @@ void decode_entry(std::string_view text, ChunkIndex::Entry entry, Batch& batch, 
   }
 }
 
+struct NoUsualLines {
+  void operator()(ChunkIndex::Place& /*place*/) const {}
+};
+
 /// Does `Decoder::decode_chunk`. `lines` cuts the text, as SingleLines does, and `decode(text, entry)` takes each
-/// piece.
-template <class Lines, class Decode>
-void for_each_line(std::string_view chunk, const Lines& lines, Batch& batch, ChunkIndex& index, Decode decode) {
+/// piece. Ahead of each, `take_usual(place)` may decode any number of lines in a quicker way, and move `place` past
+/// them.
+template <class Lines, class Decode, class TakeUsual = NoUsualLines>
+void for_each_line(std::string_view chunk, const Lines& lines, Batch& batch, ChunkIndex& index, Decode decode,
+                   TakeUsual take_usual = {}) {
   batch.clear();
   index.good.clear();
   index.bad.clear();
   ChunkIndex::Place end;
-  while (end.bytes < chunk.size()) {
+  for (take_usual(end); end.bytes < chunk.size(); take_usual(end)) {
     // A crash or a rotation can leave a run of zero bytes ahead of a row.
     if (chunk[end.bytes] == '\0') [[unlikely]] {
       end.bytes = static_cast<std::uint32_t>(std::min(chunk.find_first_not_of('\0', end.bytes), chunk.size()));

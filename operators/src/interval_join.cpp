@@ -1,27 +1,14 @@
 #include "interval_join.hpp"
 
 namespace weir::detail {
-namespace {
-
-/// So many steps after `expiry` on a grid whose width is a power of two.
-Millis sweep_after(Millis expiry, Millis steps, Millis grid) {
-  return saturating_add(expiry, steps * grid) | (grid - 1);
-}
-
-constexpr Millis steps_to_first_sweep = 2;
-/// A key that has proved busy waits longer, as its own records free those before them.
-constexpr Millis steps_to_later_sweep = 8;
-
-}  // namespace
 
 JoinKernel::~JoinKernel() = default;
 
 IntervalJoin::IntervalJoin(OperatorContext& context, Bounds bounds, std::unique_ptr<JoinKernel> kernel)
-    : Operator{context},
-      bounds_{bounds},
-      sweep_grid_{static_cast<Millis>(
-          std::bit_floor(static_cast<std::uint64_t>(std::max<Millis>(bounds.upper - bounds.lower, 1))))},
-      kernel_{std::move(kernel)} {}
+    : Operator{context}, bounds_{bounds}, kernel_{std::move(kernel)} {
+  const auto span = static_cast<std::uint64_t>(std::max<Millis>(bounds.upper - bounds.lower, 1));
+  kernel_->sweep_by({.grid = static_cast<Millis>(std::bit_floor(span))});
+}
 
 std::size_t IntervalJoin::process(std::size_t input, Batch& batch, std::size_t from, std::size_t to) {
   const auto side = static_cast<JoinSide>(input);
@@ -49,7 +36,6 @@ std::size_t IntervalJoin::join_on_time(JoinSide side, Batch& batch, std::size_t 
   const Millis after = side == JoinSide::left ? bounds_.upper : -bounds_.lower;
   // As in Flink, a record that is due on arrival stays until the watermark next rises.
   const Millis least_expiry = saturating_add(watermark, 1);
-  const Millis grid = sweep_grid_;
 
   std::array<JoinTimes, 64> block;
   const Millis* const times = batch.times() + from;
@@ -59,10 +45,7 @@ std::size_t IntervalJoin::join_on_time(JoinSide side, Batch& batch, std::size_t 
     const Millis time = times[count];
     const Millis latest = saturating_add(time, after);
     const Millis expiry = std::max(std::max(time, latest), least_expiry);
-    block[count] = {.earliest = saturating_add(time, before),
-                    .latest = latest,
-                    .expiry = expiry,
-                    .sweep = sweep_after(expiry, steps_to_first_sweep, grid)};
+    block[count] = {.earliest = saturating_add(time, before), .latest = latest, .expiry = expiry};
   }
   // The last watermark cannot rise again, so what arrives at it stays.
   const Millis expired_until = watermark == max_time ? min_time : watermark;
@@ -76,13 +59,8 @@ void IntervalJoin::refuse(JoinSide side, Batch& batch, std::size_t index) {
   if (late.connected) late.batch->copy_from(batch, index, index + 1);
 }
 
-bool IntervalJoin::fire(std::size_t limit) {
-  return kernel_->sweep(
-      limit, [&](Millis last_expiry) { return sweep_after(last_expiry, steps_to_later_sweep, sweep_grid_); });
-}
-
 void IntervalJoin::report() {
-  context_.metrics.open_windows = kernel_->keys().resident();
+  context_.metrics.open_windows = kernel_->keys().resident() + kernel_->recent_count();
   context_.metrics.timers = kernel_->timers().resident();
 }
 

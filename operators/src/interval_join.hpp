@@ -22,7 +22,8 @@ public:
   void start() override { unfinished_ = kernel_->halfway(); }
   void resume(std::size_t limit) override;
   std::size_t process(std::size_t input, Batch& batch, std::size_t from, std::size_t to) override;
-  bool fire(std::size_t limit) override;
+  bool fire(std::size_t limit) override { return kernel_->sweep(limit); }
+  void before_snapshot(CheckpointId /*id*/) override { kernel_->store_recent(); }
   void report() override;
 
 private:
@@ -30,8 +31,6 @@ private:
   void refuse(JoinSide side, Batch& batch, std::size_t index);
 
   Bounds bounds_;
-  /// Sweeps are put off to the points of this grid, so that a key's records share them.
-  Millis sweep_grid_;
   std::unique_ptr<JoinKernel> kernel_;
 };
 

@@ -239,7 +239,7 @@ bool InstanceState::spilled() const {
 }
 
 std::size_t InstanceState::memory_bytes(Estimate estimate) {
-  std::size_t bytes = backing_.changes.bytes();
+  std::size_t bytes = backing_.changes.bytes() + backing_.unevictable_bytes;
   for (auto& [id, entry] : declared_->parts) bytes += entry.part->memory_bytes(estimate);
   return bytes;
 }

@@ -67,6 +67,7 @@ public:
   /// Replaces the keys with those of the rows [from, to).
   void pack(std::span<const Column> columns, std::size_t from, std::size_t to);
   std::size_t size() const { return hashes_.size(); }
+  std::size_t words_per_key() const { return words_per_key_; }
   PackedKey operator[](std::size_t index) const { return PackedKey{words_.data() + index * words_per_key_}; }
   bool same(std::size_t a, std::size_t b) const {
     return (*this)[a].tag() == (*this)[b].tag() && (*this)[a].equals((*this)[b], words_per_key_);

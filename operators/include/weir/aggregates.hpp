@@ -20,7 +20,8 @@ namespace weir {
 /// The number of records.
 inline detail::Count count() { return {}; }
 
-/// The sum of a field or function of the record: in 64 bits for integers, where overflow fails the job.
+/// The sum of a field or function of the record: in 64 bits for integers, where overflow fails the job. Floating-point
+/// numbers are summed exactly and rounded once, so their order does not matter.
 /// This and the next three leave out empty optionals, and give an empty one if there was no value.
 template <class Field = std::identity>
 detail::OverField<detail::SumOf, Field> sum(Field field = {}) {

@@ -20,7 +20,9 @@ public:
   /// Sources of such rows, which together are the table.
   virtual std::vector<BuiltInSource> sources(const Columns& fields) const;
   /// In place of those, for a table that is a stream of the job.
-  virtual std::optional<Cursor> stream(const Columns& /*fields*/) const { return std::nullopt; }
+  virtual std::optional<Cursor> stream(const Columns& /*fields*/, bool /*all_watermarks*/) const {
+    return std::nullopt;
+  }
   /// `key` is among `fields`.
   virtual LookupSetup lookup(const Columns& fields, const Columns& key) const;
 
@@ -37,6 +39,8 @@ public:
   /// If not, its event time moves only when it ends.
   bool has_watermarks = true;
   bool ignores_bad_rows = false;
+  /// Whether it gives the same for a table whose ROWs lack the fields that are not needed.
+  bool reads_parts_of_rows = false;
   /// Whether its sink may set rows aside.
   bool refuses_rows = false;
   /// The same for all tables over the same files or database table. Empty for any other.

@@ -40,7 +40,7 @@ public:
     ColumnBatch& rows = as_columns(batch);
     const RowLines lines{csv_ && csv_->may_join_lines(chunk) ? csv_ : std::nullopt};
     index.nulled = {};
-    for_each_line(chunk, lines, batch, index, [&](std::string_view line, ChunkIndex::Entry entry) {
+    const auto parse_line = [&](std::string_view line, ChunkIndex::Entry entry) {
       if (line.ends_with('\r')) line.remove_suffix(1);
       if (auto error = parser_->parse(line, rows))
         index.bad.push_back({index.good.size(), entry, std::move(error->cause), std::string{line}});
@@ -49,9 +49,13 @@ public:
       if (index.nulled.count == 0)
         index.nulled = {.first_line = entry.first_line, .first_cause = parser_->nulled.front()};
       index.nulled.count += std::exchange(parser_->nulled, {}).size();
-    });
+    };
+    parser_->start_chunk(chunk);
+    for_each_line(chunk, lines, batch, index, parse_line,
+                  [&](ChunkIndex::Place& place) { parser_->parse_usual_lines(place, rows, index.good); });
     for (const auto& [column, value] : constants_) column.fill(rows, 0, value);
     pad_columns(rows);
+    for (Column& column : rows.columns()) column.drop_needless_validity();
   }
 
   std::optional<ValueError> decode_line(std::string_view line, Batch& batch) override {
@@ -124,6 +128,7 @@ public:
     gives = takes = format_.has_changes ? ChangeMode::retractions : ChangeMode::inserts;
     ends = !monitor_;
     ignores_bad_rows = format_.ignores_errors;
+    reads_parts_of_rows = format_.reads_parts_of_rows;
     location = (std::filesystem::absolute(path_) / "").lexically_normal();
   }
 

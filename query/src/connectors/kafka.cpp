@@ -191,6 +191,7 @@ public:
                                                 : ChangeMode::inserts;
     ends = source_.until_end;
     ignores_bad_rows = value_format_.ignores_errors;
+    reads_parts_of_rows = value_format_.reads_parts_of_rows && (!key_format_ || key_format_->reads_parts_of_rows);
     refuses_rows = true;
   }
 

@@ -24,11 +24,22 @@ Kernel widening_kernel(const DataType& from, const DataType& to) {
   const auto from_integer = [](auto convert) -> Kernel {
     return [convert](KernelCall& call) {
       const Values values = call.arguments[0];
-      for_rows_without_nulls(call, [&](std::size_t row) { return convert(values.column->integer(values.at(row))); });
+      const auto convert_all = [&]<class T>(TypedValues<T> typed) {
+        for_rows_without_nulls(call, [&](std::size_t row) { return convert(typed[row]); });
+      };
+      switch (values.column->type().width()) {
+        case 1: return convert_all(TypedValues<std::int8_t>{values});
+        case 2: return convert_all(TypedValues<std::int16_t>{values});
+        case 4: return convert_all(TypedValues<std::int32_t>{values});
+        default: return convert_all(TypedValues<std::int64_t>{values});
+      }
     };
   };
   if (is_decimal(from) && to.id() == TypeId::float64)
     return typed_kernel([scale = from.scale()](Int128 value) { return decimal_to_double({value, scale}); });
+  if (is_decimal(from) && is_decimal(to) && to.scale() >= from.scale() &&
+      to.precision() - to.scale() >= from.precision() - from.scale())
+    return typed_kernel([factor = power_of_ten(to.scale() - from.scale())](Int128 value) { return value * factor; });
   if (!is_integer(from)) return {};
   if (to.id() == TypeId::bigint) return from_integer([](std::int64_t value) { return value; });
   if (to.id() == TypeId::float64) return from_integer([](std::int64_t value) { return static_cast<double>(value); });

@@ -6,6 +6,45 @@
 
 namespace weir::detail::query {
 
+namespace {
+
+/// Conditions' values, for a loop that does not branch on them.
+class Verdicts {
+public:
+  explicit Verdicts(const Values& values)
+      : values_{values},
+        truths_{values.column->parts().booleans.data()},
+        known_{values.column->may_have_nulls() ? values.column->parts().validity.data() : nullptr} {}
+
+  /// 1 or 0.
+  std::uint32_t is_known(std::size_t row) const {
+    return known_ == nullptr || Bitmap::bit_at(known_, values_.at(row)) ? 1 : 0;
+  }
+  std::uint32_t is_true(std::size_t row) const {
+    return is_known(row) & static_cast<std::uint32_t>(Bitmap::bit_at(truths_, values_.at(row)));
+  }
+
+private:
+  Values values_;
+  const char* truths_;
+  const char* known_;
+};
+
+/// A comparison of values that are at hand. It cannot fail, and costs less than picking the rows that need it.
+bool is_cheap_test(const Expr& condition) {
+  const auto at_hand = [](const Expr& value) {
+    const Expression* part = value.get();
+    while (part->kind == Expression::Kind::field || part->kind == Expression::Kind::relabel)
+      part = part->arguments[0].get();
+    return part->kind <= Expression::Kind::constant && value->type.layout() == Layout::fixed;
+  };
+  const auto is_sign = [&](std::string_view sign) { return is_call(condition, sign); };
+  return std::ranges::any_of(std::array{"=", "<>", "<", "<=", ">", ">="}, is_sign) &&
+         std::ranges::all_of(condition->arguments, at_hand);
+}
+
+}  // namespace
+
 void append_values(Column& out, Values values, std::size_t count) {
   if (values.mask != 0) return out.append_range(*values.column, values.first, values.first + count);
   static constexpr std::array<std::uint32_t, 256> zeros{};
@@ -99,12 +138,12 @@ void Evaluator::select(Input input, Rows rows, RowList& passed) {
     }
     return;
   }
-  const Values verdicts = evaluate(input, rows);
+  const Verdicts verdicts{evaluate(input, rows)};
   passed.resize(rows.count);
   std::size_t count = 0;
   for (std::size_t i = 0; i < rows.count; ++i) {
     passed[count] = rows[i];
-    count += verdicts.is_true(i) ? 1 : 0;
+    count += verdicts.is_true(i);
   }
   passed.resize(count);
 }
@@ -116,29 +155,58 @@ void Evaluator::reset_open_rows(Rows rows) {
   std::iota(open_places_.begin(), open_places_.end(), 0);
 }
 
+/// `outcomes_` says which sorts of verdict each row has had.
 void Evaluator::combine_conditions(Column& out, Input input, Rows rows) {
+  constexpr std::uint32_t decided = 1;
   constexpr std::uint32_t unknown = 2;
   const bool deciding = expression_->kind == Expression::Kind::any;
-  reset_open_rows(rows);
-  outcomes_.assign(rows.count, deciding ? 0 : 1);
+  outcomes_.assign(rows.count, 0);
+  std::uint32_t* const outcomes = outcomes_.data();
+  const auto outcome_of = [deciding](const Verdicts& verdicts, std::size_t i) {
+    return verdicts.is_known(i) == 0 ? unknown : verdicts.is_true(i) ^ (deciding ? 0 : 1);
+  };
   for (Evaluator& condition : arguments_) {
-    const Values verdicts = condition.evaluate(input, open_rows_.size() == rows.count ? rows : Rows::of(open_rows_));
-    std::size_t still_open = 0;
-    for (std::size_t i = 0; i < open_rows_.size(); ++i) {
-      const bool decided = !verdicts.is_null(i) && verdicts.is_true(i) == deciding;
-      if (decided || verdicts.is_null(i))
-        outcomes_[open_places_[i]] = decided ? static_cast<std::uint32_t>(deciding) : unknown;
-      open_rows_[still_open] = open_rows_[i];
-      open_places_[still_open] = open_places_[i];
-      still_open += decided ? 0 : 1;
+    if (&condition == arguments_.data() || is_cheap_test(condition.expression_)) {
+      const Verdicts verdicts{condition.evaluate(input, rows)};
+      for (std::size_t i = 0; i < rows.count; ++i) outcomes[i] |= outcome_of(verdicts, i);
+      continue;
     }
-    if (still_open == 0) break;
-    open_rows_.resize(still_open);
+    open_rows_.resize(rows.count);
+    open_places_.resize(rows.count);
+    std::size_t open = 0;
+    for (std::uint32_t i = 0; i < rows.count; ++i) {
+      open_rows_[open] = rows[i];
+      open_places_[open] = i;
+      open += ~outcomes[i] & decided;
+    }
+    if (open == 0) break;
+    open_rows_.resize(open);
+    const Verdicts verdicts{condition.evaluate(input, open == rows.count ? rows : Rows::of(open_rows_))};
+    for (std::size_t i = 0; i < open; ++i) outcomes[open_places_[i]] |= outcome_of(verdicts, i);
   }
-  for (const std::uint32_t outcome : outcomes_) {
-    if (outcome == unknown) out.append_null();
-    else out.append_boolean(outcome == 1);
+  const auto truth_of = [=](std::size_t i) { return ((outcomes[i] & decided) != 0) == deciding; };
+  if (std::ranges::find(outcomes_, unknown) == outcomes_.end()) return out.append_booleans(rows.count, truth_of);
+  for (std::size_t i = 0; i < rows.count; ++i) {
+    if (outcomes[i] == unknown) out.append_null();
+    else out.append_boolean(truth_of(i));
   }
+}
+
+/// Moves the open rows for which `closes(index, outcome)` is 1 to `scratch_rows_`.
+template <class Closes>
+void Evaluator::close_rows(Closes closes) {
+  const auto count = static_cast<std::uint32_t>(open_rows_.size());
+  scratch_rows_.resize(count);
+  std::uint32_t closed = 0;
+  for (std::uint32_t i = 0; i < count; ++i) {
+    const std::uint32_t row = open_rows_[i];
+    const std::uint32_t place = open_places_[i];
+    scratch_rows_[closed] = open_rows_[i - closed] = row;
+    open_places_[i - closed] = place;
+    closed += closes(i, outcomes_[place]);
+  }
+  scratch_rows_.resize(closed);
+  open_rows_.resize(count - closed);
 }
 
 /// `outcomes_` gets each row's place among the branches' results.
@@ -152,21 +220,26 @@ void Evaluator::choose(Column& out, Input input, Rows rows) {
     const bool last = branch + 1 == arguments_.size();
     const bool has_condition = by_conditions && !last;
     const auto first = static_cast<std::uint32_t>(branch_results_.size());
-    const Values verdicts = has_condition ? arguments_[branch].evaluate(input, open) : Values{};
-    if (!has_condition) arguments_[branch].append_to(branch_results_, input, open);
-    scratch_rows_.clear();
-    std::size_t still_open = 0;
-    for (std::uint32_t i = 0; i < open.count; ++i) {
-      if (last || (has_condition ? verdicts.is_true(i) : !branch_results_.is_null(first + i))) {
-        outcomes_[open_places_[i]] = first + (has_condition ? static_cast<std::uint32_t>(scratch_rows_.size()) : i);
-        scratch_rows_.push_back(open_rows_[i]);
-      } else {
-        open_rows_[still_open] = open_rows_[i];
-        open_places_[still_open++] = open_places_[i];
-      }
+    if (has_condition) {
+      const Verdicts verdicts{arguments_[branch].evaluate(input, open)};
+      std::uint32_t taken = 0;
+      close_rows([&](std::uint32_t i, std::uint32_t& place) {
+        place = first + taken;
+        taken += verdicts.is_true(i);
+        return verdicts.is_true(i);
+      });
+      arguments_[branch + 1].append_to(branch_results_, input, Rows::of(scratch_rows_));
+      continue;
     }
-    open_rows_.resize(still_open);
-    if (has_condition) arguments_[branch + 1].append_to(branch_results_, input, Rows::of(scratch_rows_));
+    arguments_[branch].append_to(branch_results_, input, open);
+    if (last) {
+      for (std::uint32_t i = 0; i < open.count; ++i) outcomes_[open_places_[i]] = first + i;
+      break;
+    }
+    close_rows([&](std::uint32_t i, std::uint32_t& place) -> std::uint32_t {
+      place = first + i;
+      return branch_results_.is_null(place) ? 0 : 1;
+    });
   }
   out.append_rows(branch_results_, outcomes_);
 }

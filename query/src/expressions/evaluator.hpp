@@ -40,6 +40,8 @@ private:
   void combine_conditions(Column& out, Input input, Rows rows);
   void choose(Column& out, Input input, Rows rows);
   void reset_open_rows(Rows rows);
+  template <class Closes>
+  void close_rows(Closes closes);
   void note_loss(std::string_view what);
 
   Expr expression_;

@@ -118,6 +118,28 @@ void for_each_column(const Expr& expression, FunctionRef<void(std::size_t)> visi
   for (const Expr& argument : expression->arguments) for_each_column(argument, visit);
 }
 
+Expr given(const Expr& condition, const Expr& value) {
+  const Exprs facts = conjuncts_of(condition);
+  const auto known_value = [&](const Expr& part) -> Expr {
+    for (const Expr& fact : facts) {
+      // Equal floats may differ in the sign of a zero.
+      if (is_call(fact, "=") && is_constant(fact->arguments[1]) && fact->arguments[1]->type == part->type &&
+          is_column(part) && !is_floating(part->type) && !part->type.is_nested() && same(fact->arguments[0], part))
+        return fact->arguments[1];
+    }
+    return nullptr;
+  };
+  return rewrite(value, [&](const Expr& part) -> Expr {
+    for (std::size_t i = 0; part->kind == ExprKind::choice; i += 2) {
+      if (i + 1 == part->arguments.size()) return given(condition, part->arguments[i]);
+      const Expr test = rewrite(part->arguments[i], known_value);
+      if (!is_constant(test)) break;
+      if (test->value == true) return given(condition, part->arguments[i + 1]);
+    }
+    return nullptr;
+  });
+}
+
 std::string expression_text(const Expr& expression, std::span<const std::string> column_names) {
   std::vector<std::string> parts;
   for (const Expr& argument : expression->arguments) parts.push_back(expression_text(argument, column_names));

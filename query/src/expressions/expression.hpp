@@ -106,6 +106,9 @@ Expr substitute(const Expr& expression, const Exprs& columns);
 Expr renumber(const Expr& expression, FunctionRef<std::size_t(std::size_t)> new_index);
 void for_each_column(const Expr& expression, FunctionRef<void(std::size_t)> visit);
 
+/// The same value for rows that meet a condition, without the branches of CASE that those cannot take.
+Expr given(const Expr& condition, const Expr& value);
+
 /// Much as SQL spells it.
 std::string expression_text(const Expr& expression, std::span<const std::string> column_names);
 

@@ -9,11 +9,29 @@
 // Makes a kernel of a function for one row.
 namespace weir::detail::query {
 
+/// Values of a known type. A loop holds one of these in registers, where it would read a Column's pointers anew.
+template <class T>
+class TypedValues {
+public:
+  explicit TypedValues(const Values& values)
+      : values_{values},
+        data_{std::same_as<T, bool> ? values.column->parts().booleans.data() : values.column->parts().values.data()} {}
+
+  [[gnu::always_inline]] T operator[](std::size_t row) const {
+    if constexpr (std::same_as<T, std::string_view>)
+      return values_.column->parts().blocks.text_of(reinterpret_cast<const TextView*>(data_)[values_.at(row)]);
+    else if constexpr (std::same_as<T, bool>) return Bitmap::bit_at(data_, values_.at(row));
+    else return reinterpret_cast<const T*>(data_)[values_.at(row)];
+  }
+
+private:
+  Values values_;
+  const char* data_;
+};
+
 template <class T>
 [[gnu::always_inline]] inline T read_as(const Values& values, std::size_t row) {
-  if constexpr (std::same_as<T, std::string_view>) return values.column->text(values.at(row));
-  else if constexpr (std::same_as<T, bool>) return values.column->boolean(values.at(row));
-  else return values.column->values<T>()[values.at(row)];
+  return TypedValues<T>{values}[row];
 }
 
 template <class T>
@@ -40,6 +58,16 @@ template <class Compute>
 [[gnu::always_inline]] inline void for_rows_without_nulls(KernelCall& call, Compute compute) {
   const auto may_be_null = [](const Values& values) { return values.column->may_have_nulls(); };
   const bool checked = std::ranges::any_of(call.arguments, may_be_null);
+  using Result = decltype(compute(0));
+  if constexpr (std::same_as<Result, bool>) {
+    if (!checked) return call.out.append_booleans(call.rows, compute);
+  } else if constexpr (std::is_arithmetic_v<Result> || std::same_as<Result, Int128>) {
+    if (!checked) {
+      std::size_t row = 0;
+      for (Result& result : call.out.extend<Result>(call.rows)) result = compute(row++);
+      return;
+    }
+  }
   for (std::size_t row = 0; row < call.rows; ++row) {
     const auto is_null = [row](const Values& values) { return values.is_null(row); };
     if (checked && std::ranges::any_of(call.arguments, is_null)) call.out.append_null();
@@ -50,9 +78,10 @@ template <class Compute>
 template <class Function, class... Arguments, std::size_t... Index>
 Kernel kernel_with(Function function, const std::tuple<Arguments...>* /*types*/, std::index_sequence<Index...>) {
   return [function = std::move(function)](KernelCall& call) mutable {
-    for_rows_without_nulls(call, [&]([[maybe_unused]] std::size_t row) {
-      return function(read_as<Arguments>(call.arguments[Index], row)...);
-    });
+    [[maybe_unused]] const std::tuple<TypedValues<Arguments>...> arguments{
+        TypedValues<Arguments>{call.arguments[Index]}...};
+    for_rows_without_nulls(
+        call, [&]([[maybe_unused]] std::size_t row) { return function(std::get<Index>(arguments)[row]...); });
   };
 }
 

@@ -5,6 +5,7 @@
 
 #include "formats/src/column_text.hpp"
 #include "formats/src/text.hpp"
+#include "json_line_reader.hpp"
 #include "query/src/types/type_rules.hpp"
 #include "text_values.hpp"
 #include "weir/detail/json.hpp"
@@ -31,7 +32,14 @@ bool has_fraction(std::string_view number) {
 
 class JsonParserOfRows final : public RowParser {
 public:
-  JsonParserOfRows(const FormatFields& fields, JsonRules rules) : reader_{fields, rules, nulled} {}
+  JsonParserOfRows(const FormatFields& fields, JsonRules rules)
+      : reader_{fields, rules, nulled}, usual_lines_{fields, rules} {}
+
+  void start_chunk(std::string_view chunk) override { usual_lines_.start_chunk(chunk); }
+  void parse_usual_lines(ChunkIndex::Place& place, ColumnBatch& rows,
+                         std::vector<ChunkIndex::Entry>& entries) override {
+    usual_lines_.read(place, rows, entries);
+  }
 
 private:
   void append_rows(std::string_view bytes, ColumnBatch& rows) override {
@@ -49,6 +57,7 @@ private:
   }
 
   JsonRowReader reader_;
+  JsonLineReader usual_lines_;
 };
 
 bool holds_timestamp(const DataType& type) {
@@ -236,7 +245,8 @@ RowFormat json_format(OptionReader& options, const std::string& prefix) {
   const JsonRules rules = JsonRules::of(options, prefix);
   if (rules.ignores_errors && rules.needs_all_fields)
     throw options.mistake(prefix + "ignore-parse-errors", "this cannot be true together with 'fail-on-missing-field'.");
-  RowFormat format{.extension = ".jsonl", .ignores_errors = rules.ignores_errors};
+  RowFormat format{
+      .extension = ".jsonl", .ignores_errors = rules.ignores_errors, .reads_parts_of_rows = !rules.needs_all_fields};
   format.make_parser = [rules](const FormatFields& fields, const auto&) {
     return std::make_unique<JsonParserOfRows>(fields, rules);
   };

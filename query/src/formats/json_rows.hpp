@@ -20,13 +20,6 @@ void check_message_is_utf8(std::string_view bytes);
 
 class JsonRowReader {
 public:
-  /// It says in `nulled` why it made values NULL.
-  JsonRowReader(const FormatFields& fields, JsonRules rules, std::vector<std::string>& nulled);
-
-  /// Sets the values of the batch's unfinished row to the next object's, and leaves those that it lacks.
-  void read(JsonScanner& json, ColumnBatch& rows) { read_members(json, members_, rows.columns(), rows.size()); }
-
-private:
   /// A field of the row or of a ROW, or the items of a collection.
   struct Member {
     std::string name;
@@ -36,9 +29,20 @@ private:
     std::vector<Member> parts;
   };
 
+  /// It says in `nulled` why it made values NULL.
+  JsonRowReader(const FormatFields& fields, JsonRules rules, std::vector<std::string>& nulled);
+
+  /// Sets the values of the batch's unfinished row to the next object's, and leaves those that it lacks.
+  void read(JsonScanner& json, ColumnBatch& rows) { read_members(json, members_, rows.columns(), rows.size()); }
+
+  /// The same for one value.
+  void read_at(JsonScanner& json, const Member& member, Column& column, std::size_t row);
+
+  std::span<const Member> members() const { return members_; }
+
+private:
   static Member member_for(const Field& field, std::optional<std::size_t> column);
   void read_members(JsonScanner& json, std::span<const Member> members, std::span<Column> columns, std::size_t row);
-  void read_at(JsonScanner& json, const Member& member, Column& column, std::size_t row);
   void read_value(JsonScanner& json, const Member& member, Column& column);
   void read_nested(JsonScanner& json, const Member& member, Column& column);
   void read_map(JsonScanner& json, const Member& member, Column& column);

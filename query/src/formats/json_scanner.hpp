@@ -25,6 +25,7 @@ public:
     while (at_ < end_ && *at_ <= ' ' && is_blank(*at_)) ++at_;
     return at_ < end_ ? *at_ : '\0';
   }
+  const char* position() const { return at_; }
   bool at_end() { return peek() == '\0' && at_ == end_; }
 
   bool accept(char sign) {

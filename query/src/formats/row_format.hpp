@@ -2,6 +2,7 @@
 
 #include "core/src/column_batch.hpp"
 #include "formats/src/csv_splitter.hpp"
+#include "formats/src/decoder.hpp"
 #include "options.hpp"
 #include "query/src/types/conversions.hpp"
 
@@ -39,6 +40,13 @@ public:
   /// Appends all of a message's rows, or none and says why. The bytes are followed by `text_padding` more.
   std::optional<ValueError> parse(std::string_view bytes, ColumnBatch& rows);
 
+  // A format may have a quicker way for the lines of a file.
+
+  virtual void start_chunk(std::string_view /*chunk*/) {}
+  /// Appends a row and an entry for each line from `place` on, up to the first that needs `parse`, and moves `place`.
+  virtual void parse_usual_lines(ChunkIndex::Place& /*place*/, ColumnBatch& /*rows*/,
+                                 std::vector<ChunkIndex::Entry>& /*entries*/) {}
+
   /// Why each value was made NULL, since the caller last cleared this.
   std::vector<std::string> nulled;
 
@@ -57,6 +65,8 @@ struct RowFormat {
   /// Whether its messages can take rows back.
   bool has_changes = false;
   bool ignores_errors = false;
+  /// Whether a ROW may be read as if it had only some of its fields.
+  bool reads_parts_of_rows = false;
   /// Set if quotes can make one row of several lines.
   std::optional<CsvDialect> csv;
   MetadataTypes metadata;

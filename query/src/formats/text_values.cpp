@@ -32,31 +32,6 @@ void append_number(std::string_view text, Column& column) {
   }
 }
 
-/// For the usual spelling, "2024-01-31 13:45:00" with up to three more digits.
-std::optional<Millis> read_usual_timestamp(std::string_view text, char separator) {
-  constexpr std::string_view shape = "0000-00-00 00:00:00.000";
-  if (text.size() < 19 || text.size() == 20 || text.size() > shape.size() || text[10] != separator) return std::nullopt;
-  std::array<char, 24> own{"0000-00-00 00:00:00.000"};
-  std::memcpy(own.data(), text.data(), text.size());
-  // Each byte becomes a digit's value, or zero for a sign.
-  std::array<std::uint8_t, 24> digits;
-  bool fits = true;
-  for (std::size_t word = 0; word < 3; ++word) {
-    constexpr const char* room =
-        "\x76\x76\x76\x76\x7f\x76\x76\x7f\x76\x76\x7f\x76\x76\x7f\x76\x76\x7f\x76\x76\x7f\x76\x76\x76\x7f";
-    const std::uint64_t separator_fix = word == 1 ? std::uint64_t{static_cast<std::uint8_t>(separator ^ ' ')} << 16 : 0;
-    const std::uint64_t values = word_at(own.data() + 8 * word) ^ word_at(shape.data() + 8 * word) ^ separator_fix;
-    fits = fits && ((values | (values + word_at(room + 8 * word))) & top_bits) == 0;
-    std::memcpy(digits.data() + 8 * word, &values, 8);
-  }
-  const auto two = [&](std::size_t at) -> unsigned { return digits[at] * 10 + digits[at + 1]; };
-  const std::chrono::year_month_day date{std::chrono::year(static_cast<int>(two(0) * 100 + two(2))),
-                                         std::chrono::month{two(5)}, std::chrono::day{two(8)}};
-  if (!fits || !date.ok() || two(11) > 23 || two(14) > 59 || two(17) > 59) return std::nullopt;
-  return std::chrono::sys_days{date}.time_since_epoch().count() * day_length +
-         ((two(11) * 60 + two(14)) * 60 + two(17)) * 1000 + two(20) * 10 + digits[22];
-}
-
 void append_timestamp(std::string_view text, Column& column, char separator) {
   const DataType& type = column.type();
   std::string_view local = text;
@@ -88,6 +63,30 @@ bool append_decimal(std::string_view text, Column& column) {
 }
 
 }  // namespace
+
+std::optional<Millis> read_usual_timestamp(std::string_view text, char separator) {
+  constexpr std::string_view shape = "0000-00-00 00:00:00.000";
+  if (text.size() < 19 || text.size() == 20 || text.size() > shape.size() || text[10] != separator) return std::nullopt;
+  std::array<char, 24> own{"0000-00-00 00:00:00.000"};
+  std::memcpy(own.data(), text.data(), text.size());
+  // Each byte becomes a digit's value, or zero for a sign.
+  std::array<std::uint8_t, 24> digits;
+  bool fits = true;
+  for (std::size_t word = 0; word < 3; ++word) {
+    constexpr const char* room =
+        "\x76\x76\x76\x76\x7f\x76\x76\x7f\x76\x76\x7f\x76\x76\x7f\x76\x76\x7f\x76\x76\x7f\x76\x76\x76\x7f";
+    const std::uint64_t separator_fix = word == 1 ? std::uint64_t{static_cast<std::uint8_t>(separator ^ ' ')} << 16 : 0;
+    const std::uint64_t values = word_at(own.data() + 8 * word) ^ word_at(shape.data() + 8 * word) ^ separator_fix;
+    fits = fits && ((values | (values + word_at(room + 8 * word))) & top_bits) == 0;
+    std::memcpy(digits.data() + 8 * word, &values, 8);
+  }
+  const auto two = [&](std::size_t at) -> unsigned { return digits[at] * 10 + digits[at + 1]; };
+  const std::chrono::year_month_day date{std::chrono::year(static_cast<int>(two(0) * 100 + two(2))),
+                                         std::chrono::month{two(5)}, std::chrono::day{two(8)}};
+  if (!fits || !date.ok() || two(11) > 23 || two(14) > 59 || two(17) > 59) return std::nullopt;
+  return std::chrono::sys_days{date}.time_since_epoch().count() * day_length +
+         ((two(11) * 60 + two(14)) * 60 + two(17)) * 1000 + two(20) * 10 + digits[22];
+}
 
 bool append_parsed(std::string_view text, Column& column, char time_separator) {
   switch (column.type().id()) {

@@ -16,4 +16,7 @@ void write_plain(std::string& out, const Column& column, std::size_t row, char t
 /// For a value that `append_parsed` made NULL.
 std::string decimal_overflow(std::string_view text, const DataType& type);
 
+/// Only for the usual spelling, "2024-01-31 13:45:00" with up to three more digits.
+std::optional<Millis> read_usual_timestamp(std::string_view text, char separator);
+
 }  // namespace weir::detail::query

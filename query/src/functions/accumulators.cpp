@@ -11,7 +11,7 @@ const DataType& counter_type() {
   return type;
 }
 
-class CountAccumulator final : public Accumulator {
+class CountAccumulator : public Accumulator {
 public:
   std::vector<Field> fields() const override { return {{"count", counter_type()}}; }
 
@@ -21,7 +21,20 @@ public:
       count.in<std::int64_t>(additions.states[i]) += adds_row(additions.kinds[additions.rows[i]]) ? 1 : -1;
   }
 
+  void merge(std::byte* state, const std::byte* other) override {
+    at<std::int64_t>(state, 0) += at<std::int64_t>(other, 0);
+  }
   void emit(const std::byte* state, Column& out) const override { out.append(at<std::int64_t>(state, 0)); }
+};
+
+class CountOfPartials final : public CountAccumulator {
+public:
+  void add(const Additions& additions) override {
+    const auto partials = additions.values->values<std::int64_t>();
+    const RowLayout::Cell count = cell(0);
+    for (std::size_t i = 0; i < additions.rows.size(); ++i)
+      count.in<std::int64_t>(additions.states[i]) += partials[additions.rows[i]];
+  }
 };
 
 /// A decimal sum that has overflowed stays NULL, which a count of `overflowed` stands for.
@@ -38,25 +51,15 @@ public:
     const RowLayout::Cell counts = cell(1);
     for (std::size_t i = 0; i < additions.rows.size(); ++i) {
       const std::uint32_t row = additions.rows[i];
-      const bool adds = adds_row(additions.kinds[row]);
-      T& sum = sums.in<T>(additions.states[i]);
-      std::int64_t& count = counts.in<std::int64_t>(additions.states[i]);
-      if (std::same_as<T, Int128> && count == overflowed) continue;
-      count += adds ? 1 : -1;
-      if constexpr (std::floating_point<T>) {
-        sum = count == 0 ? 0 : adds ? sum + values[row] : sum - values[row];
-      } else {
-        const bool wrapped =
-            adds ? __builtin_add_overflow(sum, values[row], &sum) : __builtin_sub_overflow(sum, values[row], &sum);
-        if constexpr (std::same_as<T, Int128>) {
-          if (!wrapped && sum < power_of_ten(38) && sum > -power_of_ten(38)) continue;
-          count = overflowed;
-          note_loss("a sum of decimals overflowed to NULL");
-        } else if (wrapped) [[unlikely]] {
-          note_loss("a sum of integers wrapped around");
-        }
-      }
+      add_to(sums.in<T>(additions.states[i]), counts.in<std::int64_t>(additions.states[i]), values[row],
+             adds_row(additions.kinds[row]));
     }
+  }
+
+  void merge(std::byte* state, const std::byte* other) override {
+    const std::int64_t count = at<std::int64_t>(other, 1);
+    if (count == overflowed) at<std::int64_t>(state, 1) = overflowed;
+    else if (count > 0) add_to(at<T>(state, 0), at<std::int64_t>(state, 1), at<T>(other, 0), /*adds=*/true);
   }
 
   void emit(const std::byte* state, Column& out) const override {
@@ -66,6 +69,23 @@ public:
 
 private:
   static constexpr std::int64_t overflowed = min_time;
+
+  [[gnu::always_inline]] void add_to(T& sum, std::int64_t& count, T value, bool adds) {
+    if (std::same_as<T, Int128> && count == overflowed) return;
+    count += adds ? 1 : -1;
+    if constexpr (std::floating_point<T>) {
+      sum = count == 0 ? 0 : adds ? sum + value : sum - value;
+    } else {
+      const bool wrapped = adds ? __builtin_add_overflow(sum, value, &sum) : __builtin_sub_overflow(sum, value, &sum);
+      if constexpr (std::same_as<T, Int128>) {
+        if (!wrapped && sum < power_of_ten(38) && sum > -power_of_ten(38)) return;
+        count = overflowed;
+        note_loss("a sum of decimals overflowed to NULL");
+      } else if (wrapped) [[unlikely]] {
+        note_loss("a sum of integers wrapped around");
+      }
+    }
+  }
 
   DataType type_;
 };
@@ -95,6 +115,14 @@ public:
         if (kept.is_null(state) || prefers_(value, T{kept.in<Held>(state)})) kept.in<Held>(state) = value;
         kept.set_null(state, false);
       }
+    }
+  }
+
+  void merge([[maybe_unused]] std::byte* state, [[maybe_unused]] const std::byte* other) override {
+    if constexpr (!std::same_as<T, Value> && !std::same_as<T, std::string_view>) {
+      if (cell(0).is_null(other)) return;
+      if (cell(0).is_null(state) || prefers_(at<T>(other, 0), at<T>(state, 0))) at<T>(state, 0) = at<T>(other, 0);
+      cell(0).set_null(state, false);
     }
   }
 
@@ -204,30 +232,45 @@ std::unique_ptr<Accumulator> keep_one(const DataType& type, Prefers prefers) {
 }  // namespace
 
 Aggregate count_aggregate() {
-  return {"COUNT", DataType::bigint(), [](bool) { return std::make_unique<CountAccumulator>(); }};
+  return {.name = "COUNT",
+          .type = DataType::bigint(),
+          .make = [](bool) { return std::make_unique<CountAccumulator>(); },
+          .merges = true,
+          .make_for_partials = [](bool) { return std::make_unique<CountOfPartials>(); }};
 }
 
 Aggregate sum_aggregate(const DataType& type) {
   const DataType result = is_decimal(type) ? DataType::decimal(DataType::most_decimal_digits, type.scale()) : type;
-  return {"SUM", result, [result](bool) -> std::unique_ptr<Accumulator> {
-            switch (result.id()) {
-              case TypeId::tinyint: return std::make_unique<SumAccumulator<std::int8_t>>(result);
-              case TypeId::smallint: return std::make_unique<SumAccumulator<std::int16_t>>(result);
-              case TypeId::integer: return std::make_unique<SumAccumulator<std::int32_t>>(result);
-              case TypeId::bigint: return std::make_unique<SumAccumulator<std::int64_t>>(result);
-              case TypeId::float32: return std::make_unique<SumAccumulator<float>>(result);
-              case TypeId::float64: return std::make_unique<SumAccumulator<double>>(result);
-              default: return std::make_unique<SumAccumulator<Int128>>(result);
-            }
-          }};
+  const auto make = [result](bool) -> std::unique_ptr<Accumulator> {
+    switch (result.id()) {
+      case TypeId::tinyint: return std::make_unique<SumAccumulator<std::int8_t>>(result);
+      case TypeId::smallint: return std::make_unique<SumAccumulator<std::int16_t>>(result);
+      case TypeId::integer: return std::make_unique<SumAccumulator<std::int32_t>>(result);
+      case TypeId::bigint: return std::make_unique<SumAccumulator<std::int64_t>>(result);
+      case TypeId::float32: return std::make_unique<SumAccumulator<float>>(result);
+      case TypeId::float64: return std::make_unique<SumAccumulator<double>>(result);
+      default: return std::make_unique<SumAccumulator<Int128>>(result);
+    }
+  };
+  Aggregate sum{.name = "SUM", .type = result, .make = make, .merges = true};
+  // A partial sum that overflowed would pass for one of no rows. That takes 10^10 rows of 28 digits.
+  if (is_decimal(type) ? type.precision() <= 28 : !is_floating(type)) sum.make_for_partials = make;
+  return sum;
 }
 
 Aggregate extreme_aggregate(const DataType& type, int direction) {
   const auto better = [direction](const auto& value, const auto& kept) {
     return direction > 0 ? kept < value : value < kept;
   };
-  return {direction > 0 ? "MAX" : "MIN", type, [type, better](bool) { return keep_one(type, better); },
-          /*takes_nulls=*/false, direction};
+  const bool plain = type.layout() == Layout::fixed && type.width() >= 4 && type.id() != TypeId::float32;
+  Aggregate extreme{.name = direction > 0 ? "MAX" : "MIN",
+                    .type = type,
+                    .make = [type, better](bool) { return keep_one(type, better); },
+                    .extreme = direction,
+                    .merges = plain};
+  // With a NaN, the order of the rows matters.
+  if (plain && !is_floating(type)) extreme.make_for_partials = extreme.make;
+  return extreme;
 }
 
 Aggregate end_aggregate(const DataType& type, bool last) {

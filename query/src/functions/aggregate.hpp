@@ -33,6 +33,9 @@ public:
   virtual void add(const Additions& additions) = 0;
   virtual void emit(const std::byte* state, Column& out) const = 0;
 
+  /// Adds the rows of another state. Only for an aggregate that says that it `merges`.
+  virtual void merge(std::byte* /*state*/, const std::byte* /*other*/) {}
+
   /// Called for what Flink loses without a word.
   std::function<void(std::string_view what)> note_loss;
 
@@ -60,6 +63,11 @@ struct Aggregate {
   int extreme = 0;
   /// Its state grows with each row.
   bool keeps_values = false;
+  /// Its state is plain bytes, at first zeros, and two such can be merged.
+  bool merges = false;
+  /// Set if no grouping or order of the rows changes its result. Such an accumulator has the same state as those of
+  /// `make`, but takes its results for some rows in place of those rows.
+  std::function<std::unique_ptr<Accumulator>(bool retracts)> make_for_partials = nullptr;
 };
 
 /// One use of an aggregate function, while it is being typed.

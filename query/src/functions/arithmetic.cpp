@@ -25,11 +25,11 @@ T operate(T a, T b, bool& wrapped) {
 
 template <class T, char Sign>
 void arithmetic_loop(KernelCall& call) {
-  const Values left = call.arguments[0];
-  const Values right = call.arguments[1];
+  const TypedValues<T> left{call.arguments[0]};
+  const TypedValues<T> right{call.arguments[1]};
   for_rows_without_nulls(call, [&](std::size_t row) {
     bool wrapped = false;
-    const T result = operate<T, Sign>(read_as<T>(left, row), read_as<T>(right, row), wrapped);
+    const T result = operate<T, Sign>(left[row], right[row], wrapped);
     if (wrapped) [[unlikely]]
       call.note_loss("an integer wrapped around");
     return result;
@@ -48,8 +48,24 @@ Kernel arithmetic_kernel(const DataType& type) {
   }
 }
 
+/// Empty unless the result's type holds all its digits, so that nothing is rounded and nothing overflows.
+Kernel exact_decimal_kernel(char sign, const DataType& a, const DataType& b, const DataType& result) {
+  const auto whole_digits = [](const DataType& type) { return type.precision() - type.scale(); };
+  if (sign == '*' && result.scale() == a.scale() + b.scale() && result.precision() >= a.precision() + b.precision())
+    return typed_kernel([](Int128 x, Int128 y) { return x * y; });
+  const bool holds_sum = result.scale() >= std::max(a.scale(), b.scale()) &&
+                         whole_digits(result) > std::max(whole_digits(a), whole_digits(b));
+  if ((sign != '+' && sign != '-') || !holds_sum) return {};
+  return typed_kernel([left = power_of_ten(result.scale() - a.scale()),
+                       right = power_of_ten(result.scale() - b.scale()) * (sign == '+' ? 1 : -1)](Int128 x, Int128 y) {
+    return x * left + y * right;
+  });
+}
+
 Expr on_decimals(Call& call, char sign, const DataType& result) {
   for (const std::size_t side : {0, 1}) call.convert(side, as_decimal(call.type(side)));
+  if (Kernel exact = exact_decimal_kernel(sign, call.type(0), call.type(1), result))
+    return call.with_kernel(result, std::move(exact));
   return call.with_kernel(
       result, [sign, result, left = call.type(0).scale(), right = call.type(1).scale()](KernelCall& rows) {
         for_rows_without_nulls(rows, [&](std::size_t row) {

@@ -17,16 +17,26 @@ struct Outcomes {
 
 template <class T>
 Kernel comparison_kernel(Outcomes wanted) {
-  return typed_kernel([wanted](T a, T b) {
-    if (wanted.less == wanted.greater) return (a == b) == wanted.equal;
-    return wanted.less ? (wanted.equal ? a <= b : a < b) : (wanted.equal ? a >= b : a > b);
-  });
+  if (wanted.less == wanted.greater)
+    return typed_kernel([equal = wanted.equal](T a, T b) { return (a == b) == equal; });
+  if (wanted.less && wanted.equal) return typed_kernel([](T a, T b) { return a <= b; });
+  if (wanted.less) return typed_kernel([](T a, T b) { return a < b; });
+  if (wanted.equal) return typed_kernel([](T a, T b) { return a >= b; });
+  return typed_kernel([](T a, T b) { return a > b; });
 }
 
 Expr compare_with(Call& call, Outcomes wanted) {
   const auto exact = [&](std::size_t side) { return is_decimal(as_decimal(call.type(side))); };
   if (exact(0) && exact(1) && !(is_integer(call.type(0)) && is_integer(call.type(1)))) {
     for (const std::size_t side : {0, 1}) call.convert(side, as_decimal(call.type(side)));
+    const int scale = std::max(call.type(0).scale(), call.type(1).scale());
+    const auto digits = [&](std::size_t side) { return call.type(side).precision() - call.type(side).scale() + scale; };
+    if (std::max(digits(0), digits(1)) <= DataType::most_decimal_digits) {
+      for (const std::size_t side : {0, 1}) {
+        if (call.type(side).scale() < scale) call.convert(side, DataType::decimal(digits(side), scale));
+      }
+      return call.with_kernel(DataType::boolean(), comparison_kernel<Int128>(wanted));
+    }
     const auto test = [wanted, left = call.type(0).scale(), right = call.type(1).scale()](Int128 a, Int128 b) {
       return wanted.of(compare_decimals({a, left}, {b, right}));
     };
@@ -59,6 +69,20 @@ Expr equals(Call& call) {
   return all_of(each);
 }
 
+/// For a list without NULL. A short one is searched from end to end.
+template <class T, class Kept = T>
+Kernel listed_kernel(const Column& listed) {
+  constexpr std::size_t short_list = 8;
+  std::vector<Kept> choices;
+  choices.reserve(listed.size());
+  for (std::size_t i = 0; i < listed.size(); ++i) choices.emplace_back(read_as<T>({&listed}, i));
+  std::ranges::sort(choices);
+  return typed_kernel([choices](T value) {
+    return choices.size() <= short_list ? std::find(choices.begin(), choices.end(), value) != choices.end()
+                                        : std::binary_search(choices.begin(), choices.end(), value);
+  });
+}
+
 Expr in_list(Call& call) {
   const auto choices = std::span{call.arguments}.subspan(1);
   if (choices.size() == 1 || !std::ranges::all_of(choices, is_constant) || call.type(0).is_nested()) {
@@ -70,6 +94,12 @@ Expr in_list(Call& call) {
   for (const Expr& choice : choices) {
     call.require(is_constant(choice));
     append_value(listed, choice->value);
+  }
+  if (const DataType& type = listed.type(); !listed.may_have_nulls() && !is_floating(type)) {
+    if (type.layout() == Layout::text)
+      return call.with_kernel(DataType::boolean(), listed_kernel<std::string_view, std::string>(listed));
+    if (type.width() == 8) return call.with_kernel(DataType::boolean(), listed_kernel<std::int64_t>(listed));
+    if (type.width() == 4) return call.with_kernel(DataType::boolean(), listed_kernel<std::int32_t>(listed));
   }
   std::unordered_set<std::string> keys;
   for (std::size_t i = 0; i < listed.size(); ++i) {
@@ -91,7 +121,7 @@ Expr in_list(Call& call) {
 template <class Test>
 Expr test_each(const Call& call, Test test) {
   return call.with_kernel(DataType::boolean(), [test](KernelCall& rows) {
-    for (std::size_t row = 0; row < rows.rows; ++row) rows.out.append_boolean(test(rows.arguments[0], row));
+    rows.out.append_booleans(rows.rows, [&](std::size_t row) { return test(rows.arguments[0], row); });
   });
 }
 

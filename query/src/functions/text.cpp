@@ -70,21 +70,33 @@ std::vector<View> split_at(View text, View separator) {
 std::optional<View> split_index(View text, View separator, std::int64_t index) {
   if (text.empty() || index < 0) return std::nullopt;
   if (separator.empty()) separator = " ";
+  const auto find_separator = [&] { return separator.size() == 1 ? text.find(separator[0]) : text.find(separator); };
   for (; index > 0; --index) {
-    const std::size_t end = text.find(separator);
+    const std::size_t end = find_separator();
     if (end == npos) return std::nullopt;
     text.remove_prefix(end + separator.size());
   }
-  return text.substr(0, text.find(separator));
+  return text.substr(0, find_separator());
 }
 
-std::string replaced(View text, View part, View replacement) {
-  std::string result{part.empty() ? replacement : ""};
-  const auto pieces = split_at(text, part);
-  check_made_length(Int128{std::ssize(pieces) - 1} * std::ssize(replacement));
-  for (const View& piece : pieces)
-    result.append(piece).append(part.empty() || &piece != &pieces.back() ? replacement : "");
-  return result;
+/// The result is `text` itself, or in `room`.
+View replaced(View text, View part, View replacement, std::string& room) {
+  room.clear();
+  if (part.empty()) {
+    check_made_length(Int128{count_characters(text)} * std::ssize(replacement));
+    for (const View character : characters_of(text)) room.append(replacement).append(character);
+    return room.append(replacement);
+  }
+  const auto find_part = [&] { return part.size() == 1 ? text.find(part[0]) : text.find(part); };
+  Int128 added = 0;
+  std::size_t end = find_part();
+  if (end == npos) return text;
+  for (; end != npos; end = find_part()) {
+    check_made_length(added += std::ssize(replacement));
+    room.append(text.substr(0, end)).append(replacement);
+    text.remove_prefix(end + part.size());
+  }
+  return room.append(text);
 }
 
 std::string translated(View text, View from, View to) {
@@ -222,7 +234,10 @@ void add_text(FunctionTable& table) {
                   [](View text, std::int64_t length, View pad) { return padded(text, length, pad, /*left=*/true); });
   table.add_typed("RPAD", "text, length, pad", "As `LPAD`, at its end",
                   [](View text, std::int64_t length, View pad) { return padded(text, length, pad, /*left=*/false); });
-  table.add_typed("REPLACE", "text, part, replacement", "Replaces each occurrence", replaced);
+  table.add_typed("REPLACE", "text, part, replacement", "Replaces each occurrence",
+                  [room = std::string{}](View text, View part, View replacement) mutable {
+                    return replaced(text, part, replacement, room);
+                  });
   table.add("TRANSLATE", "text, from, to", "Replaces each character of `from` with the one at its place in `to`",
             [](Call& call) {
               for (const std::size_t i : {1, 2})

@@ -18,19 +18,43 @@ LastMade<TimePattern> pattern_at(Call& call, std::size_t index) {
   return pattern;
 }
 
+/// Neighbouring rows mostly have the same text, which is then written once.
+struct TimeFormatter {
+  DataType type;
+  Zone zone;
+  LastMade<TimePattern> pattern;
+
+  void operator()(KernelCall& call) {
+    const TypedValues<std::int64_t> times{call.arguments[0]};
+    const TypedValues<Written> spellings{call.arguments[1]};
+    const bool one_pattern = call.arguments[1].mask == 0;
+    const bool in_millis = type.precision() <= 3;
+    const bool in_utc = zone.name() == "UTC";
+    std::string text;
+    // The local times from `start` up to `end` have that text, under this offset.
+    Millis start = 0;
+    Millis end = 0;
+    Millis offset = 0;
+    for_rows_without_nulls(call, [&](std::size_t row) -> Written {
+      const Moment moment = in_millis ? Moment{times[row]} : Moment::of(times[row], type);
+      const Millis local = in_utc ? moment.millis : zone.to_local(moment.millis);
+      if (local >= start && local < end && local - moment.millis == offset) return text;
+      offset = local - moment.millis;
+      pattern.of(spellings[row]).write(text.erase(), {local, moment.nanos}, offset);
+      const Millis period = one_pattern ? pattern.last().resolution() : 0;
+      start = period > 0 ? local - floor_mod(local, period) : 0;
+      end = saturating_add(start, period);
+      return text;
+    });
+  }
+};
+
 Expr format_time_by_pattern(Call& call) {
   if (call.type(0).holds_characters())
     call.arguments[0] = cast(call.arguments[0], DataType::timestamp(3), call.zone, call.place, OnBadValue::give_null);
   if (!call.type(0).is_timestamp()) call.coerce(0, DataType::timestamp(3));
-  auto format = [type = call.type(0), zone = call.type(0).id() == TypeId::timestamp_ltz ? call.zone : Zone{},
-                 pattern = pattern_at(call, 1),
-                 text = std::string{}](std::int64_t stored, Written spelling) mutable -> Written {
-    const Moment moment = Moment::of(stored, type);
-    const Millis local = zone.to_local(moment.millis);
-    pattern.of(spelling).write(text.erase(), {local, moment.nanos}, local - moment.millis);
-    return text;
-  };
-  return call.with_kernel(DataType::string(), typed_kernel(format));
+  const Zone zone = call.type(0).id() == TypeId::timestamp_ltz ? call.zone : Zone{};
+  return call.with_kernel(DataType::string(), TimeFormatter{call.type(0), zone, pattern_at(call, 1)});
 }
 
 Expr parse_timestamp(Call& call) {

@@ -4,9 +4,11 @@
 
 #include "actors/src/graph.hpp"
 #include "connectors/files/src/custom_formats.hpp"
+#include "nested_fields.hpp"
 #include "operators/src/column_partitioner.hpp"
 #include "query/src/expressions/evaluator.hpp"
 #include "query/src/formats/json_rows.hpp"
+#include "query/src/plan/fuse_windows.hpp"
 #include "step_names.hpp"
 #include "table_time.hpp"
 #include "weir/detail/vertices.hpp"
@@ -76,7 +78,7 @@ std::string GraphBuilder::free_name(const std::string& wanted) const {
   return name;
 }
 
-void GraphBuilder::add(const std::vector<Work>& job, FunctionRef<void(const Flow&)> take_result) {
+void GraphBuilder::add(std::vector<Work> job, FunctionRef<void(const Flow&)> take_result) {
   std::vector<Rel> relations;
   for (const Work& work : job) {
     const bool takes_changes = work.sink ? work.sink->takes != ChangeMode::inserts : !work.only_final;
@@ -88,6 +90,7 @@ void GraphBuilder::add(const std::vector<Work>& job, FunctionRef<void(const Flow
     for (const std::string& warning : growth_warnings(work)) warn_once(warning);
   }
   relations = prune(relations, /*keep_late_rows=*/!side_outputs_.late.empty());
+  prune_nested_fields(relations, job);
   for (std::size_t i = 0; i < job.size(); ++i) {
     work_ = &job[i];
     lowered_.clear();
@@ -99,6 +102,14 @@ void GraphBuilder::add(const std::vector<Work>& job, FunctionRef<void(const Flow
 }
 
 const Flow& GraphBuilder::lower(const Rel& relation) {
+  if (relation->as<Grouping>() == nullptr) return lower_as_it_is(relation);
+  if (const Rel sessions = as_session_grouping(*relation)) return lower(sessions);
+  // Late rows are kept whole, so they cannot travel as partials.
+  const Rel merging = side_outputs_.late.empty() ? with_partial_grouping(*relation) : nullptr;
+  return merging ? lower_as_it_is(merging, relation) : lower_as_it_is(relation);
+}
+
+const Flow& GraphBuilder::lower_as_it_is(const Rel& relation, const Rel& written) {
   std::vector<const Flow*> inputs;
   // A join lowers its inputs itself, with their keys.
   const bool joins = relation->as<Joining>() != nullptr;
@@ -108,7 +119,7 @@ const Flow& GraphBuilder::lower(const Rel& relation) {
         (joins ? same_plan(*earlier.relation, *relation) : same_step(*earlier.relation, *relation)))
       return earlier.flow;
   }
-  Flow flow = lower_step(relation, inputs);
+  Flow flow = lower_step(relation, inputs, written ? written : relation);
   return lowered_.emplace_back(Lowered{relation, inputs, std::move(flow)}).flow;
 }
 
@@ -118,7 +129,7 @@ bool GraphBuilder::may_wait_for_end(const Relation& relation) const {
   return work_->only_final && relation.updating && (!passes_on_time || work_->settings.batch);
 }
 
-Flow GraphBuilder::lower_step(const Rel& relation, std::span<const Flow* const> inputs) {
+Flow GraphBuilder::lower_step(const Rel& relation, std::span<const Flow* const> inputs, const Rel& written) {
   if (relation->as<Scan>() != nullptr) return lower_scan(*relation);
   if (relation->as<Constants>() != nullptr) return lower_constants(*relation);
   if (relation->as<Joining>() != nullptr) return lower_join(relation);
@@ -135,17 +146,21 @@ Flow GraphBuilder::lower_step(const Rel& relation, std::span<const Flow* const> 
     return changes_nothing(*relation) ? Flow{input.parts, schema_of(*relation), input.updating}
                                       : add_to_each_part(relation, input, "select", calc_operator);
   if (relation->as<ClockTime>() != nullptr) return add_to_each_part(relation, input, "clock", clock_operator);
+  if (relation->as<PartialGrouping>() != nullptr)
+    return add_to_each_part(relation, input, "partial", partial_grouping_operator);
   if (relation->as<Unnesting>() != nullptr) return add_to_each_part(relation, input, "unnest", unnesting_operator);
 
   const auto keyed = [&](const Columns& key, const char* kind, MakeStep make, bool at_end) {
-    return add_keyed({.relation = relation, .keys = {key}, .at_end = at_end}, inputs, kind, make,
-                     meaning_of(*relation));
+    return add_keyed({.relation = relation, .keys = {key}, .at_end = at_end}, inputs, kind, make, meaning_of(*written),
+                     written);
   };
   if (const auto* step = relation->as<Windowing>()) {
     const bool sessions = step->shape->kind == WindowShape::Kind::session;
     return sessions ? keyed(step->partition, "sessions", session_operator, false)
                     : add_to_each_part(relation, input, "windows", windowing_operator);
   }
+  if (const auto* step = relation->as<SessionGrouping>())
+    return keyed(step->windows.partition, "aggregate", session_grouping_operator, false);
   if (const auto* step = relation->as<Grouping>())
     return keyed(state_key_of(*relation), "aggregate", grouping_operator,
                  !step->window_end && may_wait_for_end(*relation));
@@ -170,7 +185,7 @@ Flow GraphBuilder::lower_step(const Rel& relation, std::span<const Flow* const> 
 
 Flow GraphBuilder::lower_scan(const Relation& relation) {
   const Scan& scan = *relation.as<Scan>();
-  if (const auto known = scans_.find(scan.table.get()); known != scans_.end()) return known->second;
+  if (const auto known = scans_.find(scan.table); known != scans_.end()) return known->second;
   const Connector& connector = *work_->inputs.at(scan.table.get());
   const SchemaPtr schema = connector.read_schema(scan.fields);
   Flow flow{.schema = schema, .updating = relation.updating};
@@ -182,7 +197,7 @@ Flow GraphBuilder::lower_scan(const Relation& relation) {
     time.idle = connector.idle_timeout ? connector.idle_timeout : work_->settings.idle_timeout;
     if (time.idle == Duration::zero()) time.idle.reset();
   }
-  const auto stream = connector.stream(scan.fields);
+  const auto stream = connector.stream(scan.fields, needs_all_watermarks_);
   if (stream) flow.parts.push_back(*stream);
   for (const BuiltInSource& source : stream ? std::vector<BuiltInSource>{} : connector.sources(scan.fields)) {
     const std::string name = free_name(scan.table->name.text);
@@ -198,7 +213,7 @@ Flow GraphBuilder::lower_scan(const Relation& relation) {
     flow = add_to_each_part(finish_relation({Calc{truth(true), read->all_columns()}, {read}, read->columns}), flow,
                             "select", calc_operator);
   }
-  return scans_[scan.table.get()] = flow;
+  return scans_[scan.table] = flow;
 }
 
 Flow GraphBuilder::lower_constants(const Relation& relation) {
@@ -274,14 +289,14 @@ Flow GraphBuilder::add_to_each_part(const Rel& relation, const Flow& input, cons
     vertex.name = free_name(work_->target + ": " + in_capitals(kind));
     vertex.caption = vertex.settings = describe_step(*relation);
     vertex.timed = relation->as<ClockTime>() != nullptr;
-    vertex.uses_watermarks = needs_all_watermarks(*relation);
+    vertex.uses_watermarks = needs_all_watermarks(*relation) || relation->as<PartialGrouping>() != nullptr;
     made.parts.push_back(part.then(std::move(vertex)));
   }
   return made;
 }
 
 Flow GraphBuilder::add_keyed(StepSetup setup, std::span<const Flow* const> inputs, const char* kind, MakeStep make,
-                             const std::string& meaning) {
+                             const std::string& meaning, const Rel& written) {
   const Relation& relation = *setup.relation;
   const Joining* const join = relation.as<Joining>();
   const bool drops_late = !setup.at_end && drops_late_rows(relation);
@@ -299,8 +314,10 @@ Flow GraphBuilder::add_keyed(StepSetup setup, std::span<const Flow* const> input
   const SchemaPtr schema = schema_of(relation);
   Vertex vertex = vertex_for(kind, schema, setup, make);
   const std::string name = vertex.name = free_name(work_->target + ": " + meaning);
-  vertex.caption = vertex.settings = describe_step(relation);
-  vertex.owner = owner_of_state(setup);
+  StepSetup as_written = setup;
+  if (written) as_written.relation = written;
+  vertex.caption = vertex.settings = describe_step(*as_written.relation);
+  vertex.owner = owner_of_state(as_written);
   vertex.origin = origin_of(*work_, meaning);
   vertex.single = setup.keys[0].empty();
   vertex.uses_watermarks = timed;

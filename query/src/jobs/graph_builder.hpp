@@ -27,7 +27,7 @@ public:
       : graph_{std::move(graph)}, side_outputs_{std::move(side_outputs)} {}
 
   /// INSERTs are written to their tables. The rows of each query go to `take_result`, which must end them in a sink.
-  void add(const std::vector<Work>& job, FunctionRef<void(const Flow&)> take_result);
+  void add(std::vector<Work> job, FunctionRef<void(const Flow&)> take_result);
 
   /// `wanted`, or else that with a number, so that no vertex has it.
   std::string free_name(const std::string& wanted) const;
@@ -40,14 +40,16 @@ private:
   };
 
   const Flow& lower(const Rel& relation);
-  Flow lower_step(const Rel& relation, std::span<const Flow* const> inputs);
+  /// `written` is the step of the query that it stands in for, by which it is named and shown.
+  const Flow& lower_as_it_is(const Rel& relation, const Rel& written = nullptr);
+  Flow lower_step(const Rel& relation, std::span<const Flow* const> inputs, const Rel& written);
   Flow lower_scan(const Relation& relation);
   Flow lower_constants(const Relation& relation);
   Flow lower_join(const Rel& relation);
   Flow lower_lookup(const Rel& relation, const Flow& left, const Columns& keys);
   Flow add_to_each_part(const Rel& relation, const Flow& input, const char* kind, MakeStep make);
   Flow add_keyed(StepSetup setup, std::span<const Flow* const> inputs, const char* kind, MakeStep make,
-                 const std::string& meaning);
+                 const std::string& meaning, const Rel& written = nullptr);
   bool may_wait_for_end(const Relation& relation) const;
   void write(const Rel& relation, const Flow& rows);
   Cursor as_upserts(const Rel& relation, const Flow& rows);
@@ -56,7 +58,7 @@ private:
   std::shared_ptr<Graph> graph_;
   SideOutputs side_outputs_;
   bool needs_all_watermarks_ = false;
-  std::map<const StoredTable*, Flow> scans_;
+  std::map<TablePtr, Flow> scans_;
 
   const Work* work_ = nullptr;
   /// The steps of this statement so far, so that equal ones are added once. Statements share none, or the name of one's

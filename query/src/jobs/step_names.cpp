@@ -49,7 +49,8 @@ std::vector<std::string> owner_of_state(const StepSetup& setup) {
   const Joining* const join = relation.as<Joining>();
   std::string text = join != nullptr ? join_meaning(relation) : describe_step(relation);
   // All but an aggregate keep whole rows.
-  for (std::size_t input = 0; relation.as<Grouping>() == nullptr && input < setup.inputs.size(); ++input)
+  const bool aggregates = relation.as<Grouping>() != nullptr || relation.as<SessionGrouping>() != nullptr;
+  for (std::size_t input = 0; !aggregates && input < setup.inputs.size(); ++input)
     text += " of " + schema_of(*relation.inputs[input])->text();
   if (setup.retracts) text += ", with retractions";
   if (setup.at_end) text += ", at the end";

@@ -46,6 +46,12 @@ struct StepDescriber {
     return window(group.window_end) + (group.keys.empty() ? "GROUP ALL" : clause("GROUP BY ", group.keys)) +
            clause(": ", group.calls);
   }
+  std::string operator()(const PartialGrouping& group) const {
+    return "PARTIAL " + (*this)(group.windows) + clause(" GROUP BY ", group.keys) + clause(": ", group.calls);
+  }
+  std::string operator()(const SessionGrouping& group) const {
+    return (*this)(group.windows) + clause(": ", group.calls);
+  }
   std::string operator()(const Over& over) const {
     const std::string frame = over.preceding ? fmt::format(" {} PRECEDING", *over.preceding) : "";
     return "OVER" + clause(" PARTITION BY ", over.partition) + clause(" ORDER BY ", over.order) +

@@ -146,6 +146,7 @@ bool drops_late_rows(const Relation& relation) {
   if (const auto* step = relation.as<Ranking>()) return step->window_end || step->first_in_time;
   if (const auto* step = relation.as<Windowing>()) return step->shape->kind == WindowShape::Kind::session;
   if (const auto* step = relation.as<Joining>()) return step->kind == Joining::Kind::window;
+  if (relation.as<SessionGrouping>() != nullptr) return true;
   return relation.as<Over>() != nullptr || relation.as<Sorting>() != nullptr || relation.as<Matching>() != nullptr;
 }
 

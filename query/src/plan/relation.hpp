@@ -99,6 +99,21 @@ struct Grouping {
   Millis lateness = 0;
 };
 
+/// Gives keys, aggregates and a time. Each such row stands for some rows of its key that are in the same windows as
+/// that time.
+struct PartialGrouping {
+  Columns keys;
+  std::vector<AggregateCall> calls;
+  Windowing windows;
+};
+
+/// A Grouping by the sessions of a Windowing, in one step. Gives the partition, the aggregates, and then window_start,
+/// window_end and window_time.
+struct SessionGrouping {
+  std::vector<AggregateCall> calls;
+  Windowing windows;
+};
+
 /// Adds aggregates over the rows up to each.
 struct Over {
   Columns partition;
@@ -195,7 +210,7 @@ struct Normalizing {
 };
 
 using PlanStep = std::variant<Scan, Constants, Calc, Union, ClockTime, Windowing, Grouping, Over, Ranking, Sorting,
-                              Joining, Unnesting, Matching, Normalizing>;
+                              Joining, Unnesting, Matching, Normalizing, PartialGrouping, SessionGrouping>;
 
 struct Relation;
 using Rel = std::shared_ptr<const Relation>;

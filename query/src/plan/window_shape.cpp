@@ -12,6 +12,12 @@ Millis WindowShape::last_end(Millis local) const {
   return local - floor_mod(local - offset, kind == Kind::cumulate ? size : step) + size;
 }
 
+WindowShape::Slice WindowShape::slice_of(Millis local) const {
+  const Millis step_start = local - floor_mod(local - offset, step);
+  const Millis first = first_end(local);
+  return {std::max(first - step, step_start), std::min(first, step_start + step)};
+}
+
 std::string WindowShape::text() const {
   constexpr std::array names{"TUMBLE", "HOP", "CUMULATE", "SESSION"};
   std::string text = fmt::format("{} {}", names[static_cast<std::size_t>(kind)], format_duration(Duration{size}));

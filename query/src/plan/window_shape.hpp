@@ -16,9 +16,16 @@ struct WindowShape {
   Millis offset = 0;
   Zone zone;
 
-  // These three are not for sessions. A time is in each window that ends from the first of them to the last.
+  // These four are not for sessions. A time is in each window that ends from the first of them to the last.
   Millis first_end(Millis local) const;
   Millis last_end(Millis local) const;
+  /// The times from `low` up to `high` have the same windows.
+  struct Slice {
+    Millis low = 0;
+    Millis high = 0;
+    bool holds(Millis local) const { return local >= low && local < high; }
+  };
+  Slice slice_of(Millis local) const;
   Millis start_of(Millis end) const {
     return kind == Kind::cumulate ? end - 1 - floor_mod(end - 1 - offset, size) : end - size;
   }

@@ -15,31 +15,46 @@ namespace {
 /// Where a column of a stream's table comes from. Unset is the record's timestamp.
 using RecordPart = std::optional<FieldInfo>;
 
+Strided field_of_records(const RecordType& type, Batch& batch, std::size_t from, std::size_t to, std::size_t offset) {
+  return {const_cast<char*>(static_cast<const char*>(type.record_at(batch, from))) + offset, type.info->size,
+          to - from};
+}
+
 class RecordsToRows final : public Operator {
 public:
-  RecordsToRows(OperatorContext& context, RecordType type, std::vector<RecordPart> parts)
-      : Operator{context}, type_{std::move(type)}, parts_{std::move(parts)} {}
+  RecordsToRows(OperatorContext& context, RecordType type, std::vector<RecordPart> parts, bool all_watermarks)
+      : Operator{context}, type_{std::move(type)}, parts_{std::move(parts)}, all_watermarks_{all_watermarks} {}
 
   std::size_t process(std::size_t, Batch& batch, std::size_t from, std::size_t to) override {
     ColumnBatch& rows = as_columns(*context_.ports[0].batch);
-    for (std::size_t index = from; index < to; ++index) {
-      const auto* const record = static_cast<const char*>(type_.record_at(batch, index));
-      for (std::size_t i = 0; i < parts_.size(); ++i) {
-        try {
-          append_value(rows.column(i),
-                       parts_[i] ? to_sql_value(*parts_[i]->type, record + parts_[i]->offset) : batch.times()[index]);
-        } catch (const ValueError& error) {
-          throw Error{fmt::format("the field {} {}.", quote(parts_[i]->name), error.cause)};
-        }
+    const std::span<const Millis> times{batch.times() + from, to - from};
+    for (std::size_t i = 0; i < parts_.size(); ++i) {
+      try {
+        if (parts_[i])
+          append_fields(rows.column(i), *parts_[i]->type, field_of_records(type_, batch, from, to, parts_[i]->offset));
+        else std::ranges::copy(times, rows.column(i).extend<Millis>(times.size()).begin());
+      } catch (const ValueError& error) {
+        throw Error{fmt::format("the field {} {}.", quote(parts_[i]->name), error.cause)};
       }
-      rows.finish_row(batch.times()[index]);
     }
+    if (!all_watermarks_) put_off_watermark(rows, times);
+    rows.finish_rows(times.size());
+    std::ranges::copy(times, rows.times() + rows.size() - times.size());
     return to;
   }
 
 private:
+  /// As a table's source does, it lets a watermark follow the rows that it cannot make late, so that runs are long.
+  static void put_off_watermark(ColumnBatch& rows, std::span<const Millis> times) {
+    if (rows.marks().empty() || rows.marks().back().position < rows.size()) return;
+    Mark& last = rows.marks().back();
+    if (std::ranges::min(times) > saturating_add(last.watermark, 1))
+      last.position += static_cast<std::uint32_t>(times.size());
+  }
+
   RecordType type_;
   std::vector<RecordPart> parts_;
+  bool all_watermarks_;
 };
 
 class StreamConnector final : public Connector {
@@ -49,12 +64,12 @@ public:
     ends = false;
   }
 
-  std::optional<Cursor> stream(const Columns& fields) const override {
+  std::optional<Cursor> stream(const Columns& fields, bool all_watermarks) const override {
     std::vector<RecordPart> read;
     read.reserve(fields.size());
     for (const std::size_t field : fields) read.push_back(parts_[field]);
     return add_transformation(records_, "rows", record_type(read_schema(fields)),
-                              factory<Operator, RecordsToRows>(type_, read));
+                              factory<Operator, RecordsToRows>(type_, read, all_watermarks));
   }
 
 private:
@@ -78,18 +93,21 @@ public:
   std::size_t process(std::size_t, Batch& batch, std::size_t from, std::size_t to) override {
     const ColumnBatch& rows = as_columns(batch);
     Batch& records = *context_.ports[0].batch;
+    const std::size_t first = records.size();
     for (std::size_t row = from; row < to; ++row) {
       auto* const record = static_cast<char*>(plan_.type.append_default(records));
       if (plan_.kind_offset) std::memcpy(record + *plan_.kind_offset, &rows.kinds()[row], sizeof(RowKind));
-      for (std::size_t i = 0; i < plan_.fields.size(); ++i) {
-        try {
-          from_sql_value(value_at(rows.column(i), row), *plan_.fields[i].type, record + plan_.fields[i].offset);
-        } catch (const ValueError& error) {
-          throw Error{fmt::format("the result's column {} {}.", quote(plan_.fields[i].name), error.cause)};
-        }
-      }
       if (rows.columns().size() > plan_.fields.size())
         records.times()[records.size() - 1] = rows.columns().back().integer(row);
+    }
+    for (std::size_t i = 0; i < plan_.fields.size(); ++i) {
+      const FieldInfo& field = plan_.fields[i];
+      try {
+        fill_fields(rows.column(i), from, *field.type,
+                    field_of_records(plan_.type, records, first, records.size(), field.offset));
+      } catch (const ValueError& error) {
+        throw Error{fmt::format("the result's column {} {}.", quote(field.name), error.cause)};
+      }
     }
     return to;
   }

@@ -40,7 +40,48 @@ void store_integer(const Value& value, const TypeInfo& type, void* target) {
   std::memcpy(target, &number, type.width);
 }
 
+/// Calls `use` with a value of the C++ type and one of its column's type, if it is a plain number or a time.
+template <class Use>
+bool with_plain_types(const TypeInfo& type, Use use) {
+  const auto as = [&](auto field, auto stored) {
+    use(field, stored);
+    return true;
+  };
+  if (type.kind == Kind::floating) return type.width == sizeof(double) && as(double{}, double{});
+  if (type.kind == Kind::time || type.kind == Kind::duration) return as(std::int64_t{}, std::int64_t{});
+  if (!type.enumerators.empty()) return false;
+  if (type.kind == Kind::signed_integer && type.width == 8) return as(std::int64_t{}, std::int64_t{});
+  if (type.kind == Kind::signed_integer && type.width == 4) return as(std::int32_t{}, std::int32_t{});
+  if (type.kind == Kind::unsigned_integer && type.width == 4) return as(std::uint32_t{}, std::int64_t{});
+  return type.kind == Kind::unsigned_integer && type.width == 2 && as(std::uint16_t{}, std::int32_t{});
+}
+
 }  // namespace
+
+void append_fields(Column& column, const TypeInfo& type, Strided fields) {
+  const auto copy = [&]<class Field, class Stored>(Field field, Stored) {
+    const char* next = fields.first;
+    for (Stored& stored : column.extend<Stored>(fields.count)) {
+      std::memcpy(&field, std::exchange(next, next + fields.stride), sizeof field);
+      stored = field;
+    }
+  };
+  if (with_plain_types(type, copy)) return;
+  for (std::size_t i = 0; i < fields.count; ++i) {
+    if (type.kind == Kind::text) column.append_text(*reinterpret_cast<const std::string*>(fields[i]));
+    else append_value(column, to_sql_value(type, fields[i]));
+  }
+}
+
+void fill_fields(const Column& column, std::size_t first_row, const TypeInfo& type, Strided fields) {
+  const auto copy = [&]<class Stored>(auto, Stored) {
+    for (std::size_t i = 0; i < fields.count; ++i)
+      std::memcpy(fields[i], &column.values<Stored>()[first_row + i], sizeof(Stored));
+  };
+  const bool needs_checks = column.may_have_nulls() || type.kind == Kind::unsigned_integer;
+  if (!needs_checks && with_plain_types(type, copy)) return;
+  for (std::size_t i = 0; i < fields.count; ++i) from_sql_value(value_at(column, first_row + i), type, fields[i]);
+}
 
 std::vector<FieldInfo> own_fields(const TypeInfo& type) {
   return type.kind == Kind::record || type.kind == Kind::tuple ? type.fields

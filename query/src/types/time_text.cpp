@@ -165,6 +165,13 @@ TimePattern::TimePattern(std::string_view pattern) {
   }
 }
 
+Millis TimePattern::resolution() const {
+  const auto shows = [&](std::string_view letters) {
+    return std::ranges::any_of(parts_, [&](const Part& part) { return letters.find(part.letter) != npos; });
+  };
+  return shows("S") ? 0 : shows("s") ? 1000 : shows("m") ? 60'000 : shows("aHkKh") ? hour_length : day_length;
+}
+
 void TimePattern::write(std::string& out, Moment local, Millis offset) const {
   const Civil civil = Civil::of(local);
   // Weeks in English start on Sunday, and the first has the first of January.

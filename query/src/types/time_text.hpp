@@ -24,6 +24,9 @@ public:
   /// `offset` is that of the zone in which the time is local.
   void write(std::string& out, Moment local, Millis offset) const;
 
+  /// All local times within one such period are written alike. Zero if it shows fractions of a second.
+  Millis resolution() const;
+
   struct Parsed {
     Moment local;
     std::optional<Millis> offset;

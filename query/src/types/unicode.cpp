@@ -7,6 +7,7 @@
 #include <boost/beast/core/detail/base64.hpp>
 
 #include "formats/src/value_error.hpp"
+#include "weir/detail/text_words.hpp"
 #include "weir/error.hpp"
 
 namespace weir::detail::query {
@@ -16,16 +17,20 @@ bool starts_character(char byte) { return (byte & 0xC0) != 0x80; }
 
 std::string change_case(std::string_view text, bool upper) {
   constexpr std::int32_t sharp_s = 0xDF;
-  std::string changed;
-  changed.reserve(text.size());
+  const auto is_ascii = [](char byte) { return (byte & 0x80) == 0; };
+  const auto in_ascii = [first = upper ? 'a' : 'A'](char byte) {
+    return static_cast<char>(byte ^ (static_cast<unsigned char>(byte - first) < 26 ? 0x20 : 0));
+  };
+  std::string changed{text.begin(), std::ranges::find_if_not(text, is_ascii)};
+  std::ranges::transform(changed, changed.begin(), in_ascii);
+  text.remove_prefix(changed.size());
   while (!text.empty()) {
     const char first = text[0];
     std::int32_t code = 0;
-    const auto length = (first & 0x80) == 0 ? 0
-                                            : utf8proc_iterate(reinterpret_cast<const std::uint8_t*>(text.data()),
-                                                               std::ssize(text), &code);
-    const bool other_case = upper ? first >= 'a' && first <= 'z' : first >= 'A' && first <= 'Z';
-    if (length <= 0) changed += static_cast<char>(other_case ? first ^ 0x20 : first);
+    const auto length =
+        is_ascii(first) ? 0
+                        : utf8proc_iterate(reinterpret_cast<const std::uint8_t*>(text.data()), std::ssize(text), &code);
+    if (length <= 0) changed += in_ascii(first);
     else if (upper && code == sharp_s) changed += "SS";
     else append_code_point(changed, upper ? utf8proc_toupper(code) : utf8proc_tolower(code));
     text.remove_prefix(static_cast<std::size_t>(std::max<std::ptrdiff_t>(length, 1)));
@@ -35,7 +40,11 @@ std::string change_case(std::string_view text, bool upper) {
 
 }  // namespace
 
-std::int64_t count_characters(std::string_view text) { return std::ranges::count_if(text, starts_character); }
+std::int64_t count_characters(std::string_view text) {
+  std::int64_t count = 0;
+  for (; text.size() >= 8 && (word_at(text.data()) & top_bits) == 0; text.remove_prefix(8)) count += 8;
+  return count + std::ranges::count_if(text, starts_character);
+}
 
 std::size_t character_offset(std::string_view text, std::int64_t index) {
   for (std::size_t at = 0; at < text.size(); ++at) {

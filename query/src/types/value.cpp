@@ -36,10 +36,10 @@ void append_ascending(std::string& out, const Column& column, std::size_t row) {
   } else if (column.layout() == Layout::fixed) {
     append_sort_key(out, column.integer(row));
   } else if (column.layout() == Layout::text) {
-    for (const char byte : column.text(row)) {
-      out += byte;
-      if (byte == '\0') out += '\1';
-    }
+    std::string_view text = column.text(row);
+    for (std::size_t zero = 0; (zero = text.find('\0')) != std::string_view::npos; text.remove_prefix(zero + 1))
+      out.append(text.substr(0, zero + 1)) += '\1';
+    out += text;
     out.append(2, '\0');
   } else if (column.layout() == Layout::fields) {
     for (const Column& child : column.children()) append_sort_key(out, child, row);

@@ -30,6 +30,7 @@ enum class Kind : std::uint8_t {
   enumerator,
   /// The part of a long list that is in its key's slot: a list of the last items, and how many come before them.
   paged,
+  exact_sum,
 };
 
 struct TypeInfo;
@@ -79,6 +80,7 @@ constexpr Kind kind_of() {
   else if constexpr (Optional<T>) return Kind::optional;
   else if constexpr (Container<T>) return Map<T> ? Kind::map : Kind::list;
   else if constexpr (requires { T::is_paged_list; }) return Kind::paged;
+  else if constexpr (requires { T::is_exact_sum; }) return Kind::exact_sum;
   else return Described<T> ? Kind::record : Kind::tuple;
 }
 

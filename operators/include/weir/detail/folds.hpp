@@ -1,10 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <vector>
 
 #include "weir/detail/aggregate_name.hpp"
+#include "weir/detail/exact_sum.hpp"
 #include "weir/error.hpp"
 #include "weir/record.hpp"
 
@@ -59,8 +61,7 @@ void add_checked(V& total, const V& value) {
 template <class V>
 struct SumOf {
   using Accumulator =
-      std::conditional_t<std::integral<V>, std::conditional_t<std::same_as<V, std::uint64_t>, V, std::int64_t>,
-                         std::conditional_t<std::floating_point<V>, double, V>>;
+      std::conditional_t<std::integral<V>, std::conditional_t<std::same_as<V, std::uint64_t>, V, std::int64_t>, V>;
   static constexpr const char* label = "sum";
   static constexpr bool is_exact = std::integral<V> || std::same_as<V, Decimal>;
   static void add(Accumulator& total, const V& value) { add_checked<Accumulator>(total, value); }
@@ -68,13 +69,28 @@ struct SumOf {
   static Accumulator result(const Accumulator& total) { return total; }
 };
 
+template <std::floating_point V>
+struct SumOf<V> {
+  using Accumulator = ExactSum;
+  static constexpr const char* label = "sum";
+  static constexpr bool is_exact = true;
+  static void add(Accumulator& total, const V& value) { total.add(static_cast<double>(value)); }
+  static void merge(Accumulator& total, const Accumulator& other) { total.add(other); }
+  static double result(const Accumulator& total) { return total.value(); }
+};
+
 template <class V, bool Largest>
 struct ExtremeOf {
   using Accumulator = std::optional<V>;
   static constexpr const char* label = Largest ? "max" : "min";
-  static constexpr bool is_exact = Scalar<V> && !std::floating_point<V> && !std::is_enum_v<V>;
+  static constexpr bool is_exact = Scalar<V> && !std::is_enum_v<V>;
   static void add(Accumulator& best, const V& value) {
-    if (!best || (Largest ? *best < value : value < *best)) best = value;
+    if (!best || (Largest ? *best < value : value < *best)) {
+      best = value;
+    } else if constexpr (std::floating_point<V>) {
+      // So that the order does not matter, any number beats NaN, and -0 is below 0.
+      if (std::isnan(*best) || (value == *best && std::signbit(value) != Largest)) best = value;
+    }
   }
   static void merge(Accumulator& best, const Accumulator& other) {
     if (other) add(best, *other);
@@ -88,17 +104,19 @@ using MaxOf = ExtremeOf<V, true>;
 
 template <class V>
 struct MeanOf {
-  using Accumulator = std::pair<double, std::int64_t>;
+  using Accumulator = std::pair<ExactSum, std::int64_t>;
   static constexpr const char* label = "mean";
+  static constexpr bool is_exact = true;
   static void add(Accumulator& mean, const V& value) {
-    if constexpr (std::same_as<V, Number>) merge(mean, {value.real, 1});
-    else merge(mean, {static_cast<double>(value), 1});
+    if constexpr (std::same_as<V, Number>) mean.first.add(value.real);
+    else mean.first.add(static_cast<double>(value));
+    ++mean.second;
   }
   static void merge(Accumulator& mean, const Accumulator& other) {
-    mean.first += other.first;
+    mean.first.add(other.first);
     mean.second += other.second;
   }
-  static double result(const Accumulator& mean) { return mean.first / static_cast<double>(mean.second); }
+  static double result(const Accumulator& mean) { return mean.first.value() / static_cast<double>(mean.second); }
 };
 
 template <>

@@ -2,9 +2,12 @@
 
 #include <span>
 
+#include "weir/detail/recent_records.hpp"
 #include "weir/detail/upcoming_records.hpp"
 
 // The typed loops under IntervalJoin (operators/src/interval_join.hpp), which has the rules.
+//
+// A key's records are either all in the table, or all among the recent ones, which cost less while they are few.
 namespace weir::detail {
 
 /// Also the number of the operator's input.
@@ -17,8 +20,16 @@ struct JoinTimes {
   Millis latest;
   /// The watermark from which it pairs no more.
   Millis expiry;
-  /// The watermark by which its key should be swept.
-  Millis sweep;
+};
+
+/// When a key is next swept. Sweeps are put off to the points of a grid, so that a key's records share them.
+struct JoinSweeps {
+  /// A power of two.
+  Millis grid = 1;
+
+  Millis first_after(Millis expiry) const { return saturating_add(expiry, 2 * grid) | (grid - 1); }
+  /// A key that has proved busy waits longer, as its own records free those before them.
+  Millis next_after(Millis expiry) const { return saturating_add(expiry, 8 * grid) | (grid - 1); }
 };
 
 class JoinKernel {
@@ -27,6 +38,9 @@ public:
 
   virtual TableBase& keys() = 0;
   virtual TimerQueueBase& timers() = 0;
+  virtual std::size_t recent_count() const = 0;
+  /// Moves the recent records into the table, which a snapshot holds.
+  virtual void store_recent() = 0;
 
   /// Takes one record from `from` on for each of `times`, or fewer if the output fills, and returns how many. It emits
   /// the record's pairs and then buffers it. Buffered records whose expiry is `expired_until` or less are passed over.
@@ -36,9 +50,13 @@ public:
   /// `resume` has emitted them, as far as there is room each time.
   virtual bool halfway() const = 0;
   virtual void resume() = 0;
-  /// As Operator::fire: frees what has expired of the keys that are due. `next_sweep` is given the last expiry of a key
-  /// that keeps some records.
-  virtual bool sweep(std::size_t limit, FunctionRef<Millis(Millis last_expiry)> next_sweep) = 0;
+  /// As Operator::fire: frees what has expired of the keys that are due.
+  virtual bool sweep(std::size_t limit) = 0;
+
+  void sweep_by(JoinSweeps sweeps) { sweeps_ = sweeps; }
+
+protected:
+  JoinSweeps sweeps_;
 };
 
 using MakeJoinKernel = std::function<std::unique_ptr<JoinKernel>(OperatorContext&)>;
@@ -89,6 +107,7 @@ public:
 
   JoinKernelOf(OperatorContext& context, LeftKey left_key, RightKey right_key, Fn fn)
       : context_{context},
+        backing_{context.state.backing()},
         fn_{std::move(fn)},
         table_{context.state.table<K, Buffers>("buffers")},
         keys_{table_.space()},
@@ -98,11 +117,22 @@ public:
 
   TableBase& keys() override { return table_; }
   TimerQueueBase& timers() override { return timers_; }
+  std::size_t recent_count() const override { return left_.recent.size() + right_.recent.size(); }
+
+  [[gnu::noinline]] void store_recent() override {
+    store_recent_of(left_);
+    store_recent_of(right_);
+    count_recent_bytes();
+  }
 
   std::size_t join(JoinSide side, Batch& batch, std::size_t from, std::span<const JoinTimes> times,
                    Millis expired_until) override {
-    if (side == JoinSide::left) return join_side(left_, right_, batch, from, times, expired_until);
-    return join_side(right_, left_, batch, from, times, expired_until);
+    forget_expired(expired_until);
+    if (!has_room_for_recent() && recent_count() > 0) store_recent();
+    const std::size_t taken = side == JoinSide::left ? join_side(left_, right_, batch, from, times, expired_until)
+                                                     : join_side(right_, left_, batch, from, times, expired_until);
+    count_recent_bytes();
+    return taken;
   }
 
   bool halfway() const override { return !left_.under_way.empty() || !right_.under_way.empty(); }
@@ -112,8 +142,12 @@ public:
     else resume_side(right_, left_);
   }
 
-  bool sweep(std::size_t limit, FunctionRef<Millis(Millis)> next_sweep) override {
+  bool sweep(std::size_t limit) override {
     const Millis watermark = context_.watermark;
+    forget_expired(watermark);
+    left_.recent.give_back_memory();
+    right_.recent.give_back_memory();
+    count_recent_bytes();
     return timers_.drain(
         watermark, limit, [&](Tag tag) { keys_.prefetch(tag); }, [] { return true; },
         [&](Millis time, KeyRef<K> key) {
@@ -122,11 +156,16 @@ public:
           const Millis last_expiry =
               std::max(prune(left_, *buffers, key, watermark), prune(right_, *buffers, key, watermark));
           if (last_expiry == min_time) keys_.erase(key);
-          else buffers->alarm.set(timers_, key, next_sweep(last_expiry));
+          else buffers->alarm.set(timers_, key, sweeps_.next_after(last_expiry));
         });
   }
 
 private:
+  /// With more records than this in a bucket, the table's search by time is quicker.
+  static constexpr std::size_t longest_chain = 32;
+  /// A barrier waits until they are stored.
+  static constexpr std::size_t most_recent_bytes = 32 << 20;
+
   template <JoinSide Which, class Record, class KeyFn>
   struct Side {
     using T = Record;
@@ -144,6 +183,7 @@ private:
     PagedList<K, Traits<T>> list(Buffers& buffers, KeyRef<K> key) const { return {slot(buffers), pages, key}; }
 
     KeyFn key_of;
+    RecentRecords<Held<T>> recent;
     Pages<K, Traits<T>>& pages;
     /// One at most. Only an unaligned checkpoint can hold it, so it is restored beside the same buffers.
     std::vector<Probe<T>>& under_way;
@@ -156,32 +196,104 @@ private:
     const UpcomingRecords<T, decltype(own.key_of)> upcoming{context_, batch, from, own.key_of};
     const T* const values = values_of<T>(batch);
     const Tag* const tags = batch.tags();
+    const bool keeps_recent = has_room_for_recent();
+    const std::size_t last = batch.size() - 1;
     std::size_t index = from;
     for (const JoinTimes& times : all_times) {
-      if (index + prefetch_distance < batch.size()) keys_.prefetch(tags[index + prefetch_distance]);
+      const auto tag_ahead = [&](std::size_t distance) { return tags[std::min(index + distance, last)]; };
+      const bool table_in_use = keys_.resident() > 0;
+      if (table_in_use) keys_.prefetch(tag_ahead(prefetch_distance));
+      own.recent.prefetch_bucket(tag_ahead(prefetch_distance));
+      other.recent.prefetch_bucket(tag_ahead(prefetch_distance));
+      other.recent.prefetch_newest(tag_ahead(prefetch_distance * 2 / 3));
+      other.recent.prefetch_second(tag_ahead(prefetch_distance / 3));
+
       const T& record = values[index];
       const Millis time = batch.times()[index];
       const auto& value = std::invoke(std::as_const(own.key_of), record);
       const KeyRef<K> key{value, tags[index]};
-      Buffers& buffers = keys_[key];
-
-      const auto others = other.list(buffers, key);
-      const std::size_t first = others.partition_point([&](TimeAndExpiry held) { return held.time < times.earliest; });
-      if (const auto next = emit_pairs<Own>(record, time, times.latest, expired_until, others, first)) [[unlikely]]
-        own.under_way.push_back({record, time, times.latest, expired_until, *next});
-      // Pruning moves the rest, so a longer list waits until a fair part of it can go. One with pages waits for a
-      // sweep.
-      const auto& tail = own.slot(buffers).tail;
-      if (!tail.empty() && tail[tail.size() <= 4 ? 0 : tail.size() / 4].expiry <= expired_until)
-        prune(own, buffers, key, expired_until);
-      if (tail.empty() || tail.back().time <= time) own.list(buffers, key).push_back({time, times.expiry, record});
-      else insert_by_time(own.list(buffers, key), {time, times.expiry, record});
-      buffers.alarm.set(timers_, key, times.sweep);
+      const bool may_be_recent = keeps_recent && !(table_in_use && keys_.find(key) != nullptr);
+      if (may_be_recent && pair_with_recent<Own>(other, key, record, time, times, expired_until))
+        own.recent.push(key.tag, {time, times.expiry, record});
+      else join_in_table(own, other, key, record, time, times, expired_until);
       ++index;
       if (out_.full()) break;
     }
     return index - from;
   }
+
+  /// False if the key has too many, and is in the table from now on.
+  template <class Own, class Other>
+  [[gnu::always_inline]] bool pair_with_recent(Other& other, KeyRef<K> key, const typename Own::T& record, Millis time,
+                                               const JoinTimes& times, Millis expired_until) {
+    using Partner = Held<typename Other::T>;
+    std::array<const Partner*, longest_chain> partners;
+    std::size_t count = 0;
+    const bool are_few = other.recent.visit_bucket(key.tag, longest_chain, [&](Tag tag, const Partner& held) {
+      partners[count] = &held;
+      count += static_cast<std::size_t>(tag == key.tag) & static_cast<std::size_t>(held.time >= times.earliest) &
+               static_cast<std::size_t>(held.time <= times.latest) &
+               static_cast<std::size_t>(held.expiry > expired_until);
+    });
+    if (!are_few) [[unlikely]] {
+      store_recent();
+      return false;
+    }
+    // As from the table, pairs come in order of time, and then of arrival.
+    for (; count > 0; --count) {
+      std::size_t first = count - 1;
+      for (std::size_t i = first; i-- > 0;) first = partners[i]->time < partners[first]->time ? i : first;
+      const Partner& held = *partners[first];
+      for (; first + 1 < count; ++first) partners[first] = partners[first + 1];
+      const K& its_key = std::invoke(std::as_const(other.key_of), held.record);
+      if (same_key(its_key, key.key)) emit_pair<Own>(record, time, held);
+    }
+    return true;
+  }
+
+  template <class Own, class Other>
+  void join_in_table(Own& own, Other& other, KeyRef<K> key, const typename Own::T& record, Millis time,
+                     const JoinTimes& times, Millis expired_until) {
+    Buffers& buffers = keys_[key];
+    const auto others = other.list(buffers, key);
+    const std::size_t first = others.partition_point([&](TimeAndExpiry held) { return held.time < times.earliest; });
+    if (const auto next = emit_pairs<Own>(record, time, times.latest, expired_until, others, first)) [[unlikely]]
+      own.under_way.push_back({record, time, times.latest, expired_until, *next});
+    // Pruning moves the rest, so a longer list waits until a fair part of it can go. One with pages waits for a sweep.
+    const auto& tail = own.slot(buffers).tail;
+    if (!tail.empty() && tail[tail.size() <= 4 ? 0 : tail.size() / 4].expiry <= expired_until)
+      prune(own, buffers, key, expired_until);
+    buffer(own, buffers, key, {time, times.expiry, record});
+  }
+
+  template <class Own>
+  [[gnu::always_inline]] void buffer(Own& own, Buffers& buffers, KeyRef<K> key, Held<typename Own::T>&& held) {
+    buffers.alarm.set(timers_, key, sweeps_.first_after(held.expiry));
+    const auto& tail = own.slot(buffers).tail;
+    if (tail.empty() || tail.back().time <= held.time) own.list(buffers, key).push_back(std::move(held));
+    else insert_by_time(own.list(buffers, key), std::move(held));
+  }
+
+  template <class Own>
+  void store_recent_of(Own& own) {
+    own.recent.take_all([&](Tag tag, Held<typename Own::T>&& held) {
+      const K value = std::invoke(std::as_const(own.key_of), std::as_const(held.record));
+      const KeyRef<K> key{value, tag};
+      keys_.count_heap(heap_bytes(held.record));
+      buffer(own, keys_[key], key, std::move(held));
+    });
+  }
+
+  void forget_expired(Millis expired_until) {
+    left_.recent.forget_expired(expired_until);
+    right_.recent.forget_expired(expired_until);
+  }
+
+  /// They cannot be evicted, so they get only a small part of the memory.
+  bool has_room_for_recent() const {
+    return !table_.spilled() && backing_.unevictable_bytes < std::min(most_recent_bytes, backing_.memory_share / 4);
+  }
+  void count_recent_bytes() { backing_.unevictable_bytes = left_.recent.bytes() + right_.recent.bytes(); }
 
   template <class Own, class Other>
   void resume_side(Own& own, Other& other) {
@@ -206,12 +318,16 @@ private:
         next = index;
         return false;
       }
-      if (held.expiry <= expired_until) return true;
-      if constexpr (Own::is_left) out_.push(std::invoke(fn_, record, held.record), std::max(time, held.time));
-      else out_.push(std::invoke(fn_, held.record, record), std::max(time, held.time));
+      if (held.expiry > expired_until) emit_pair<Own>(record, time, held);
       return true;
     });
     return next;
+  }
+
+  template <class Own>
+  [[gnu::always_inline]] void emit_pair(const typename Own::T& record, Millis time, const auto& held) {
+    if constexpr (Own::is_left) out_.push(std::invoke(fn_, record, held.record), std::max(time, held.time));
+    else out_.push(std::invoke(fn_, held.record, record), std::max(time, held.time));
   }
 
   template <class T>
@@ -227,6 +343,7 @@ private:
   }
 
   OperatorContext& context_;
+  StateBacking& backing_;
   Fn fn_;
   Table<K, Buffers>& table_;
   Space<K, Buffers>& keys_;

@@ -18,6 +18,8 @@ struct StateBacking {
   const UpcomingKeys* upcoming = nullptr;
   /// About how much memory this instance's state may take.
   std::size_t memory_share = SIZE_MAX;
+  /// What the operator holds outside its parts.
+  std::size_t unevictable_bytes = 0;
   /// How long the actor has spent reading the store.
   double read_seconds = 0;
 };

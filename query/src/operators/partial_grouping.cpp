@@ -1,0 +1,182 @@
+#include "actors/src/combining_gain.hpp"
+#include "group_table.hpp"
+#include "plain_aggregates.hpp"
+
+namespace weir::detail::query {
+namespace {
+
+/// Folds rows into one partial for each key and slice, ahead of the shuffle.
+///
+/// It changes no result, and not which rows are late. It holds a row only while its own watermark has closed none of
+/// the row's windows, and emits it before passing on one that does. The next step's watermark cannot be ahead of its
+/// own, unless that went on while this was idle; so once it has been idle it holds nothing more. Any other row goes on
+/// at once, as a partial of its own. All is emitted ahead of a barrier, so there is no state.
+class PartialGroupingOperator final : public RowOperator {
+public:
+  PartialGroupingOperator(OperatorContext& context, const StepSetup& setup)
+      : RowOperator{context, setup}, keys_{*setup.inputs[0], grouping_.keys}, aggregates_{context, grouping_.calls} {
+    const std::size_t words = keys_.words_per_key();
+    const std::size_t offset = (words + (aggregates_.needs_wide_alignment() ? words % 2 : 0)) * sizeof(std::uint64_t);
+    form_ = {.key_words = words, .state_offset = offset, .entry_size = offset + aggregates_.size()};
+  }
+
+  bool fire(std::size_t) override {
+    release(context_.watermark);
+    return true;
+  }
+  void before_snapshot(CheckpointId) override { release(max_time); }
+  void on_idle(bool idle) override {
+    if (idle) release(max_time);
+    has_been_idle_ = has_been_idle_ || idle;
+    RowOperator::on_idle(idle);
+  }
+
+private:
+  /// So many rows' keys and states stay in the cache while each aggregate goes through them.
+  static constexpr std::size_t run_length = 512;
+  static constexpr std::size_t most_bytes = 4 << 20;
+  static constexpr std::size_t most_slices = 64;
+  /// No sum of decimals overflows within so many.
+  static constexpr std::uint64_t most_rows = 1'000'000'000;
+
+  struct Slice {
+    Slice(GroupTable::Form form, std::size_t expected_keys) : groups{form, expected_keys} {}
+
+    WindowShape::Slice span;
+    /// That of one of its rows.
+    Millis time = 0;
+    /// The watermark that closes its first window.
+    Millis due = 0;
+    GroupTable groups;
+  };
+
+  std::size_t take(std::size_t, const ColumnBatch& rows, std::size_t from, std::size_t to) override {
+    // Short runs mean that the job keeps up, and holding rows would only delay them.
+    const bool backlog = rows.size() * 8 >= context_.ports[0].room || rows.size() >= run_length;
+    if (has_been_idle_ || !backlog || rows.column(grouping_.windows.time).may_have_nulls() || !gain_.pays(to - from)) {
+      emit_singly(rows, from, to);
+      return to;
+    }
+    do {
+      const std::size_t end = hold(rows, from, std::min(to, from + run_length));
+      gain_.on_records_combined(end - from);
+      rows_held_ += end - from;
+      from = end;
+      if (is_full()) release(max_time);
+    } while (from < to && !output_full());
+    return from;
+  }
+
+  /// Returns how far it got.
+  std::size_t hold(const ColumnBatch& rows, std::size_t from, std::size_t to) {
+    keys_.pack(rows.columns(), from, to);
+    const Millis* times = rows.column(grouping_.windows.time).values<Millis>().data() + from;
+    std::array<Millis, run_length> local_room;
+    const Millis* const local = in_utc_ ? times : local_room.data();
+    if (!in_utc_)
+      std::transform(times, times + (to - from), local_room.begin(),
+                     [&](Millis time) { return shape_.zone.to_local(time); });
+    std::array<std::byte*, run_length> states;
+    std::size_t added = 0;
+    std::size_t found = 0;
+    while (found < to - from && slices_.size() <= most_slices) {
+      found = form_.key_words == 2 ? find_states<2>(local, found, states) : find_states<0>(local, found, states);
+      if (found == to - from || bring_forward(local[found], times[found])) continue;
+      aggregates_.add(rows, from + added, std::span{states}.subspan(added, found - added));
+      emit_singly(rows, from + found, from + found + 1);
+      gain_.on_single_items(1);
+      added = ++found;
+    }
+    aggregates_.add(rows, from + added, std::span{states}.subspan(added, found - added));
+    return from + found;
+  }
+
+  /// Stops at the first row that is in neither of the two recent slices. It chooses between those without a branch.
+  template <std::size_t KeyWords>
+  std::size_t find_states(const Millis* local, std::size_t index, std::array<std::byte*, run_length>& states) {
+    if (recent_[0] == nullptr) return index;
+    const std::array<Slice*, 2> slices{recent_[0]->span.low < recent_[1]->span.low ? recent_[0] : recent_[1],
+                                       recent_[0]->span.low < recent_[1]->span.low ? recent_[1] : recent_[0]};
+    const Millis later_start = slices[1]->span.low;
+    for (const std::size_t count = keys_.size(); index < count; ++index) {
+      Slice& slice = *slices[local[index] >= later_start ? 1 : 0];
+      if (!slice.span.holds(local[index])) [[unlikely]]
+        break;
+      states[index] = slice.groups.state_of<KeyWords>(keys_[index]);
+    }
+    return index;
+  }
+
+  /// Makes a time's slice a recent one. False if it has closed.
+  bool bring_forward(Millis local, Millis time) {
+    auto place = slices_.upper_bound(local);
+    if (place == slices_.end() || !place->second.span.holds(local)) {
+      const Millis due = shape_.closing_time(shape_.first_end(local));
+      if (due <= context_.watermark) return false;
+      const WindowShape::Slice span = shape_.slice_of(local);
+      place = slices_.try_emplace(place, span.high, form_, slices_.size() < 2 ? last_size_ : 0);
+      place->second.span = span;
+      place->second.time = time;
+      place->second.due = due;
+    }
+    recent_ = {&place->second, recent_[0] != nullptr ? recent_[0] : &place->second};
+    return true;
+  }
+
+  bool is_full() const {
+    std::size_t bytes = 0;
+    for (const auto& [end, slice] : slices_) bytes += slice.groups.bytes();
+    return bytes > most_bytes || slices_.size() > most_slices || rows_held_ > most_rows;
+  }
+
+  void release(Millis watermark) {
+    for (; !slices_.empty() && slices_.begin()->second.due <= watermark; slices_.erase(slices_.begin())) {
+      const Slice& slice = slices_.begin()->second;
+      const std::size_t count = slice.groups.size();
+      for (std::size_t i = 0; i < count; ++i) {
+        slice.groups.key_at(i).unpack(out().columns().first(grouping_.keys.size()));
+        aggregates_.emit(slice.groups.state_at(i), out().columns().subspan(grouping_.keys.size()));
+      }
+      std::ranges::fill(out().columns().back().extend<Millis>(count), slice.time);
+      out().finish_rows(count);
+      std::fill_n(out().times() + out().size() - count, count, slice.time);
+      gain_.on_single_items(count);
+      last_size_ = count;
+      recent_ = {};
+    }
+    if (slices_.empty()) rows_held_ = 0;
+  }
+
+  void emit_singly(const ColumnBatch& rows, std::size_t from, std::size_t to) {
+    std::size_t column = 0;
+    for (const std::size_t key : grouping_.keys) out().column(column++).append_range(rows.column(key), from, to);
+    for (const std::byte* const state : aggregates_.of_each_row(rows, from, to))
+      aggregates_.emit(state, out().columns().subspan(column));
+    out().columns().back().append_range(rows.column(grouping_.windows.time), from, to);
+    finish_like(out(), rows, Rows::between(from, to));
+  }
+
+  const PartialGrouping& grouping_ = planned<PartialGrouping>();
+  const WindowShape& shape_ = *grouping_.windows.shape;
+  const bool in_utc_ = shape_.zone.name() == "UTC";
+  PackedKeys keys_;
+  PlainAggregates aggregates_;
+  GroupTable::Form form_{};
+
+  /// By their ends.
+  std::map<Millis, Slice> slices_;
+  /// Both are null, or neither.
+  std::array<Slice*, 2> recent_{};
+  std::size_t last_size_ = 0;
+  std::uint64_t rows_held_ = 0;
+  CombiningGain gain_;
+  bool has_been_idle_ = false;
+};
+
+}  // namespace
+
+OperatorPtr partial_grouping_operator(OperatorContext& context, const StepSetup& setup) {
+  return std::make_unique<PartialGroupingOperator>(context, setup);
+}
+
+}  // namespace weir::detail::query

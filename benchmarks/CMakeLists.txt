@@ -7,3 +7,8 @@ endif()
 weir_program(table_bench EXCLUDE_FROM_ALL table_bench.cpp)
 weir_internals(table_bench)
 target_link_libraries(table_bench PRIVATE fmt::fmt)
+
+add_library(lock_counter MODULE EXCLUDE_FROM_ALL lock_counter.cpp)
+set_target_properties(lock_counter PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+target_compile_features(lock_counter PRIVATE cxx_std_20)
+weir_warnings(lock_counter)

@@ -39,7 +39,13 @@ struct Statistics {
     ++total.count;
     if (!row.value) return;
     const ExactNumber& value = *row.value;
-    widen_range(total, value, value);
+    if (value.whole && total.values > 0 && total.min.whole && total.max.whole) {
+      // Without branches, which the processor would often guess wrong.
+      total.min = ExactNumber::of(weir::Number::of(std::min(total.min.integer, value.integer)));
+      total.max = ExactNumber::of(weir::Number::of(std::max(total.max.integer, value.integer)));
+    } else {
+      widen_range(total, value, value);
+    }
     ++total.values;
     if (value.whole) add_whole(total, value.integer);
     else add_fraction(total, value);

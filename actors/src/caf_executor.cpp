@@ -11,15 +11,17 @@
 #include "blocking_threads.hpp"
 #include "caf_scheduling.hpp"
 #include "core/src/threads.hpp"
-#include "executor.hpp"
+#include "fused_actors.hpp"
 
 namespace weir::detail {
 
 /// CAF wants messages to be copyable, though it moves one that has a single receiver.
 struct Envelope {
-  explicit Envelope(Message content = {}) : message{std::move(content)} {}
+  explicit Envelope(std::size_t to = 0, Message content = {}) : place{to}, message{std::move(content)} {}
   Envelope(Envelope&&) = default;
   Envelope(const Envelope&) { std::abort(); }
+  /// Among the host's actors.
+  std::size_t place = 0;
   Message message;
 };
 
@@ -37,8 +39,8 @@ using Handle = caf::typed_actor<caf::reacts_to<Envelope>, caf::reacts_to<TurnAto
 /// The one CAF actor class. A turn is a message to itself, so all that came before is noted first.
 class HostActor final : public Handle::base, public Resident {
 public:
-  HostActor(caf::actor_config& config, Actor* actor, const std::atomic<bool>* halted, std::size_t first_home)
-      : Handle::base{config}, Resident{first_home}, actor_{*actor}, halted_{*halted} {}
+  HostActor(caf::actor_config& config, FusedActors* actors, const std::atomic<bool>* halted, std::size_t first_home)
+      : Handle::base{config}, Resident{first_home}, actors_{*actors}, halted_{*halted} {}
 
   /// Gives the thread back after the messages at hand and one turn.
   resume_result resume(caf::execution_unit* thread, std::size_t) override {
@@ -48,7 +50,7 @@ public:
 
   behavior_type make_behavior() override {
     return {[this](Envelope& envelope) {
-              actor_.receive(std::move(envelope.message));
+              actors_.receive(envelope.place, std::move(envelope.message));
               ask_for_turn();
             },
             [this](TurnAtom) { turn(); },
@@ -68,7 +70,7 @@ private:
   void turn() {
     turn_pending_ = false;
     if (halted_) return;
-    const auto next = actor_.turn();
+    const auto next = actors_.turn();
     if (next.again) {
       ask_for_turn();
     } else if (next.wake_at < alarm_) {
@@ -78,7 +80,7 @@ private:
     }
   }
 
-  Actor& actor_;
+  FusedActors& actors_;
   const std::atomic<bool>& halted_;
   bool turn_pending_ = false;
   Nanos alarm_ = never;
@@ -110,8 +112,8 @@ public:
   ~CafExecutor() override {
     halted_ = true;
     blocking_.stop();
-    for (const auto& handle : handles_) {
-      if (handle) caf::anon_send_exit(handle, caf::exit_reason::user_shutdown);
+    for (const Host& host : hosts_) {
+      if (host.handle) caf::anon_send_exit(host.handle, caf::exit_reason::user_shutdown);
     }
     system_.await_all_actors_done();
     background_.stop();
@@ -121,27 +123,32 @@ public:
   }
 
   void start(const std::vector<Actor*>& actors) override {
-    // Dealt out in turn, an operator's instances start on different threads.
-    std::size_t dealt = 0;
     for (Actor* actor : actors) {
       strands_.push_back(boost::asio::make_strand(background_));
-      const bool blocks = actor != nullptr && actor->blocking();
-      seats_.push_back(blocks ? &blocking_.add(*actor) : nullptr);
-      if (actor == nullptr || blocks) {
-        handles_.emplace_back();
-      } else {
-        handles_.push_back(system_.spawn<HostActor>(actor, &halted_, dealt % system_.scheduler().num_workers()));
-        ++dealt;
+      Home home;
+      if (actor != nullptr && actor->blocking()) {
+        home.seat = &blocking_.add(*actor);
+      } else if (actor != nullptr) {
+        const auto first = actor->fused_with();
+        home.host = first ? homes_[*first].host : &hosts_.emplace_back();
+        home.place = home.host->actors.add(*actor);
       }
+      homes_.push_back(home);
     }
-    for (ActorId id = 0; id < handles_.size(); ++id) {
+    // Dealt out in turn, an operator's instances start on different threads.
+    std::size_t dealt = 0;
+    for (Host& host : hosts_)
+      host.handle = system_.spawn<HostActor>(&host.actors, &halted_, dealt++ % system_.scheduler().num_workers());
+    for (ActorId id = 0; id < actors.size(); ++id) {
       if (actors[id] != nullptr) send(id, id, message::Wake{});
     }
   }
 
-  void send(ActorId, ActorId to, Message message) override {
-    if (seats_[to] != nullptr) BlockingThreads::send(*seats_[to], std::move(message));
-    else caf::anon_send(handles_[to], Envelope{std::move(message)});
+  void send(ActorId from, ActorId to, Message message) override {
+    const auto [seat, host, place] = homes_[to];
+    if (seat != nullptr) BlockingThreads::send(*seat, std::move(message));
+    else if (from != to && host->actors.is_caller()) host->actors.pass(place, std::move(message));
+    else caf::anon_send(host->handle, Envelope{place, std::move(message)});
   }
   void offload(ActorId owner, std::function<void()> work) override {
     boost::asio::post(strands_[owner], std::move(work));
@@ -165,6 +172,17 @@ public:
 private:
   using Strand = boost::asio::strand<boost::asio::thread_pool::executor_type>;
 
+  struct Host {
+    FusedActors actors;
+    Handle handle;
+  };
+  /// An actor on this node has a seat or a host.
+  struct Home {
+    BlockingThreads::Seat* seat = nullptr;
+    Host* host = nullptr;
+    std::size_t place = 0;
+  };
+
   std::atomic<bool> halted_{false};
   std::latch done_{1};
   Config config_;
@@ -176,9 +194,8 @@ private:
   std::optional<boost::asio::thread_pool> transfers_;
   std::map<ActorId, Strand> transfer_strands_;
   BlockingThreads blocking_;
-  /// An actor on this node has one or the other.
-  std::vector<Handle> handles_;
-  std::vector<BlockingThreads::Seat*> seats_;
+  std::deque<Host> hosts_;
+  std::vector<Home> homes_;
 };
 
 }  // namespace

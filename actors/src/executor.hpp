@@ -22,6 +22,9 @@ public:
   virtual bool blocking() const { return false; }
   /// Tells one that may block, before its first turn, that others need its thread. It must then not block to wait.
   virtual void share_thread() {}
+  /// An earlier actor with which this one may take its turns, on one thread and with no mailbox between them. Neither
+  /// of them blocks.
+  virtual std::optional<ActorId> fused_with() const { return std::nullopt; }
 };
 
 /// Runs the actors of one attempt. Destroying it waits until none of their code is running.

@@ -47,6 +47,8 @@ struct Vertex {
   /// It has no key, and runs as one instance.
   bool single = false;
   bool blocking = false;
+  /// It has no keyed state.
+  bool stateless = false;
   /// Its output has timestamps and watermarks.
   bool timed = false;
   /// It acts on watermarks, and so wants them without delay.

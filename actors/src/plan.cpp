@@ -230,6 +230,16 @@ void Plan::group_sources() {
   }
 }
 
+std::optional<ActorId> Plan::fused_with(ActorId task, std::uint32_t threads) const {
+  const std::size_t stage = stage_of(task);
+  const Vertex& vertex = graph_.vertices[stage];
+  if (!vertex.stateless || vertex.blocking || vertex.inputs.size() != 1) return std::nullopt;
+  const Edge& edge = vertex.inputs.front();
+  const bool fills_threads = stages_[stage].parallelism >= threads * nodes_;
+  if (!fills_threads || !one_to_one(stage, edge) || graph_.vertices[edge.from.vertex].blocking) return std::nullopt;
+  return stages_[edge.from.vertex].first + instance_of(task);
+}
+
 bool Plan::one_to_one(std::size_t vertex, const Edge& edge) const {
   return edge.from.route == Route::direct && stages_[edge.from.vertex].parallelism == stages_[vertex].parallelism;
 }

@@ -70,6 +70,9 @@ public:
   ActorId actors() const { return stages_.back().first + stages_.back().parallelism; }
 
   bool one_to_one(std::size_t vertex, const Edge& edge) const;
+  /// The task that feeds a stateless one, if the two should run as one. They should once every thread has an instance;
+  /// with fewer, they are quicker side by side.
+  std::optional<ActorId> fused_with(ActorId task, std::uint32_t threads) const;
   /// How many channels each instance of `vertex` has on `edge`.
   std::uint32_t senders(std::size_t vertex, const Edge& edge) const {
     return one_to_one(vertex, edge) ? 1 : stages_[edge.from.vertex].parallelism;

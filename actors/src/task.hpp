@@ -29,6 +29,9 @@ public:
   Next turn() override;
   bool blocking() const override { return vertex_.blocking; }
   void share_thread() override;
+  std::optional<ActorId> fused_with() const override {
+    return services_.plan.fused_with(self_, services_.options.threads);
+  }
 
   /// After the last turn.
   void close();

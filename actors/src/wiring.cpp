@@ -56,6 +56,8 @@ std::optional<InputMigrations> match_wiring(const Graph& graph, const std::vecto
     if (rest.empty() && graph.vertices[vertex].kind == "sink") break;
     const std::size_t index = migrations.size();
     auto& migration = migrations.emplace_back();
+    // A window may gain partials, of which none was in flight.
+    if (rest.empty() && index == graph.vertices[vertex].inputs.size()) break;
     if (!skip(wire.before)) return std::nullopt;
     if (wire.type.info == nullptr) {
       if (!skip(wire.type.text()) || !skip(wire.after)) return std::nullopt;

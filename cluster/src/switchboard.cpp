@@ -89,6 +89,7 @@ private:
     Next turn() override { return actor_.turn(); }
     bool blocking() const override { return actor_.blocking(); }
     void share_thread() override { actor_.share_thread(); }
+    std::optional<ActorId> fused_with() const override { return actor_.fused_with(); }
 
   private:
     Spread& spread_;

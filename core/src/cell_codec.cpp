@@ -23,7 +23,7 @@ void encode_fixed(std::string& out, const Column& column, std::size_t row, Float
   const TypeId id = column.type().id();
   if (floats == Floats::canonical && id == TypeId::float32) return encode_canonical(out, column.values<float>()[row]);
   if (floats == Floats::canonical && id == TypeId::float64) return encode_canonical(out, column.values<double>()[row]);
-  const std::size_t width = column.type().width();
+  const std::size_t width = column.width();
   out.append(column.values<char>().data() + row * width, width);
 }
 
@@ -50,12 +50,14 @@ void decode_children(std::string_view& in, Column& column) {
 }
 
 template <class T>
-void decode_as(std::string_view& in, Column& column) {
-  take_bytes(in, sizeof(T)).copy(reinterpret_cast<char*>(column.extend<T>(1).data()), sizeof(T));
+[[gnu::always_inline]] inline void decode_as(std::string_view& in, Column& column) {
+  T value{};
+  std::memcpy(&value, take_bytes(in, sizeof value).data(), sizeof value);
+  column.append(value);
 }
 
-void decode_fixed(std::string_view& in, Column& column) {
-  switch (column.type().width()) {
+[[gnu::always_inline]] inline void decode_fixed(std::string_view& in, Column& column) {
+  switch (column.width()) {
     case 1: return decode_as<std::int8_t>(in, column);
     case 2: return decode_as<std::int16_t>(in, column);
     case 4: return decode_as<std::int32_t>(in, column);
@@ -90,6 +92,40 @@ void decode_cell(std::string_view& in, Column& column) {
     case Layout::list:
       for (std::size_t left = take_count(in); left > 0; --left) decode_children(in, column);
       return column.finish_list();
+  }
+}
+
+void encode_row(std::string& out, std::span<const Column> columns, std::size_t row) {
+  bool all_flat = true;
+  std::size_t most_bytes = 0;
+  for (const Column& column : columns) {
+    all_flat = all_flat && (column.layout() == Layout::fixed || column.layout() == Layout::text);
+    most_bytes += most_flat_bytes(column, row);
+  }
+  out.resize(all_flat ? most_bytes : 0);
+  if (!all_flat) {
+    for (const Column& column : columns) encode_cell(out, column, row);
+    return;
+  }
+  char* end = out.data();
+  for (const Column& column : columns) end = encode_flat_cell(end, column, row);
+  out.erase(static_cast<std::size_t>(end - out.data()));
+}
+
+void decode_row(std::string_view in, std::span<Column> columns) {
+  for (Column& column : columns) {
+    const bool flat = column.layout() == Layout::fixed || column.layout() == Layout::text;
+    if (!flat || (column.type().nullable() && !in.starts_with('\1'))) {
+      decode_cell(in, column);
+      continue;
+    }
+    in.remove_prefix(column.type().nullable() ? 1 : 0);
+    if (column.layout() == Layout::fixed) {
+      decode_fixed(in, column);
+    } else {
+      const bool one_byte = !in.empty() && static_cast<std::uint8_t>(in[0]) < 0x80;
+      column.append_text(take_bytes(in, one_byte ? static_cast<std::uint8_t>(take_bytes(in, 1)[0]) : take_length(in)));
+    }
   }
 }
 

@@ -39,6 +39,8 @@ public:
 
   const DataType& type() const { return type_; }
   Layout layout() const { return layout_; }
+  /// As the type's.
+  std::size_t width() const { return width_; }
   const Parts& parts() const { return parts_; }
   Parts take_parts() && { return std::move(parts_); }
   std::size_t size() const { return parts_.size; }

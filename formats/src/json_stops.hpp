@@ -14,8 +14,8 @@ public:
   enum class Vectors : std::uint8_t { none, avx2 };
   static Vectors best_vectors();
 
-  /// The text is followed by `text_padding` bytes.
-  void scan(std::string_view text, Vectors vectors = best_vectors());
+  /// The text is followed by `text_padding` bytes. True only if it is all ASCII.
+  bool scan(std::string_view text, Vectors vectors = best_vectors());
 
   /// The first stop at or after `from`. There must be one.
   [[gnu::always_inline]] std::size_t next(std::size_t from) const {

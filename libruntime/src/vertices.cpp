@@ -94,6 +94,7 @@ Cursor add_timestamps(const Cursor& input, const RecordType& type, const TimeRul
 
 Cursor add_transformation(const Cursor& input, const char* kind, const RecordType& out, MakeOperator make) {
   Vertex vertex = vertex_of(kind, out, std::move(make));
+  vertex.stateless = true;
   vertex.may_retract = vertex.kind == "filter" && input.may_carry_retractions();
   return input.then(std::move(vertex));
 }

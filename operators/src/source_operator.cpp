@@ -241,6 +241,7 @@ SourceOperator::Read SourceOperator::read(Split& split, std::size_t limit) {
   const auto on_reject = [&](BadRecord record) { reject(std::move(record)); };
   ReadCall call{batch, std::min(limit, context_.ports[0].room - first), on_reject};
   call.queue_bytes = context_.queue_bytes;
+  call.instances = context_.parallelism;
   call.needs_times = rules_.origin == TimeRules::Origin::source;
   const auto status = split.reader->read_records(call);
   if (call.nulled_values > 0) count_nulled_values(instance_, call.nulled_values, call.first_nulled);

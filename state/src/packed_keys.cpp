@@ -16,6 +16,10 @@ std::uint64_t head_of(Tag tag, std::uint32_t key_group, std::size_t size) {
 
 std::uint64_t head_of(std::uint64_t hash, std::size_t size) { return head_of(tag_of(hash), key_group_of(hash), size); }
 
+bool is_whole_number(const DataType& type) {
+  return type.layout() == Layout::fixed && type.id() != TypeId::float32 && type.id() != TypeId::float64;
+}
+
 bool holds_map(const DataType& type) {
   const bool map = type.id() == TypeId::map || type.id() == TypeId::multiset;
   return map || std::ranges::any_of(type.fields(), holds_map, &Field::type);
@@ -72,10 +76,7 @@ void PackedKey::pack(std::span<std::uint64_t> words, Tag tag, std::uint32_t key_
   words[2] = bytes.size();
 }
 
-void PackedKey::unpack(std::span<Column> columns) const {
-  std::string_view rest = bytes();
-  for (Column& column : columns) decode_cell(rest, column);
-}
+void PackedKey::unpack(std::span<Column> columns) const { decode_row(bytes(), columns); }
 
 PackedKeys::PackedKeys(const Schema& schema, std::vector<std::size_t> key)
     : key_{std::move(key)}, fields_{fields_of_key(schema, key_)}, words_per_key_{PackedKey::words_for(fields_)} {}
@@ -100,8 +101,7 @@ bool PackedKeys::pack_plain(std::span<const Column> columns, std::size_t from) {
   std::size_t key_size = 0;
   for (const std::size_t index : key_) {
     const DataType& type = columns[index].type();
-    const bool floating = type.id() == TypeId::float32 || type.id() == TypeId::float64;
-    if (type.layout() != Layout::fixed || floating || columns[index].may_have_nulls()) return false;
+    if (!is_whole_number(type) || columns[index].may_have_nulls()) return false;
     key_size += type.width() + (type.nullable() ? 1 : 0);
   }
   const std::size_t stride = words_per_key_ * sizeof(std::uint64_t);
@@ -121,27 +121,32 @@ bool PackedKeys::pack_plain(std::span<const Column> columns, std::size_t from) {
   return true;
 }
 
-/// The commonest key of all goes straight into its place.
-[[gnu::always_inline]] inline bool PackedKeys::pack_short_text(const Column& column, std::size_t row,
-                                                               std::size_t index) {
-  if (column.is_null(row)) return false;
-  const std::string_view text = column.text(row);
-  const std::size_t prefix = column.type().nullable() ? 2 : 1;
-  if (PackedKey::head_bytes + prefix + text.size() > words_per_key_ * sizeof(std::uint64_t)) return false;
+/// A key of texts and whole numbers goes straight into its place, if it fits.
+[[gnu::always_inline]] inline bool PackedKeys::pack_flat(std::span<const Column> columns, std::size_t row,
+                                                         std::size_t index) {
   std::uint64_t* const words = words_.data() + index * words_per_key_;
-  words[0] = head_of(hashes_[index], prefix + text.size());
-  char* const bytes = reinterpret_cast<char*>(words) + PackedKey::head_bytes;
-  bytes[0] = 1;
-  bytes[prefix - 1] = static_cast<char>(text.size());
-  std::ranges::copy(text, bytes + prefix);
+  char* const start = reinterpret_cast<char*>(words) + PackedKey::head_bytes;
+  // A text that fits has a length of one byte.
+  std::size_t size = 0;
+  for (const std::size_t part : key_) {
+    const Column& column = columns[part];
+    size += column.type().nullable() ? 1 : 0;
+    if (!column.is_null(row)) size += column.layout() == Layout::text ? 1 + column.text(row).size() : column.width();
+  }
+  if (PackedKey::head_bytes + size > words_per_key_ * sizeof(std::uint64_t)) return false;
+  words[0] = head_of(hashes_[index], size);
+  char* end = start;
+  for (const std::size_t part : key_) end = encode_flat_cell(end, columns[part], row);
   return true;
 }
 
 void PackedKeys::pack_any(std::span<const Column> columns, std::size_t from) {
-  const bool one_text = key_.size() == 1 && columns[key_[0]].layout() == Layout::text;
+  const bool flat = !key_.empty() && std::ranges::all_of(fields_, [](const Field& field) {
+    return field.type.layout() == Layout::text || is_whole_number(field.type);
+  });
   std::string bytes;
   for (std::size_t i = 0; i < size(); ++i) {
-    if (one_text && pack_short_text(columns[key_[0]], from + i, i)) continue;
+    if (flat && pack_flat(columns, from + i, i)) continue;
     bytes.clear();
     for (const std::size_t index : key_) encode_key_cell(bytes, columns[index], from + i);
     if (key_.empty()) bytes.push_back(0);

@@ -78,7 +78,7 @@ public:
 
 private:
   bool pack_plain(std::span<const Column> columns, std::size_t from);
-  bool pack_short_text(const Column& column, std::size_t row, std::size_t index);
+  bool pack_flat(std::span<const Column> columns, std::size_t row, std::size_t index);
   void pack_any(std::span<const Column> columns, std::size_t from);
 
   std::vector<std::size_t> key_;

@@ -93,6 +93,7 @@ void RowSpace::edit_all_with(const PackedKeys& keys, std::size_t from, std::span
     if (index + prefetch_distance < count) {
       const std::byte* const ahead = home_of(PackedKey{all_words + (index + prefetch_distance) * words}.tag());
       prefetch_line(ahead);
+      if (slot_size > cache_line / 2) prefetch_line(ahead + cache_line);
       prefetch_line(ahead + 2 * slot_size - 1);
     }
     const PackedKey key{all_words + index * words};

@@ -155,7 +155,12 @@ void FileSplitReader::resume(ReadCall& call) {
   never_seen_.emplace();
 }
 
-bool FileSplitReader::parses_ahead() const { return input_->is_file() && *split_.open_readers <= few_readers; }
+/// Once every core has a reader of its own, each is quicker with its text in its own cache.
+bool FileSplitReader::parses_ahead() const {
+  const int readers = *split_.open_readers;
+  const bool cores_to_spare = std::min(static_cast<std::size_t>(readers), instances_) < parser_thread_count();
+  return input_->is_file() && readers <= few_readers && cores_to_spare;
+}
 
 bool FileSplitReader::is_whole_and_good(Chunk& chunk, std::size_t length) const {
   if (overlong_) return false;
@@ -327,6 +332,7 @@ void FileSplitReader::hand_out(ReadCall& call) {
 
 ReadStatus FileSplitReader::read_records(ReadCall& call) {
   if (!head_ && !read_head(call)) return ReadStatus::caught_up;
+  instances_ = call.instances;
   largest_limit_ = std::max(largest_limit_, call.limit);
   while (!current_ || chunk_used_up()) {
     retire_current_chunk();

@@ -121,6 +121,7 @@ private:
   /// What should give nearly a batch of records, which then need no copying.
   std::size_t chunk_bytes_;
   std::size_t largest_limit_ = 0;
+  std::size_t instances_ = 1;
   std::deque<Pending> pending_;
   std::vector<std::unique_ptr<Chunk>> spare_;
 

@@ -54,8 +54,9 @@ JsonLineReader::JsonLineReader(const FormatFields& fields, JsonRules rules)
 }
 
 void JsonLineReader::start_chunk(std::string_view chunk) {
-  text_ = usable_ && simdjson::validate_utf8(chunk) ? chunk.substr(0, chunk.rfind('\n') + 1) : std::string_view{};
-  stops_.scan(text_);
+  text_ = chunk.substr(0, usable_ ? chunk.rfind('\n') + 1 : 0);
+  const bool all_ascii = stops_.scan(text_);
+  if (!all_ascii && !simdjson::validate_utf8(text_)) text_ = {};
   shapes_.put_common_moves_first();
 }
 

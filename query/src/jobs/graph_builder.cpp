@@ -289,6 +289,7 @@ Flow GraphBuilder::add_to_each_part(const Rel& relation, const Flow& input, cons
     vertex.name = free_name(work_->target + ": " + in_capitals(kind));
     vertex.caption = vertex.settings = describe_step(*relation);
     vertex.timed = relation->as<ClockTime>() != nullptr;
+    vertex.stateless = true;
     vertex.uses_watermarks = needs_all_watermarks(*relation) || relation->as<PartialGrouping>() != nullptr;
     made.parts.push_back(part.then(std::move(vertex)));
   }

@@ -1,5 +1,5 @@
 #include "actors/src/combining_gain.hpp"
-#include "group_table.hpp"
+#include "packed_key_numbers.hpp"
 #include "plain_aggregates.hpp"
 
 namespace weir::detail::query {
@@ -14,11 +14,7 @@ namespace {
 class PartialGroupingOperator final : public RowOperator {
 public:
   PartialGroupingOperator(OperatorContext& context, const StepSetup& setup)
-      : RowOperator{context, setup}, keys_{*setup.inputs[0], grouping_.keys}, aggregates_{context, grouping_.calls} {
-    const std::size_t words = keys_.words_per_key();
-    const std::size_t offset = (words + (aggregates_.needs_wide_alignment() ? words % 2 : 0)) * sizeof(std::uint64_t);
-    form_ = {.key_words = words, .state_offset = offset, .entry_size = offset + aggregates_.size()};
-  }
+      : RowOperator{context, setup}, keys_{*setup.inputs[0], grouping_.keys}, aggregates_{context, grouping_.calls} {}
 
   bool fire(std::size_t) override {
     release(context_.watermark);
@@ -33,21 +29,24 @@ public:
 
 private:
   /// So many rows' keys and states stay in the cache while each aggregate goes through them.
-  static constexpr std::size_t run_length = 512;
+  static constexpr std::size_t run_length = PackedKeyNumbers::longest_run;
   static constexpr std::size_t most_bytes = 4 << 20;
   static constexpr std::size_t most_slices = 64;
   /// No sum of decimals overflows within so many.
   static constexpr std::uint64_t most_rows = 1'000'000'000;
 
-  struct Slice {
-    Slice(GroupTable::Form form, std::size_t expected_keys) : groups{form, expected_keys} {}
+  /// Keys stay known when a slice is released, since the next mostly has the same. So many may be looked at in vain.
+  static constexpr std::size_t most_waste = 1 << 18;
 
+  struct Slice {
     WindowShape::Slice span;
     /// That of one of its rows.
     Millis time = 0;
     /// The watermark that closes its first window.
     Millis due = 0;
-    GroupTable groups;
+    /// Both by the keys' numbers.
+    std::vector<std::byte> states;
+    std::vector<std::uint8_t> has_rows;
   };
 
   std::size_t take(std::size_t, const ColumnBatch& rows, std::size_t from, std::size_t to) override {
@@ -62,7 +61,11 @@ private:
       gain_.on_records_combined(end - from);
       rows_held_ += end - from;
       from = end;
-      if (is_full()) release(max_time);
+      if (is_full()) {
+        release(max_time);
+        numbers_.clear();
+        wasted_ = 0;
+      }
     } while (from < to && !output_full());
     return from;
   }
@@ -70,6 +73,10 @@ private:
   /// Returns how far it got.
   std::size_t hold(const ColumnBatch& rows, std::size_t from, std::size_t to) {
     keys_.pack(rows.columns(), from, to);
+    numbers_.number_all(keys_, numbers_of_run_.data());
+    for (Slice* const slice : recent_) {
+      if (slice != nullptr) widen(*slice);
+    }
     const Millis* times = rows.column(grouping_.windows.time).values<Millis>().data() + from;
     std::array<Millis, run_length> local_room;
     const Millis* const local = in_utc_ ? times : local_room.data();
@@ -80,7 +87,7 @@ private:
     std::size_t added = 0;
     std::size_t found = 0;
     while (found < to - from && slices_.size() <= most_slices) {
-      found = form_.key_words == 2 ? find_states<2>(local, found, states) : find_states<0>(local, found, states);
+      found = find_states(local, found, states);
       if (found == to - from || bring_forward(local[found], times[found])) continue;
       aggregates_.add(rows, from + added, std::span{states}.subspan(added, found - added));
       emit_singly(rows, from + found, from + found + 1);
@@ -92,19 +99,28 @@ private:
   }
 
   /// Stops at the first row that is in neither of the two recent slices. It chooses between those without a branch.
-  template <std::size_t KeyWords>
   std::size_t find_states(const Millis* local, std::size_t index, std::array<std::byte*, run_length>& states) {
     if (recent_[0] == nullptr) return index;
     const std::array<Slice*, 2> slices{recent_[0]->span.low < recent_[1]->span.low ? recent_[0] : recent_[1],
                                        recent_[0]->span.low < recent_[1]->span.low ? recent_[1] : recent_[0]};
     const Millis later_start = slices[1]->span.low;
+    const std::size_t state_size = aggregates_.size();
     for (const std::size_t count = keys_.size(); index < count; ++index) {
       Slice& slice = *slices[local[index] >= later_start ? 1 : 0];
       if (!slice.span.holds(local[index])) [[unlikely]]
         break;
-      states[index] = slice.groups.state_of<KeyWords>(keys_[index]);
+      const std::size_t number = numbers_of_run_[index];
+      states[index] = slice.states.data() + number * state_size;
+      prefetch_line(states[index]);
+      slice.has_rows[number] = 1;
     }
     return index;
+  }
+
+  /// A run's keys are all numbered first, so no state moves while the run is added.
+  void widen(Slice& slice) const {
+    slice.states.resize(numbers_.size() * aggregates_.size());
+    slice.has_rows.resize(numbers_.size());
   }
 
   /// Makes a time's slice a recent one. False if it has closed.
@@ -114,34 +130,37 @@ private:
       const Millis due = shape_.closing_time(shape_.first_end(local));
       if (due <= context_.watermark) return false;
       const WindowShape::Slice span = shape_.slice_of(local);
-      place = slices_.try_emplace(place, span.high, form_, slices_.size() < 2 ? last_size_ : 0);
-      place->second.span = span;
-      place->second.time = time;
-      place->second.due = due;
+      place = slices_.try_emplace(place, span.high, Slice{.span = span, .time = time, .due = due});
     }
+    widen(place->second);
     recent_ = {&place->second, recent_[0] != nullptr ? recent_[0] : &place->second};
     return true;
   }
 
   bool is_full() const {
-    std::size_t bytes = 0;
-    for (const auto& [end, slice] : slices_) bytes += slice.groups.bytes();
-    return bytes > most_bytes || slices_.size() > most_slices || rows_held_ > most_rows;
+    std::size_t bytes = numbers_.bytes();
+    for (const auto& [end, slice] : slices_) bytes += slice.states.size() + slice.has_rows.size();
+    return bytes > most_bytes || slices_.size() > most_slices || rows_held_ > most_rows || numbers_.full() ||
+           wasted_ > most_waste;
   }
 
   void release(Millis watermark) {
     for (; !slices_.empty() && slices_.begin()->second.due <= watermark; slices_.erase(slices_.begin())) {
       const Slice& slice = slices_.begin()->second;
-      const std::size_t count = slice.groups.size();
-      for (std::size_t i = 0; i < count; ++i) {
-        slice.groups.key_at(i).unpack(out().columns().first(grouping_.keys.size()));
-        aggregates_.emit(slice.groups.state_at(i), out().columns().subspan(grouping_.keys.size()));
+      std::size_t count = 0;
+      for (std::size_t number = 0; number < slice.has_rows.size(); ++number) {
+        if (slice.has_rows[number] == 0) continue;
+        numbers_[number].unpack(out().columns().first(grouping_.keys.size()));
+        aggregates_.emit(slice.states.data() + number * aggregates_.size(),
+                         out().columns().subspan(grouping_.keys.size()));
+        ++count;
       }
       std::ranges::fill(out().columns().back().extend<Millis>(count), slice.time);
       out().finish_rows(count);
       std::fill_n(out().times() + out().size() - count, count, slice.time);
       gain_.on_single_items(count);
-      last_size_ = count;
+      wasted_ += slice.has_rows.size();
+      wasted_ -= std::min(wasted_, 8 * count);
       recent_ = {};
     }
     if (slices_.empty()) rows_held_ = 0;
@@ -161,13 +180,14 @@ private:
   const bool in_utc_ = shape_.zone.name() == "UTC";
   PackedKeys keys_;
   PlainAggregates aggregates_;
-  GroupTable::Form form_{};
+  PackedKeyNumbers numbers_{keys_.words_per_key()};
+  std::array<PackedKeyNumbers::Number, run_length> numbers_of_run_{};
 
   /// By their ends.
   std::map<Millis, Slice> slices_;
   /// Both are null, or neither.
   std::array<Slice*, 2> recent_{};
-  std::size_t last_size_ = 0;
+  std::size_t wasted_ = 0;
   std::uint64_t rows_held_ = 0;
   CombiningGain gain_;
   bool has_been_idle_ = false;

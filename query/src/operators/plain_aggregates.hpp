@@ -16,7 +16,6 @@ public:
 
   /// A multiple of the alignment that a state needs, which is 8 bytes or 16.
   std::size_t size() const { return size_; }
-  bool needs_wide_alignment() const { return layout_->alignment() > alignof(std::uint64_t); }
 
   /// Adds each of the rows from `from` on to its state.
   void add(const ColumnBatch& rows, std::size_t from, std::span<std::byte* const> states);

@@ -117,6 +117,16 @@ void append_sort_key(std::string& out, std::int64_t number) {
 
 void append_sort_key(std::string& out, const Column& column, std::size_t row, bool descending, bool nulls_first) {
   const bool null = column.layout() == Layout::none || column.is_null(row);
+  if (!null && column.layout() == Layout::fixed && column.width() == sizeof(std::int64_t) &&
+      column.type().id() != TypeId::float64) {
+    // The commonest sort of key, in one piece.
+    const std::uint64_t ascending = column.values<std::uint64_t>()[row] ^ Address::sign_bit;
+    const std::uint64_t bytes = __builtin_bswap64(descending ? ~ascending : ascending);
+    std::array<char, 1 + sizeof bytes> key{static_cast<char>(nulls_first)};
+    std::memcpy(key.data() + 1, &bytes, sizeof bytes);
+    out.append(key.data(), key.size());
+    return;
+  }
   out += static_cast<char>(null != nulls_first);
   if (null) return;
   const std::size_t start = out.size();

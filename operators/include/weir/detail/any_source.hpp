@@ -27,6 +27,8 @@ struct ReadCall {
   bool reopened_by_reading = false;
   /// How much all readers of this instance may read ahead.
   std::size_t queue_bytes = SIZE_MAX;
+  /// How many instances the source has.
+  std::size_t instances = 1;
   /// Set by a reader whose format made values NULL: how many, and the place and cause of one.
   std::size_t nulled_values = 0;
   std::string first_nulled{};

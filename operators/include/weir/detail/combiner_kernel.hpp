@@ -84,18 +84,31 @@ public:
                   FunctionRef<bool()> full) override {
     const T* const values = values_of<T>(batch);
     const Millis* const times = batch.times();
-    for (; from < to; ++from) {
-      auto* const slice = static_cast<TotalsByNumber*>(cache.find<Totals>(times[from]));
-      if (slice == nullptr) [[unlikely]]
-        break;
-      const std::uint32_t number = numbers_.number_of(std::invoke(key_of_, values[from]));
-      if (number >= slice->size) [[unlikely]] {
-        widen(*slice);
-        if (full()) to = from + 1;
+    constexpr std::size_t unknown = KeyNumbers<K>::most_keys;
+    std::array<std::uint16_t, KeyNumbers<K>::longest_run> numbers;
+    // Runs start short, since a record outside the cached slices ends the call.
+    for (std::size_t run = 16; from < to; run = std::min(4 * run, numbers.size())) {
+      const std::size_t first = from;
+      const std::size_t end = std::min(to, first + run);
+      if constexpr (has_cheap_keys) {
+        numbers_.find_all({numbers.data(), end - first},
+                          [&](std::size_t i) -> decltype(auto) { return std::invoke(key_of_, values[first + i]); });
       }
-      Total& sum = slice->of_key[number];
-      ++sum.records;
-      aggregate_.add(sum.total, values[from]);
+      for (; from < end; ++from) {
+        auto* const slice = static_cast<TotalsByNumber*>(cache.find<Totals>(times[from]));
+        if (slice == nullptr) [[unlikely]]
+          return from;
+        std::uint32_t number = has_cheap_keys ? numbers[from - first] : unknown;
+        if (number == unknown) number = numbers_.number_of(std::invoke(key_of_, values[from]));
+        const bool widens = number >= slice->size;
+        if (widens) [[unlikely]]
+          widen(*slice);
+        Total& sum = slice->of_key[number];
+        ++sum.records;
+        aggregate_.add(sum.total, values[from]);
+        if (widens && full()) [[unlikely]]
+          return from + 1;
+      }
     }
     return from;
   }
@@ -125,6 +138,9 @@ public:
   }
 
 private:
+  /// Then a key may be asked for twice.
+  static constexpr bool has_cheap_keys = std::is_member_object_pointer_v<KeyFn>;
+
   struct Total {
     std::uint32_t records = 0;
     typename Aggregate::Accumulator total{};

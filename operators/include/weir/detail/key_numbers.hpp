@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <limits>
+#include <span>
 #include <vector>
 
 #include "weir/detail/codec.hpp"
@@ -23,6 +24,28 @@ public:
     if (slot != empty && same_key<K>(keys_[slot], key)) [[likely]]
       return slot;
     return probe(key);
+  }
+
+  static constexpr std::size_t longest_run = 256;
+
+  /// Sets `numbers[i]` to that of `key_at(i)`, or to `most_keys` for a new key. It goes in stages without branches, so
+  /// that the processor waits for many keys' memory at once.
+  template <class KeyAt>
+  [[gnu::always_inline]] void find_all(std::span<Number> numbers, KeyAt key_at) {
+    if (keys_.empty()) {
+      std::ranges::fill(numbers, empty);
+      return;
+    }
+    for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = slots_[home(key_at(i))];
+    std::array<std::uint16_t, longest_run> displaced;
+    std::size_t count = 0;
+    const K* const keys = keys_.data();
+    const std::size_t last = keys_.size() - 1;
+    for (std::size_t i = 0; i < numbers.size(); ++i) {
+      displaced[count] = static_cast<std::uint16_t>(i);
+      count += same_key<K>(keys[std::min<std::size_t>(numbers[i], last)], key_at(i)) ? 0 : 1;
+    }
+    for (const std::size_t i : std::span{displaced}.first(count)) numbers[i] = slot_for(key_at(i));
   }
 
   const std::vector<K>& keys() const { return keys_; }

@@ -23,10 +23,33 @@ struct DueBy {
   bool operator()(const DueTimes& due) const { return due[domain] && *due[domain] <= time; }
 };
 
+/// How a list's items are held: in vectors, unless its traits name a `Leaf` that packs them and hands out views.
+template <class Traits>
+struct Leaves {
+  using Item = typename Traits::Item;
+  using Leaf = std::vector<Item>;
+  using ItemRef = const Item&;
+  using OrderRef = const typename Traits::Order&;
+
+  static std::size_t bytes_of(const Item& item) { return sizeof(Item) + heap_bytes(item); }
+  static void edit(auto& items, std::size_t index, auto& change) { change(items[index]); }
+};
+
+template <class Traits>
+  requires requires { typename Traits::Leaf; }
+struct Leaves<Traits> {
+  using Leaf = typename Traits::Leaf;
+  using ItemRef = typename Traits::Item;
+  using OrderRef = decltype(Traits::order_of(ItemRef{}));
+
+  static std::size_t bytes_of(const ItemRef& item) { return Leaf::bytes_of(item); }
+  static void edit(Leaf& items, std::size_t index, auto& change) { items.edit(index, change); }
+};
+
 /// How many items like this one make a page. A change rewrites its page, so pages are small.
-template <class Item>
-std::size_t items_per_page(const Item& item) {
-  return std::clamp<std::size_t>(2048 / (sizeof(Item) + heap_bytes(item)), 1, 32);
+template <class Traits>
+std::size_t items_per_page(const typename Traits::Item& item) {
+  return std::clamp<std::size_t>(2048 / Leaves<Traits>::bytes_of(item), 1, 32);
 }
 
 template <class K>
@@ -56,7 +79,7 @@ struct Page {
     WEIR_FIELDS(Branch, page, count, last, due)
   };
 
-  std::vector<typename Traits::Item> items;
+  typename Leaves<Traits>::Leaf items;
   std::vector<Branch> branches;
   /// How many levels are below it.
   std::uint8_t height = 0;
@@ -76,7 +99,7 @@ using Pages = Space<PageKey<K>, Page<Traits>>;
 template <class K, class Traits>
 class PageTree {
   using Item = typename Traits::Item;
-  using Order = typename Traits::Order;
+  using Leaf = typename Leaves<Traits>::Leaf;
   using Node = Page<Traits>;
   using Branch = typename Node::Branch;
 
@@ -88,13 +111,13 @@ public:
   const Node& read(std::uint64_t page) { return *existing(pages_.find(ref(page))); }
   void make_root(std::uint64_t stamp) { pages_.add_new(ref(root)) = {.height = 1, .stamp = stamp}; }
 
-  const Item& at(std::uint64_t index) {
+  typename Leaves<Traits>::ItemRef at(std::uint64_t index) {
     const Node* node = &read(root);
     while (node->height > 0) node = &read(node->branches[child_at(*node, index)].page);
     return node->items[index];
   }
 
-  [[gnu::noinline]] std::uint64_t partition_point(FunctionRef<bool(const Order&)> before) {
+  [[gnu::noinline]] std::uint64_t partition_point(FunctionRef<bool(typename Leaves<Traits>::OrderRef)> before) {
     std::uint64_t index = 0;
     const Node* node = &read(root);
     while (node->height > 0) {
@@ -119,12 +142,12 @@ public:
 
   /// The index is below the number of items.
   void insert(std::uint64_t index, Item item) {
-    pages_.count_heap(sizeof(Item) + heap_bytes(item));
+    pages_.count_heap(Leaves<Traits>::bytes_of(item));
     insert_under(root, index, item);
     grow_if_full();
   }
 
-  void append_leaf(std::vector<Item> items) {
+  void append_leaf(Leaf items) {
     pages_.count_heap(heap_bytes(items));
     append_under(root, add_page({.items = std::move(items)}));
     grow_if_full();
@@ -144,7 +167,7 @@ public:
   }
 
   /// A copy of the items of the last leaf.
-  std::vector<Item> last_leaf() {
+  Leaf last_leaf() {
     const Node* node = &read(root);
     while (node->height > 0) node = &read(node->branches.back().page);
     return node->items;
@@ -198,10 +221,10 @@ private:
   }
 
   /// Takes the entries from `keep` on out of a list.
-  template <class Entry>
-  static std::vector<Entry> split_off(std::vector<Entry>& entries, std::size_t keep) {
+  template <class List>
+  static List split_off(List& entries, std::size_t keep) {
     const auto cut = entries.begin() + static_cast<std::ptrdiff_t>(keep);
-    std::vector<Entry> rest(std::move_iterator{cut}, std::move_iterator{entries.end()});
+    List rest(std::move_iterator{cut}, std::move_iterator{entries.end()});
     entries.erase(cut, entries.end());
     entries.shrink_to_fit();
     return rest;
@@ -232,7 +255,7 @@ private:
 
   bool insert_under(std::uint64_t page, std::uint64_t index, Item& item) {
     if (read(page).height == 0) {
-      const std::size_t most = items_per_page(item);
+      const std::size_t most = items_per_page<Traits>(item);
       auto& items = write(page).items;
       items.insert(items.begin() + static_cast<std::ptrdiff_t>(index), std::move(item));
       return items.size() > most;
@@ -256,7 +279,7 @@ private:
 
   /// The pages above stay clean unless what they know has changed.
   void edit_under(std::uint64_t page, std::uint64_t index, FunctionRef<void(Item&)> change) {
-    if (read(page).height == 0) return change(write(page).items[index]);
+    if (read(page).height == 0) return Leaves<Traits>::edit(write(page).items, index, change);
     const std::size_t child = child_at(read(page), index);
     const Branch& branch = read(page).branches[child];
     edit_under(branch.page, index, change);
@@ -303,7 +326,7 @@ private:
     // The way to the first item is kept, since the next visit mostly starts near it.
     const Node& node = index <= from ? read(page) : *existing(pages_.peek(ref(page), room));
     const std::span<const Branch> branches{node.branches};
-    for (const Item& item : std::span{node.items}) {
+    for (const Item& item : node.items) {
       if (index >= from && (!due || (*due)(Traits::due_of(item))) && !use(index, item)) return false;
       ++index;
     }

@@ -37,7 +37,9 @@ public:
 
   std::size_t size() const { return paged_ + tail_.size(); }
   bool empty() const { return tail_.empty(); }
-  const Item& operator[](std::size_t index) const { return index >= paged_ ? tail_[index - paged_] : tree().at(index); }
+  typename Leaves<Traits>::ItemRef operator[](std::size_t index) const {
+    return index >= paged_ ? tail_[index - paged_] : tree().at(index);
+  }
   bool has_other_stamp() const { return paged_ > 0 && tree().read(Tree::root).stamp != stamp_; }
 
   /// The first index whose order is not `before`. That must be true for all ahead of that one only.
@@ -59,7 +61,7 @@ public:
       if (!tree().visit(from, std::nullopt, Use{use})) return;
     }
     from = std::max(from, paged_);
-    for (auto item = in_tail(from); item != tail_.end() && use(from, std::as_const(*item)); ++item) ++from;
+    for (auto item = in_tail(from); item != tail_.end() && use(from, static_cast<const Item&>(*item)); ++item) ++from;
   }
 
   /// The first index from `from` on whose item is due, or else the size.
@@ -82,18 +84,18 @@ public:
   /// Calls `change(Item&)`, which must not use this list.
   template <class Change>
   void edit(std::size_t index, Change change) {
-    if (index >= paged_) change(tail_[index - paged_]);
+    if (index >= paged_) Leaves<Traits>::edit(tail_, index - paged_, change);
     else tree().edit(index, change);
   }
 
   [[gnu::always_inline]] void push_back(Item&& item) {
     tail_.push_back(std::move(item));
-    page_out_beyond(items_per_page(tail_.back()));
+    page_out_beyond(items_per_page<Traits>(tail_.back()));
   }
 
   void insert(std::size_t index, Item&& item) {
     if (index >= paged_) [[likely]]
-      return page_out_beyond(items_per_page(*tail_.insert(in_tail(index), std::move(item))));
+      return page_out_beyond(items_per_page<Traits>(*tail_.insert(in_tail(index), std::move(item))));
     tree().insert(index, std::move(item));
     ++paged_;
   }
@@ -125,7 +127,7 @@ private:
     const auto step = static_cast<std::ptrdiff_t>(page_size);
     auto next = tail_.begin();
     for (; tail_.end() - next > 2 * step; next += step, paged_ += page_size)
-      pages.append_leaf(std::vector<Item>(std::move_iterator{next}, std::move_iterator{next + step}));
+      pages.append_leaf(typename Leaves<Traits>::Leaf(std::move_iterator{next}, std::move_iterator{next + step}));
     tail_.erase(tail_.begin(), next);
     // A list that an earlier release saved comes whole.
     if (tail_.capacity() > 8 * page_size) tail_.shrink_to_fit();
@@ -135,7 +137,7 @@ private:
     if (from < to) tree().erase(from, to);
     paged_ -= to - from;
     if (paged_ == 0 || !tail_.empty()) return;
-    for (Item& item : tree().last_leaf()) tail_.push_back(std::move(item));
+    for (auto&& item : tree().last_leaf()) tail_.push_back(std::move(item));
     tree().erase(paged_ - tail_.size(), paged_);
     paged_ -= tail_.size();
   }

@@ -59,6 +59,18 @@ public:
     return slot;
   }
 
+  /// The value that a key with this tag most likely has, or null. It is good only for asking for memory ahead.
+  [[gnu::always_inline]] const V* likely_value(Tag tag) const {
+    const auto& shard = index_.shard_of(tag);
+    const auto* const slots = reinterpret_cast<const Slot*>(shard.slots);
+    for (std::size_t i = index_.home(shard, tag); i < shard.capacity; ++i) {
+      const Tag found = *reinterpret_cast<const Tag*>(slots + i);
+      if (found == 0) break;
+      if ((found & ~slot_flag::all) == tag) return &slots[i].value;
+    }
+    return nullptr;
+  }
+
   /// Like `edit`, but null unless the key is at `guessed` or just after it. It chooses between them without a branch.
   [[gnu::always_inline]] V* edit_at(Slot* guessed, KeyRef<K> key) {
     constexpr Tag ignored = flags_of_live;

@@ -24,7 +24,8 @@ std::string one_of(Random& random, const Lines& choices) { return choices[random
 std::string usual_value(Random& random, const std::string& name) {
   const std::string digits = std::to_string(random.between(-(Int{1} << 61), Int{1} << 61) >> random.index(62));
   if (name == "id") return digits;
-  if (name == "s") return '"' + std::string(random.index(200), 'a') + one_of(random, {"", "", R"(\u00e9)", R"(\n)", R"(\")"}) + '"';
+  if (name == "s")
+    return '"' + std::string(random.index(200), 'a') + one_of(random, {"", "", R"(\u00e9)", R"(\n)", R"(\")"}) + '"';
   if (name == "x" || name == "m") return digits.substr(0, 3) + one_of(random, {"", ".25", "e1"});
   if (name == "xs") return one_of(random, {"[]", "[1,null]"});
   if (name == "b") return one_of(random, {"true", "false"});
@@ -33,8 +34,8 @@ std::string usual_value(Random& random, const std::string& name) {
 }
 
 std::string random_object(Random& random, const Lines& names) {
-  const Lines odd{"null", "01", "-", "1.", "2147483648", "9223372036854775808", R"("7")", R"("\x")", "{}", "[", "nul",
-                  " 5",   R"("2026-01-01 00:00:60.000")"};
+  const Lines odd{"null",    "01", "-", "1.",  "2147483648", "9223372036854775808",         R"("7")",
+                  R"("\x")", "{}", "[", "nul", " 5",         R"("2026-01-01 00:00:60.000")"};
   std::string object;
   for (const std::string& usual_name : names) {
     if (random.one_in(30)) continue;

@@ -67,4 +67,31 @@ TEST_CASE("a sink with records in flight may gain inputs after its old ones") {
   CHECK_FAILS_WITH(restore(merging(1), merging(2)), "the inputs of \"sink\"");
 }
 
+TEST_CASE("a window with records in flight may come to be pre-aggregated") {
+  weir::Job job{"sums"};
+  keyed(job.read(weir::records(std::vector<Event>{{}}), weir::event_time(&Event::time)))
+      .window(weir::tumbling(1s))
+      .aggregate(weir::sum(&Event::value))
+      .write(weir::directory("/a"));
+  Graph& graph = *Access::graph(job);
+  auto combining = std::exchange(graph.vertices[1].combining, nullptr);
+  REQUIRE(combining != nullptr);
+  const Manifest saved = unaligned_checkpoint_of(job);
+  graph.vertices[1].combining = combining;
+  CHECK(Plan{graph, resolve({}), saved}.stages()[1].same_layout);
+}
+
+TEST_CASE("stateless steps are fused with what feeds them, unless threads would be left without work") {
+  weir::Job job{"steps"};
+  const auto same = [](Int number) { return number; };
+  job.read(weir::generate(10, same)).map(same).map(same).rebalance().map(same).write(weir::directory("/a"));
+  const Manifest fresh;
+  const Plan plan{*Access::graph(job), resolve({.parallelism = 2}), fresh};
+  const auto second_instance = [&](std::size_t stage) { return plan.stages()[stage].first + 1; };
+  CHECK(plan.fused_with(second_instance(1), 2) == second_instance(0));
+  CHECK(plan.fused_with(second_instance(2), 2) == second_instance(1));
+  CHECK(!plan.fused_with(second_instance(2), 3));
+  CHECK(!plan.fused_with(second_instance(3), 2));
+}
+
 }  // namespace plan_test

@@ -84,28 +84,19 @@ public:
                   FunctionRef<bool()> full) override {
     const T* const values = values_of<T>(batch);
     const Millis* const times = batch.times();
-    constexpr std::size_t unknown = KeyNumbers<K>::most_keys;
-    std::array<std::uint16_t, KeyNumbers<K>::longest_run> numbers;
     // Runs start short, since a record outside the cached slices ends the call.
-    for (std::size_t run = 16; from < to; run = std::min(4 * run, numbers.size())) {
-      const std::size_t first = from;
-      const std::size_t end = std::min(to, first + run);
-      if constexpr (has_cheap_keys) {
-        numbers_.find_all({numbers.data(), end - first},
-                          [&](std::size_t i) -> decltype(auto) { return std::invoke(key_of_, values[first + i]); });
-      }
+    for (std::size_t run = 8; from < to; run = KeyNumbers<K>::longest_run) {
+      const std::size_t end = std::min(to, from + run);
+      if constexpr (has_cheap_keys) from += add_usual({values + from, values + end}, times + from, cache);
       for (; from < end; ++from) {
         auto* const slice = static_cast<TotalsByNumber*>(cache.find<Totals>(times[from]));
         if (slice == nullptr) [[unlikely]]
           return from;
-        std::uint32_t number = has_cheap_keys ? numbers[from - first] : unknown;
-        if (number == unknown) number = numbers_.number_of(std::invoke(key_of_, values[from]));
+        const std::uint32_t number = numbers_.number_of(std::invoke(key_of_, values[from]));
         const bool widens = number >= slice->size;
         if (widens) [[unlikely]]
           widen(*slice);
-        Total& sum = slice->of_key[number];
-        ++sum.records;
-        aggregate_.add(sum.total, values[from]);
+        add_to(slice->of_key[number], values[from]);
         if (widens && full()) [[unlikely]]
           return from + 1;
       }
@@ -150,6 +141,31 @@ private:
     /// Of `of_key`, without the division.
     std::uint32_t size = 0;
   };
+
+  [[gnu::always_inline]] void add_to(Total& sum, const T& record) const {
+    ++sum.records;
+    aggregate_.add(sum.total, record);
+  }
+
+  /// Adds records up to the first that needs a new key or slice, and returns how many. It finds all their totals before
+  /// it changes any, so that no load waits to learn where a store goes.
+  [[gnu::always_inline]] std::size_t add_usual(std::span<const T> records, const Millis* times,
+                                               const SliceCache& cache) {
+    std::array<std::uint16_t, KeyNumbers<K>::longest_run> numbers;
+    numbers_.find_all({numbers.data(), records.size()},
+                      [&](std::size_t i) -> const K& { return std::invoke(key_of_, records[i]); });
+    std::array<Total*, KeyNumbers<K>::longest_run> sums;
+    std::size_t count = 0;
+    for (; count < records.size(); ++count) {
+      auto* const slice = static_cast<TotalsByNumber*>(cache.find<Totals>(times[count]));
+      if (slice == nullptr || numbers[count] >= slice->size) [[unlikely]]
+        break;
+      sums[count] = slice->of_key.data() + numbers[count];
+      prefetch_line(sums[count]);
+    }
+    for (std::size_t i = 0; i < count; ++i) add_to(*sums[i], records[i]);
+    return count;
+  }
 
   [[gnu::noinline]] void widen(TotalsByNumber& slice) const {
     slice.of_key.resize(known_keys());

@@ -7,6 +7,7 @@
 
 #include "weir/detail/codec.hpp"
 #include "weir/detail/same_key.hpp"
+#include "weir/detail/slot_index.hpp"
 
 namespace weir::detail {
 
@@ -26,7 +27,7 @@ public:
     return probe(key);
   }
 
-  static constexpr std::size_t longest_run = 256;
+  static constexpr std::size_t longest_run = 64;
 
   /// Sets `numbers[i]` to that of `key_at(i)`, or to `most_keys` for a new key. It goes in stages without branches, so
   /// that the processor waits for many keys' memory at once.
@@ -36,16 +37,19 @@ public:
       std::ranges::fill(numbers, empty);
       return;
     }
-    for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = slots_[home(key_at(i))];
-    std::array<std::uint16_t, longest_run> displaced;
-    std::size_t count = 0;
     const K* const keys = keys_.data();
     const std::size_t last = keys_.size() - 1;
     for (std::size_t i = 0; i < numbers.size(); ++i) {
-      displaced[count] = static_cast<std::uint16_t>(i);
-      count += same_key<K>(keys[std::min<std::size_t>(numbers[i], last)], key_at(i)) ? 0 : 1;
+      numbers[i] = slots_[home(key_at(i))];
+      if constexpr (!std::integral<K>) prefetch_line(keys + std::min<std::size_t>(numbers[i], last));
     }
-    for (const std::size_t i : std::span{displaced}.first(count)) numbers[i] = slot_for(key_at(i));
+    std::uint64_t displaced = 0;
+    for (std::size_t i = numbers.size(); i-- > 0;)
+      displaced = 2 * displaced + (same_key<K>(keys[std::min<std::size_t>(numbers[i], last)], key_at(i)) ? 0 : 1);
+    for (; displaced != 0; displaced &= displaced - 1) {
+      const auto i = static_cast<std::size_t>(std::countr_zero(displaced));
+      numbers[i] = slot_for(key_at(i));
+    }
   }
 
   const std::vector<K>& keys() const { return keys_; }

@@ -21,14 +21,14 @@ struct Statistics {
     std::int64_t count = 0;
     std::int64_t values = 0;
     std::int64_t whole_sum = 0;
+    ExactNumber min;
+    ExactNumber max;
     /// Of what no Decimal holds. Release 1.0 kept all fractions here.
     weir::detail::ExactSum fraction_sum;
     bool fractions = false;
     /// Whether there has been such a value since that release.
     bool inexact = false;
     weir::Decimal decimal_sum;
-    ExactNumber min;
-    ExactNumber max;
     WEIR_FIELDS(Accumulator, count, values, whole_sum, fraction_sum, fractions, inexact, decimal_sum, min, max)
   };
 

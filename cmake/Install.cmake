@@ -16,7 +16,7 @@ install(FILES monitoring/alerts.yml DESTINATION ${CMAKE_INSTALL_DOCDIR}/monitori
 # Weir's own source is not installed, so a link into it becomes plain text.
 set(source_folders "core|io|formats|state|operators|connectors|actors|cluster|libruntime|testing|query|cli|cmake|scripts|tests")
 file(GLOB pages RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS docs/*.md)
-foreach(page IN LISTS pages ITEMS README.md CONTRIBUTING.md benchmarks/README.md)
+foreach(page IN LISTS pages ITEMS README.md CONTRIBUTING.md benchmarks/README.md benchmarks/nexmark/README.md)
   file(READ ${page} text)
   string(REGEX REPLACE "\\[([^][]*)\\]\\((\\.\\./)?(${source_folders})(/[^)]*)?\\)" "\\1" text "${text}")
   file(WRITE ${PROJECT_BINARY_DIR}/manual/${page} "${text}")

@@ -69,6 +69,7 @@ std::string describe(const message::Committed& done) { return "committed " + std
 std::string describe(const message::Finished&) { return "finished"; }
 std::string describe(const message::Progress&) { return "progress"; }
 std::string describe(const message::Failed& failure) { return "failed: " + failure.error; }
+std::string describe(const message::Encoded&) { return "encoded"; }
 std::string describe(const message::Stored&) { return "stored"; }
 std::string describe(const message::Published&) { return "published"; }
 std::string describe(const message::Wake&) { return "wake"; }

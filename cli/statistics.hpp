@@ -14,7 +14,7 @@ struct Row {
 };
 WEIR_RECORD(Row, key, time, value, whole);
 
-/// Count, sum, min and max. The sum is exact while it and its values have no more than 38 digits.
+/// Count, sum, min and max. The sum is exact if it and its values have no more than 38 digits.
 struct Statistics {
   /// The sum is kept in parts, each in the cheapest form that holds it.
   struct Accumulator {
@@ -29,10 +29,12 @@ struct Statistics {
     /// Whether there has been such a value since that release.
     bool inexact = false;
     weir::Decimal decimal_sum;
-    WEIR_FIELDS(Accumulator, count, values, whole_sum, fraction_sum, fractions, inexact, decimal_sum, min, max)
+    /// Empty, or the digits of what that could not hold, in units of the smallest Decimal.
+    std::string wide_sum;
+    WEIR_FIELDS(Accumulator, count, values, whole_sum, fraction_sum, fractions, inexact, decimal_sum, min, max,
+                wide_sum)
   };
 
-  /// But for the last digit of a sum that has outgrown the 38.
   static constexpr bool is_exact = true;
 
   static void add(Accumulator& total, const Row& row) {
@@ -61,6 +63,7 @@ struct Statistics {
     total.inexact = total.inexact || other.inexact;
     add_whole(total, other.whole_sum);
     if (other.decimal_sum != weir::Decimal{}) add_decimal(total, other.decimal_sum);
+    if (!other.wide_sum.empty()) add_wide(total, other.wide_sum);
   }
 
   static const Accumulator& result(const Accumulator& total) { return total; }
@@ -82,4 +85,5 @@ private:
 
   static void add_fraction(Accumulator& total, const ExactNumber& value);
   static void add_decimal(Accumulator& total, const weir::Decimal& value);
+  static void add_wide(Accumulator& total, const std::string& digits);
 };

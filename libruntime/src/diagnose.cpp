@@ -48,6 +48,18 @@ Duration rounded_up(Millis span) {
   return Duration{saturating_add(span, step - 1) / step * step};
 }
 
+/// How many rows SQL's steps before `op` have copied into windows, or folded into partials. Nothing if none has.
+std::optional<std::uint64_t> rows_before_windows(const JobMetrics& job, const OperatorMetrics& op) {
+  if (op.kind == "partial") return op.records().in;
+  std::optional<std::uint64_t> rows;
+  for (const auto& input : op.inputs) {
+    const OperatorMetrics& upstream = job.at(input.from);
+    if (upstream.kind != "partial" && upstream.kind != "windows" && upstream.kind != "select") continue;
+    if (const auto own = rows_before_windows(job, upstream)) rows = rows.value_or(0) + *own;
+  }
+  return !rows && op.kind == "windows" ? op.records().in : rows;
+}
+
 std::optional<std::string> outlook_of(const OperatorMetrics& op) {
   std::optional<Timestamp> next;
   for (const auto& actor : op.actors) {
@@ -263,20 +275,20 @@ std::vector<Finding> late_record_findings(const JobMetrics& job) {
       disorder = std::max(disorder, upstream.disorder.value_or(0ms));
       return !upstream.disorder;
     });
+    const auto bound = [&](Millis more) { return format_duration(rounded_up(saturating_add(disorder.count(), more))); };
     const auto flag = [&](Millis more) {
-      return (declared_in_sql ? "A WATERMARK that is behind by " : "--disorder ") +
-             format_duration(rounded_up(saturating_add(disorder.count(), more)));
+      return (declared_in_sql ? "A WATERMARK that is behind by " : "--disorder ") + bound(more);
     };
     Finding finding{"late_records", op.name};
     if (counts.late > 0) {
-      finding.summary = fmt::format("{} of {} records came too late for {}.", grouped(counts.late), grouped(counts.in),
-                                    quote(op.name));
+      finding.summary = fmt::format("{} of {} records came too late for {}.", grouped(counts.late),
+                                    grouped(rows_before_windows(job, op).value_or(counts.in)), quote(op.name));
       finding.evidence = fmt::format("The latest missed by {}.", roughly(Duration{late.max}));
       const auto for_most = flag(late.quantile(0.99));
       const auto for_all = flag(late.max);
-      finding.remedy = for_most == for_all
-                           ? fmt::format("{} would have kept them all.", for_all)
-                           : fmt::format("{} would have kept 99% of them, and {} all.", for_most, for_all);
+      finding.remedy = for_most == for_all ? fmt::format("{} would have kept them all.", for_all)
+                                           : fmt::format("{} would have kept 99% of them, and {} all.", for_most,
+                                                         declared_in_sql ? bound(late.max) : for_all);
     }
     if (counts.partly_late > 0) {
       const auto* const space = counts.late > 0 ? " " : "";

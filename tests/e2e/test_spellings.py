@@ -2,6 +2,7 @@
 
 import json
 from datetime import UTC, datetime, timedelta
+from itertools import permutations
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -171,6 +172,19 @@ def test_a_pattern_is_not_read_against_its_evident_meaning():
 def test_a_number_may_stand_for_no_value(line):
     text = "".join(line.replace("V", value) + "\n" for value in ["999", "999.0", "1"] * 20)
     assert results(window(("t,v\n" if line == "0,V" else "") + text, "--null=999"), "sum") == ["20"]
+
+
+@pytest.mark.parametrize(
+    ("values", "total"),
+    [
+        (["703170.29", "753401.35", "5.551115123125783e-17"], "1456571.64"),
+        (["9e37", "9e37", "-9e37", "-9e37", "0.1"], "0.1"),
+    ],
+)
+def test_a_sum_that_outgrows_38_digits_is_the_same_in_any_order(values, total):
+    orders = list(permutations(values))
+    text = "".join(f"{day * 86_400_000},{value}\n" for day, order in enumerate(orders) for value in order)
+    assert results(window("t,v\n" + text, "--time-unit=ms"), "sum") == [total] * len(orders)
 
 
 def test_joined_json_files_may_each_have_a_byte_order_mark():

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 
 import pytest
 from sql_scripts import final_table, folder_lines, refusal, sql, table, values
@@ -162,6 +163,19 @@ def test_every_step_keeps_its_late_rows_once_and_advises(tmp_path, query):
     done = sql(write_events(tmp_path / "events.csv", 10, 30, 1) + query, "--late-output=late")
     assert [json.loads(line)["id"] for line in committed("late")] == [3]
     assert "late 1," in done.stderr and "A WATERMARK that is behind by" in done.stderr
+
+
+@pytest.mark.parametrize("flags", [[], ["--late-output=late"]])
+def test_the_advice_on_late_rows_of_a_hop_counts_rows_and_is_enough(tmp_path, flags):
+    done = sql(
+        write_events(tmp_path / "events.csv", *[50] * 2000, 1) + "SELECT COUNT(*) FROM TABLE(HOP(TABLE events, "
+        "DESCRIPTOR(ts), INTERVAL '10' SECOND, INTERVAL '30' SECOND)) GROUP BY window_start, window_end",
+        *flags,
+    )
+    assert "1 of 2,001 records came too late" in done.stderr
+    # The row's first window ends at 10 s.
+    advised = re.search(r"behind by (\d+)s would have put every record in all its windows", done.stderr)
+    assert 40 < int(advised[1]) <= 42
 
 
 def test_allowed_lateness_updates_a_window(tmp_path):

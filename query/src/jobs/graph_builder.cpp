@@ -37,6 +37,15 @@ bool has_paired_updates(const Relation& relation) {
   return relation.as<Scan>() == nullptr;
 }
 
+Duration overlap_of_windows(const Relation& rows) {
+  for (const Attribute& column : rows.columns) {
+    const WindowShape* const shape = column.window.get();
+    if (shape != nullptr && (shape->kind == WindowShape::Kind::hop || shape->kind == WindowShape::Kind::cumulate))
+      return Duration{std::max<Millis>(shape->size - shape->step, 0)};
+  }
+  return Duration::zero();
+}
+
 Vertex vertex_for(const char* kind, const SchemaPtr& schema, const StepSetup& setup, MakeStep make) {
   Vertex vertex{.kind = kind, .signature = kind, .ports = {{"results", record_type(schema)}}};
   vertex.make = [setup, make](OperatorContext& context) { return make(context, setup); };
@@ -322,6 +331,7 @@ Flow GraphBuilder::add_keyed(StepSetup setup, std::span<const Flow* const> input
   vertex.origin = origin_of(*work_, meaning);
   vertex.single = setup.keys[0].empty();
   vertex.uses_watermarks = timed;
+  if (drops_late) vertex.window_overlap = overlap_of_windows(*relation.inputs[0]);
   vertex.timed = std::ranges::all_of(inputs, [](const Flow* input) { return input->merged().timed(); });
   for (std::size_t input = 0; input < inputs.size(); ++input) {
     if (drops_late)

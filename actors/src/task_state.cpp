@@ -61,7 +61,8 @@ std::size_t TaskState::report_memory() {
 void TaskState::keep_within_budget() {
   if (!account_ || stalled()) return;
   const std::size_t excess = report_memory();
-  if (excess == 0) return;
+  // Only a step of the operator can free what it holds outside its tables.
+  if (excess == 0 || state_.memory_bytes(Estimate::rough) == state_.backing().unevictable_bytes) return;
   if (!state_.spilled()) services_.stores->warn_if_not_on_disk();
   store(state_.evict(excess), /*awaited=*/true);
   report_memory();

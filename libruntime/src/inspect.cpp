@@ -1,6 +1,7 @@
 #include "weir/inspect.hpp"
 
 #include <filesystem>
+#include <set>
 
 #include "core/src/migration.hpp"
 #include "io/src/any_file_system.hpp"
@@ -14,7 +15,10 @@ namespace {
 
 using namespace detail;
 
-SavedOperator describe(const StoredCheckpoint& stored, const OperatorSnapshot& snapshot) {
+/// The names and checksums of state files that have been found whole.
+using Checked = std::set<std::pair<std::string, std::uint64_t>>;
+
+SavedOperator describe(const StoredCheckpoint& stored, const OperatorSnapshot& snapshot, Checked& checked) {
   SavedOperator op{snapshot.name, snapshot.signature, snapshot.instances.size()};
   op.watermark = known_time(std::ranges::min_element(snapshot.instances, {}, &InstanceSnapshot::watermark)->watermark);
   for (const auto& table : snapshot.instances.front().tables) {
@@ -24,7 +28,8 @@ SavedOperator describe(const StoredCheckpoint& stored, const OperatorSnapshot& s
   for (const auto& instance : snapshot.instances) {
     op.records.merge(instance.records);
     for (const auto& file : instance.files) {
-      check_state_file(*stored.files, stored.folder, file);
+      if (!checked.contains({file.name, file.checksum})) check_state_file(*stored.files, stored.folder, file);
+      checked.emplace(file.name, file.checksum);
       op.file_bytes += file.bytes;
     }
     for (const auto& list : instance.lists) {
@@ -42,11 +47,11 @@ SavedOperator describe(const StoredCheckpoint& stored, const OperatorSnapshot& s
   return op;
 }
 
-SavedJob describe(const StoredCheckpoint& stored) {
+SavedJob describe(const StoredCheckpoint& stored, Checked& checked) {
   const auto& manifest = stored.manifest;
   SavedJob job{manifest.job,       manifest.format_version, manifest.id,         manifest.taken,
                manifest.savepoint, manifest.finished,       manifest.unaligned()};
-  for (const auto& op : manifest.operators) job.operators.push_back(describe(stored, op));
+  for (const auto& op : manifest.operators) job.operators.push_back(describe(stored, op, checked));
   return job;
 }
 
@@ -60,13 +65,18 @@ SavedJob inspect(const std::string& path) {
     return is_in_s3(path) || std::filesystem::is_directory(path, ignored) ? files->list(path)
                                                                           : std::vector<std::string>{};
   };
+  // Checkpoints share most files, so each try is quicker than the last, and catches up with a running job.
+  Checked checked;
   for (int tries = 1;; ++tries) {
     const auto names = listing();
     try {
-      return describe(read_checkpoint(files, path));
+      return describe(read_checkpoint(files, path), checked);
     } catch (const Error&) {
       // A running job deletes a checkpoint when the next is complete, which is not damage.
-      if (tries == most_tries || listing() == names) throw;
+      if (listing() == names) throw;
+      if (tries == most_tries)
+        throw Error{printable(path) +
+                    ": a running job replaces its checkpoints faster than they can be read. Try again."};
     }
   }
 }

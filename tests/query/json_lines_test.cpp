@@ -22,7 +22,7 @@ const std::vector<Field>& all_fields() {
 std::string one_of(Random& random, const Lines& choices) { return choices[random.index(choices.size())]; }
 
 std::string usual_value(Random& random, const std::string& name) {
-  const std::string digits = std::to_string(random.between(-(Int{1} << 61), Int{1} << 61) >> random.index(62));
+  std::string digits = std::to_string(random.between(-(Int{1} << 61), Int{1} << 61) >> random.index(62));
   if (name == "id") return digits;
   if (name == "s")
     return '"' + std::string(random.index(200), 'a') + one_of(random, {"", "", R"(\u00e9)", R"(\n)", R"(\")"}) + '"';

@@ -78,6 +78,23 @@ TEST_CASE("on real threads and RocksDB, windows equal the model") {
   });
 }
 
+TEST_CASE("a join goes on when a few records outgrow its memory") {
+  constexpr std::uint64_t count = 100;
+  const auto large = [](std::uint64_t i) { return Event{std::string(600'000, 'x'), static_cast<Int>(i), 0}; };
+  weir::Job job{"large"};
+  const auto side = [&] {
+    return job.read(weir::generate(count, large), weir::event_time(&Event::time)).key_by(&Event::value);
+  };
+  std::atomic<std::uint64_t> pairs = 0;
+  side()
+      .interval_join(side(), weir::between(-1s, 1s), [](const Event& left, const Event&) { return left.value; })
+      .for_each([&](Int) { ++pairs; });
+  weir::Options options{.parallelism = 2};
+  options.state_memory = 1 << 20;
+  weir::start(job, options).wait();
+  CHECK(pairs == count);
+}
+
 TEST_CASE("a blocked sink stops the source, with every mailbox within its bound") {
   constexpr std::uint64_t total = 200'000;
   std::promise<void> gate;

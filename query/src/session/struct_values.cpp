@@ -109,6 +109,7 @@ DataType sql_type_of(const TypeInfo& type) {
     default: throw UsageError{"a record has a field of a type that SQL lacks."};
   }
   std::vector<Field> fields;
+  fields.reserve(type.fields.size());
   for (const FieldInfo& field : type.fields)
     fields.push_back({type.kind == Kind::tuple ? fmt::format("f{}", fields.size()) : std::string{field.name},
                       sql_type_of(*field.type)});

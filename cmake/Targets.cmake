@@ -23,6 +23,9 @@ function(weir_library name)
   add_library(weir::${name} ALIAS weir_${name})
   # Most of a file's time goes into its headers, so files are compiled in groups.
   set_target_properties(weir_${name} PROPERTIES EXPORT_NAME ${name} UNITY_BUILD ON)
+  # So that a shared library, such as Python's module, can hold them. Their functions are still inlined.
+  set_target_properties(weir_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(weir_${name} PRIVATE -fno-semantic-interposition)
   target_compile_features(weir_${name} PUBLIC cxx_std_20)
   target_include_directories(weir_${name} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
   weir_internals(weir_${name})

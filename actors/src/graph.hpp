@@ -70,6 +70,8 @@ struct Vertex {
   /// Instead of `make`, for a source.
   std::function<std::unique_ptr<AnySource>()> source;
   TimeRules time;
+  /// If set, it makes each turn of an instance. So a lock that its functions need is not taken for every record.
+  void (*around_turn)(FunctionRef<void()> turn) = nullptr;
 };
 
 /// Each vertex's inputs come before it.

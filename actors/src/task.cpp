@@ -115,7 +115,9 @@ Actor::Next Task::turn() {
       if (state_.stalled()) return {};
       start();
     }
-    auto next = work();
+    Next next;
+    if (vertex_.around_turn == nullptr) next = work();
+    else vertex_.around_turn([&] { next = work(); });
     if (metrics_stale_ && services_.clock().steady() >= next_publish_) {
       // The windows' metrics then lag no more than ours.
       outlets_.release_partials();

@@ -127,7 +127,7 @@ int sql(int argc, const char* const* argv) {
               "A folder for bad rows and refused results, which otherwise fail the job");
   flags.topics.add_reading_flags_to(command_line);
   flags.spelling.add_to(command_line);
-  return weir::detail::JobRunner::run(command_line, argc, argv, ScriptRunner::flags_not_given(),
+  return weir::detail::JobRunner::run(command_line, argc, argv, query::flags_not_given(),
                                       [&](const weir::Options& options) { run_sql(flags, options); });
 }
 

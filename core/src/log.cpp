@@ -1,3 +1,5 @@
+#include "log.hpp"
+
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
@@ -5,10 +7,12 @@
 #include <mutex>
 #include <set>
 
-#include "weir/error.hpp"
+#include "per_process.hpp"
 
 namespace weir {
 namespace {
+
+std::atomic<detail::LogHandler> log_handler;
 
 // Not spdlog's default logger, which belongs to the program that embeds Weir.
 spdlog::logger& logger() {
@@ -29,12 +33,21 @@ spdlog::level::level_enum convert(LogLevel level) {
 
 void set_log_level(LogLevel level) { logger().set_level(convert(level)); }
 
-void detail::log(LogLevel level, std::string_view message) { logger().log(convert(level), message); }
+void detail::set_log_handler(LogHandler handler) { log_handler = handler; }
+
+void detail::log(LogLevel level, std::string_view message) {
+  const LogHandler handler = log_handler;
+  if (handler == nullptr) logger().log(convert(level), message);
+  else if (logger().should_log(convert(level))) handler(level, message);
+}
 
 void detail::warn_once(const std::string& message) {
   constexpr std::size_t most_remembered = 1000;
-  static std::mutex mutex;
-  static std::set<std::string> said;
+  struct Warnings {
+    std::mutex mutex;
+    std::set<std::string> said;
+  };
+  auto& [mutex, said] = per_process<Warnings>();
   const std::lock_guard lock{mutex};
   if (said.size() == most_remembered) said.clear();
   if (said.insert(message).second) log(LogLevel::warning, message);

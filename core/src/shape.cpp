@@ -117,6 +117,7 @@ std::string Shape::text() const {
     case Kind::exact_sum: return "exact sum";
     case Kind::decimal: return "decimal";
     case Kind::json: return "json";
+    case Kind::dynamic: return "any";
     case Kind::optional: return inner + '?';
     case Kind::list: return '[' + inner + ']';
     case Kind::map: return "map" + inner;

@@ -40,13 +40,6 @@ void write_floating(std::string& out, T number) {
   }
 }
 
-void write_base64(std::string& out, std::string_view bytes) {
-  namespace base64 = boost::beast::detail::base64;
-  const std::size_t start = out.size();
-  out.resize(start + base64::encoded_size(bytes.size()));
-  base64::encode(out.data() + start, bytes.data(), bytes.size());
-}
-
 // Dates and times are cut from what `append_time` writes, which ends so.
 constexpr std::string_view iso_clock = "T00:00:00.000Z";
 constexpr std::string_view iso_fraction = ".000Z";
@@ -143,6 +136,13 @@ void write_nested_value(std::string& out, const Column& column, std::size_t row)
 }
 
 }  // namespace
+
+void write_base64(std::string& out, std::string_view bytes) {
+  namespace base64 = boost::beast::detail::base64;
+  const std::size_t start = out.size();
+  out.resize(start + base64::encoded_size(bytes.size()));
+  base64::encode(out.data() + start, bytes.data(), bytes.size());
+}
 
 void write_json(std::string& out, const Column& column, std::size_t row) {
   if (column.is_null(row)) out += "null";

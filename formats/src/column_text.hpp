@@ -10,6 +10,8 @@ namespace weir::detail {
 /// A MAP or MULTISET is an object, or a list of pairs if a key is NULL or nested.
 void write_json(std::string& out, const Column& column, std::size_t row);
 
+void write_base64(std::string& out, std::string_view bytes);
+
 /// As the text of a table's cell: nothing for NULL, what is nested as JSON, and the rest without quotes.
 void write_text(std::string& out, const Column& column, std::size_t row);
 

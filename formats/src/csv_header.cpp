@@ -85,6 +85,53 @@ std::optional<HeaderCandidate> try_as_header(std::string_view text, std::size_t 
   return candidate;
 }
 
+/// Where no column is wanted by name. The header is the first row that fills most of its cells and is as wide as a
+/// row below it, which a title does not.
+std::optional<CsvHeader> find_header_by_width(std::string_view text, const CsvHeaderSearch& search) {
+  CsvDialect dialect = search.dialect;
+  // For each row, with each delimiter.
+  std::vector<std::vector<CsvHeader>> rows;
+  for (std::size_t offset = 0; std::ssize(rows) < rows_searched_for_header && offset < text.size();) {
+    const auto line = text.substr(0, text.find(dialect.newline, offset)).substr(offset);
+    if (offset + line.size() == text.size() && !search.complete) break;
+    std::vector<CsvHeader> row;
+    for (const char delimiter :
+         trim(line).empty() || dialect.is_comment(line) ? "" : delimiters_to_try(search.dialect)) {
+      dialect.delimiter = delimiter;
+      if (auto candidate = try_as_header(text, offset, dialect, {})) row.push_back(std::move(candidate->header));
+    }
+    std::ranges::stable_sort(row, std::greater{}, [](const CsvHeader& header) { return header.names.size(); });
+    if (!row.empty()) rows.push_back(std::move(row));
+    offset += line.size() + 1;
+  }
+  for (auto row = rows.begin(); row != rows.end(); ++row) {
+    for (const CsvHeader& header : *row) {
+      const auto is_alike = [&](const CsvHeader& other) {
+        return other.dialect.delimiter == header.dialect.delimiter && other.names.size() == header.names.size();
+      };
+      const auto filled = std::ssize(header.names) - std::ranges::count(header.names, "");
+      const bool is_full = filled > 1 && 2 * filled > std::ssize(header.names);
+      const bool starts_with_index = header.names.size() == 2 && filled == 1 && header.names[0].empty();
+      const auto has_alike = [&](const auto& below) { return std::ranges::any_of(below, is_alike); };
+      if ((is_full || starts_with_index) && std::any_of(row + 1, rows.end(), has_alike)) return header;
+    }
+  }
+  if (!search.complete && std::ssize(rows) < rows_searched_for_header) return std::nullopt;
+  if (rows.empty()) throw ValueError{"no row can be read as a CSV header"};
+  return rows.front().front();
+}
+
+/// So that it is known if it comes again.
+CsvHeader wanting_all_columns(CsvHeader header) {
+  std::vector<WantedColumn> all;
+  for (const std::string& name : header.names) {
+    if (!name.empty() && std::ranges::count(header.names, name) == 1) all.push_back({name});
+  }
+  HeaderCandidate candidate{std::move(header)};
+  find_wanted(candidate, all);
+  return std::move(candidate.header);
+}
+
 }  // namespace
 
 void CsvHeader::check_width(std::size_t count, std::size_t used) const {
@@ -95,6 +142,10 @@ void CsvHeader::check_width(std::size_t count, std::size_t used) const {
 }
 
 std::optional<CsvHeader> find_csv_header(std::string_view text, const CsvHeaderSearch& search) {
+  if (search.wanted.empty()) {
+    const auto header = find_header_by_width(text, search);
+    return header ? std::optional{wanting_all_columns(*header)} : std::nullopt;
+  }
   CsvDialect dialect = search.dialect;
   std::optional<HeaderCandidate> closest;
   int rows = 0;

@@ -1,6 +1,7 @@
 #include "format.hpp"
 
 #include "column_formats.hpp"
+#include "dynamic_formats.hpp"
 #include "struct_formats.hpp"
 #include "value_parser.hpp"
 
@@ -27,17 +28,20 @@ std::unique_ptr<Decoder> make_decoder(Format format, const RecordType& type, con
     const auto dialect = CsvDialect::of(spelling, newline);
     return make_csv_decoder(implied_csv_header(dialect, wanted_columns(type, spelling)), type, spelling);
   }
+  if (type.reading) return make_dynamic_json_decoder(type, spelling, newline);
   if (type.schema) return make_column_json_decoder(type, spelling, newline);
   if (format == Format::plain && type.info->kind == Kind::text) return make_string_decoder(type, newline);
   return make_struct_json_decoder(type, spelling, newline);
 }
 
 std::vector<WantedColumn> wanted_columns(const RecordType& type, const TextFormat& spelling) {
+  if (type.reading) return wanted_dynamic_columns(*type.reading);
   if (type.schema) return wanted_schema_columns(*type.schema, spelling);
   return wanted_struct_columns(*type.info, spelling);
 }
 
 std::unique_ptr<Decoder> make_csv_decoder(const CsvHeader& header, const RecordType& type, const TextFormat& spelling) {
+  if (type.reading) return make_dynamic_csv_decoder(header, type, spelling);
   if (type.schema) return make_column_csv_decoder(header, type, spelling);
   return make_struct_csv_decoder(header, type, spelling);
 }

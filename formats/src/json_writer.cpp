@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "dynamic_text.hpp"
 #include "weir/detail/exact_number.hpp"
 #include "weir/detail/json.hpp"
 
@@ -122,6 +123,7 @@ void write_json(std::string& out, const TypeInfo& type, const void* value) {
     case Kind::exact_sum:
     case Kind::enumerator: break;
     case Kind::text: write_json_string(out, *static_cast<const std::string*>(value)); break;
+    case Kind::dynamic: write_json(out, static_cast<const Dynamic*>(value)->view()); break;
     case Kind::json: {
       const auto& text = static_cast<const Json*>(value)->text;
       out += text.empty() ? std::string_view{"null"} : text;
@@ -147,6 +149,7 @@ void write_json(std::string& out, const TypeInfo& type, const void* value) {
 
 void write_text(std::string& out, const TypeInfo& type, const void* value) {
   if (type.kind == Kind::text) out += *static_cast<const std::string*>(value);
+  else if (type.kind == Kind::dynamic) write_text(out, static_cast<const Dynamic*>(value)->view());
   else if (type.kind == Kind::time) append_time(out, load_integer(type, value));
   else if (type.kind == Kind::optional)
     type.each(value, [&](const void* inner) { write_text(out, *type.element, inner); });

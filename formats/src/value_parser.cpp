@@ -153,10 +153,7 @@ void ValueParser::store(Number number, const TypeInfo& type, void* value) const 
     case Kind::number: *static_cast<Number*>(value) = number; break;
     case Kind::exact_number: *static_cast<ExactNumber*>(value) = ExactNumber::of(number); break;
     case Kind::decimal: store_digits(to_json(number), type, value); break;
-    case Kind::time:
-      *static_cast<Timestamp*>(value) =
-          timestamp(time_format_.empty() ? epoch_time(number) : parse_time(to_json(number)));
-      break;
+    case Kind::time: *static_cast<Timestamp*>(value) = timestamp(time_of(number)); break;
     case Kind::floating:
       if (type.width == sizeof(float)) *static_cast<float*>(value) = static_cast<float>(number.real);
       else *static_cast<double*>(value) = number.real;

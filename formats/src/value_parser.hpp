@@ -41,7 +41,7 @@ public:
   /// The same for the commonest kinds of number and field, without a call. False if it is not one of those.
   [[gnu::always_inline]] bool store_quickly(std::int64_t whole, const TypeInfo& type, void* value) const {
     if (type.kind == Kind::time) {
-      if (time_unit_ != TimeUnit::milliseconds || !time_format_.empty() || whole >> 54 != 0) return false;
+      if (!is_plain_time(whole)) return false;
       *static_cast<Timestamp*>(value) = timestamp(whole);
     } else if (type.kind == Kind::signed_integer && type.width == sizeof whole) {
       std::memcpy(value, &whole, sizeof whole);
@@ -59,6 +59,10 @@ public:
   /// A number's digits as they are, with a point for its decimal mark and no separators of thousands.
   std::string plain_spelling(std::string_view text) const { return parse_spelled_number(text).plain; }
   Millis parse_time(std::string_view text) const { return parse_precise_time(text).millis; }
+  Millis time_of(Number number) const {
+    if (number.whole && is_plain_time(number.integer)) return number.integer;
+    return time_format_.empty() ? epoch_time(number) : parse_time(to_json(number));
+  }
   PreciseTime parse_precise_time(std::string_view text) const;
 
 private:
@@ -67,6 +71,9 @@ private:
     std::string plain;
   };
 
+  bool is_plain_time(std::int64_t whole) const {
+    return time_unit_ == TimeUnit::milliseconds && time_format_.empty() && whole >> 54 == 0;
+  }
   SpelledNumber parse_spelled_number(std::string_view text) const;
   bool means_null(std::optional<Number> number, const TypeInfo& optional) const;
   Millis epoch_time(Number number) const;

@@ -218,6 +218,30 @@ int detail::JobRunner::run(CommandLine& command_line, int argc, const char* cons
   return command_line.run_tool(argc, argv, [&] { action(defaults); });
 }
 
+Options detail::JobRunner::parse(std::vector<std::string> flags, Options defaults) {
+  CommandLine::Parser parser{"", ""};
+  parser.app.set_help_flag();
+  parser.add_job_flags(defaults);
+  // CLI11 takes them from the back.
+  std::ranges::reverse(flags);
+  try {
+    parser.app.parse(flags);
+  } catch (const CLI::ParseError& error) {
+    throw UsageError{parser.explain(error) + '.'};
+  }
+  return defaults;
+}
+
+std::vector<std::string> detail::JobRunner::flag_names() {
+  Options options;
+  CommandLine::Parser parser{"", ""};
+  parser.app.set_help_flag();
+  parser.add_job_flags(options);
+  std::vector<std::string> names;
+  for (const CLI::Option* option : parser.app.get_options()) names.push_back(option->get_name());
+  return names;
+}
+
 int run(const Job& job, int argc, const char* const* argv, Options defaults) {
   return CommandLine{argc > 0 ? argv[0] : job.name(), "The Weir job " + job.name() + '.'}.run(
       argc, argv, [&] { return job; }, std::move(defaults));

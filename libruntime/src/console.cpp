@@ -132,13 +132,20 @@ JobMetrics run_and_report(const Job& job, const Options& options) {
       progress.update(running, std::chrono::duration<double>{look_interval * looks}.count());
     }
   }
-  auto metrics = running.metrics();
+  log_summary(running, options);
+  return running.metrics();
+}
+
+}  // namespace
+
+void log_summary(const RunningJob& job, const Options& options) {
+  const auto metrics = job.metrics();
   if (!options.join.empty()) {
     log(LogLevel::info, "this node is done; the coordinator has the job's summary");
-    return metrics;
+    return;
   }
   log(LogLevel::info, (metrics.state == JobState::stopped ? "stopped: " : "finished: ") + tally(metrics));
-  if (metrics.state == JobState::stopped && !metrics.checkpointing && !running.diagnosis().outlook.empty() &&
+  if (metrics.state == JobState::stopped && !metrics.checkpointing && !job.diagnosis().outlook.empty() &&
       metrics.checkpoints.empty()) {
     log(LogLevel::warning,
         "open windows were not fired. With --checkpoint-dir a rerun goes on with them; `weir stop --drain` fires "
@@ -147,10 +154,7 @@ JobMetrics run_and_report(const Job& job, const Options& options) {
   warn_if_all_were_rejected(metrics);
   for (const auto& finding : late_record_findings(metrics))
     log(LogLevel::warning, finding.summary + ' ' + finding.remedy);
-  return metrics;
 }
-
-}  // namespace
 
 JobMetrics run_on_console(const Job& job, const Options& options) {
   try {

@@ -4,11 +4,15 @@
 #include <rocksdb/file_system.h>
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/table.h>
+#include <rocksdb/threadpool.h>
 #include <rocksdb/utilities/table_properties_collectors.h>
 #include <rocksdb/write_buffer_manager.h>
 
 #include <algorithm>
+#include <array>
 #include <thread>
+
+#include "core/src/per_process.hpp"
 
 namespace weir::detail {
 namespace {
@@ -53,6 +57,30 @@ private:
     if (opened.ok()) file = std::make_unique<File>(std::move(file));
     return opened;
   }
+};
+
+/// RocksDB's own pools are made once, and so have no threads in the child of a fork.
+class ScratchEnvironment final : public rocksdb::EnvWrapper {
+public:
+  ScratchEnvironment() : EnvWrapper{rocksdb::NewCompositeEnv(std::make_shared<UnsyncedFiles>())} {
+    for (auto& pool : pools_) pool.reset(rocksdb::NewThreadPool(0));
+  }
+  ~ScratchEnvironment() override {
+    for (const auto& pool : pools_) pool->JoinAllThreads();
+  }
+
+  void Schedule(void (*work)(void*), void* argument, Priority priority, void*, void (*)(void*)) override {
+    pools_[priority]->SubmitJob([=] { work(argument); });
+  }
+  /// A database that closes waits for its work instead, which then returns at once.
+  int UnSchedule(void*, Priority) override { return 0; }
+  int GetBackgroundThreads(Priority priority) override { return pools_[priority]->GetBackgroundThreads(); }
+  void IncBackgroundThreadsIfNeeded(int count, Priority priority) override {
+    if (count > GetBackgroundThreads(priority)) pools_[priority]->SetBackgroundThreads(count);
+  }
+
+private:
+  std::array<std::unique_ptr<rocksdb::ThreadPool>, Priority::TOTAL> pools_;
 };
 
 /// Failures reach Weir as statuses. A log file would only cost each database a descriptor.
@@ -113,10 +141,8 @@ private:
 }  // namespace
 
 rocksdb::Options scratch_database_options(std::size_t memory_bytes) {
-  // Never destroyed: a job may outlive main's statics.
-  static auto* const environment = rocksdb::NewCompositeEnv(std::make_shared<UnsyncedFiles>()).release();
   rocksdb::Options options;
-  options.env = environment;
+  options.env = &per_process<ScratchEnvironment>();
   options.info_log = std::make_shared<NoLog>();
   options.create_if_missing = true;
   options.allow_fallocate = false;

@@ -8,6 +8,8 @@
 #include <new>
 #include <vector>
 
+#include "core/src/per_process.hpp"
+
 namespace weir::detail {
 namespace {
 
@@ -43,11 +45,7 @@ private:
   std::vector<std::byte*> free_;
 };
 
-BlockPool& pool() {
-  // Never destroyed: a job may outlive main's statics.
-  static auto* const instance = new BlockPool;
-  return *instance;
-}
+BlockPool& pool() { return per_process<BlockPool>(); }
 
 bool pooled(std::size_t bytes) { return bytes > slot_block_bytes * 7 / 8 && bytes <= slot_block_bytes; }
 

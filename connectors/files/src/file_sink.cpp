@@ -5,6 +5,7 @@
 #include <mutex>
 #include <set>
 
+#include "core/src/per_process.hpp"
 #include "custom_formats.hpp"
 #include "io/src/any_file_system.hpp"
 #include "io/src/descriptor.hpp"
@@ -34,8 +35,8 @@ public:
 
   void flush() override {
     if (buffer_.empty()) return;
-    static std::mutex whole_lines;
-    const std::lock_guard lock{whole_lines};
+    struct WholeLines : std::mutex {};
+    const std::lock_guard<std::mutex> lock{per_process<WholeLines>()};
     std::call_once(*header_once_, [&] { buffer_.insert(0, encoder_->header()); });
     if (stream_ == StandardStream::output) write_fully(STDOUT_FILENO, buffer_, "standard output");
     else write_fully(STDERR_FILENO, buffer_, "standard error");

@@ -4,8 +4,10 @@
 #include <boost/asio/packaged_task.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/thread_pool.hpp>
+#include <optional>
 #include <thread>
 
+#include "core/src/per_process.hpp"
 #include "core/src/threads.hpp"
 
 namespace weir::detail {
@@ -16,12 +18,14 @@ std::size_t parser_thread_count() {
 }
 
 std::future<void> on_parser_thread(std::packaged_task<void()> work) {
-  // Never destroyed: a job may outlive main's statics.
-  static auto* const threads = [] {
-    require_threads(parser_thread_count());
-    return new boost::asio::thread_pool{parser_thread_count()};
-  }();
-  return boost::asio::post(*threads, std::move(work));
+  struct Threads {
+    Threads() {
+      require_threads(parser_thread_count());
+      pool.emplace(parser_thread_count());
+    }
+    std::optional<boost::asio::thread_pool> pool;
+  };
+  return boost::asio::post(*per_process<Threads>().pool, std::move(work));
 }
 
 }  // namespace weir::detail

@@ -190,6 +190,8 @@ public:
   }
 
 private:
+  friend detail::TriggerAccess;
+
   const detail::OperatorContext& context_;
   Window window_;
   detail::Millis time_;

@@ -191,6 +191,7 @@ T* values_of(Batch& batch) {
 }
 
 class Schema;
+struct DynamicReading;
 
 /// What the runtime knows of a stream's record type: a C++ type, or rows that are typed at run time by a schema.
 struct RecordType {
@@ -200,6 +201,8 @@ struct RecordType {
   std::shared_ptr<const Schema> schema = nullptr;  ///< Set for rows only.
   /// Appends a default-constructed record with no time, for a decoder to fill. Null if `info` is.
   void* (*append_default)(Batch& batch) = nullptr;
+  /// Set for a source of records whose fields nobody has declared: what its decoders make of them.
+  std::shared_ptr<const DynamicReading> reading = nullptr;
 
   BatchPtr make_batch() const;
   /// Whether its records can be saved, and sent to another node.

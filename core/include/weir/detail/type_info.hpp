@@ -31,6 +31,7 @@ enum class Kind : std::uint8_t {
   /// The part of a long list that is in its key's slot: a list of the last items, and how many come before them.
   paged,
   exact_sum,
+  dynamic,
 };
 
 struct TypeInfo;
@@ -81,6 +82,7 @@ constexpr Kind kind_of() {
   else if constexpr (Container<T>) return Map<T> ? Kind::map : Kind::list;
   else if constexpr (requires { T::is_paged_list; }) return Kind::paged;
   else if constexpr (requires { T::is_exact_sum; }) return Kind::exact_sum;
+  else if constexpr (requires { T::is_dynamic; }) return Kind::dynamic;
   else return Described<T> ? Kind::record : Kind::tuple;
 }
 

@@ -18,6 +18,14 @@ namespace detail {
 /// A window's timers in each time domain, sorted.
 using WindowTimers = std::array<std::vector<Millis>, 2>;
 
+/// For a trigger that passes its calls on to another.
+struct TriggerAccess {
+  template <class State, class Inner>
+  static TriggerContext<Inner> with_state(const TriggerContext<State>& outer, Inner& state) {
+    return {outer.context_, outer.window_, outer.time_, state, outer.timers_};
+  }
+};
+
 /// Fires at the window's end and, with an interval, on the way there.
 struct TimeTrigger {
   /// The next early firing.

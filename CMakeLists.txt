@@ -3,6 +3,7 @@ project(weir VERSION 1.0.0 DESCRIPTION "An event-time stream runtime built from 
 
 option(WEIR_BUILD_TESTS "Build the tests, samples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(WEIR_BUILD_CLI "Build the weir command" ${PROJECT_IS_TOP_LEVEL})
+option(WEIR_BUILD_PYTHON "Build the Python module. It needs nanobind, and pip sets it" OFF)
 option(WEIR_LIBFUZZER "Link the targets in tests/fuzz with libFuzzer" OFF)
 option(WEIR_WERROR "Treat warnings as errors" OFF)
 
@@ -11,6 +12,10 @@ if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release)
   endif()
+endif()
+
+if(SKBUILD)
+  include(cmake/PipBuild.cmake)
 endif()
 
 include(GNUInstallDirs)
@@ -42,6 +47,9 @@ target_link_libraries(weir_weir INTERFACE weir::runtime weir::testing)
 
 if(WEIR_BUILD_CLI)
   add_subdirectory(cli)
+endif()
+if(WEIR_BUILD_PYTHON)
+  add_subdirectory(python)
 endif()
 if(WEIR_BUILD_TESTS)
   enable_testing()

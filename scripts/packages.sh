@@ -3,7 +3,7 @@
 
 # shellcheck disable=SC2034
 build_packages=(
-  g++ cmake ninja-build ccache mold pkg-config tzdata
+  g++ cmake ninja-build ccache mold pkg-config tzdata python3-dev python3-venv
   libcaf-dev libssl-dev libboost1.81-dev librocksdb-dev liblz4-dev libfmt-dev libsimdjson-dev libcli11-dev libspdlog-dev
   libxxhash-dev libhowardhinnant-date-dev zlib1g-dev doctest-dev libcurl4-openssl-dev libpcre2-dev libutf8proc-dev libedit-dev
   librdkafka-dev libsoci-dev libpq-dev libmariadb-dev libmariadb-dev-compat libsqlite3-dev libhiredis-dev
@@ -26,15 +26,22 @@ sanitizer_packages=(clang-16 libclang-rt-16-dev llvm-16)
 # Lets clones in other folders share the compiler cache.
 export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
 
+# Prints those of the packages that are not installed. Without Debian's tools it cannot tell, and prints none.
+missing_packages() {
+  command -v dpkg-query >/dev/null || return 0
+  local package
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || echo "$package"
+  done
+}
+
 install_missing() {
   if ! command -v apt-get >/dev/null; then
     echo "There is no apt here. Weir needs what these Debian 12 packages hold: $*" >&2
     return
   fi
-  local package missing=() as_root=()
-  for package in "$@"; do
-    [[ $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
-  done
+  local missing as_root=()
+  mapfile -t missing < <(missing_packages "$@")
   ((${#missing[@]} > 0)) || return 0
   ((EUID == 0)) || as_root=(sudo)
   echo "Installing${as_root[*]:+ with sudo}: ${missing[*]}" >&2

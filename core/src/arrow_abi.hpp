@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-// The two structs of Arrow's C data interface, whose layout its specification fixes.
-// The guard is the specification's too, so that a file may include Arrow's own header as well.
+// The structs of Arrow's C data and stream interfaces, whose layout its specification fixes.
+// The guards are the specification's too, so that a file may include Arrow's own header as well.
 #ifndef ARROW_C_DATA_INTERFACE
 #define ARROW_C_DATA_INTERFACE
 
@@ -38,6 +38,23 @@ struct ArrowArray {
   ArrowArray** children;
   ArrowArray* dictionary;
   void (*release)(ArrowArray*);
+  void* private_data;
+};
+}
+
+#endif
+
+#ifndef ARROW_C_STREAM_INTERFACE
+#define ARROW_C_STREAM_INTERFACE
+
+extern "C" {
+
+/// The first two return 0, or an errno. An array that is marked as released ends the stream.
+struct ArrowArrayStream {
+  int (*get_schema)(ArrowArrayStream*, ArrowSchema* out);
+  int (*get_next)(ArrowArrayStream*, ArrowArray* out);
+  const char* (*get_last_error)(ArrowArrayStream*);
+  void (*release)(ArrowArrayStream*);
   void* private_data;
 };
 }

@@ -22,15 +22,21 @@ Cursor add_panes(const Input& input, const WindowSpec& spec, Logic logic, Trigge
                             factory<PaneKernel, Kernel>(std::move(logic), std::move(trigger), std::move(gap)));
 }
 
-/// A count window is a global one with a count trigger. If it slides, it must keep its records.
+/// A count window that slides must keep its records.
 template <class T, class KeyFn, class Aggregate, class Emitter>
-Cursor add_count_window(const Input& input, const WindowSpec& spec, WindowLogic<T, KeyFn, Aggregate, Emitter> logic) {
-  if (spec.slide == spec.size)
-    return add_panes(input, spec, std::move(logic), CountTrigger{spec.size, TriggerAction::fire_and_purge}, None{});
+Cursor add_sliding_count_window(const Input& input, const WindowSpec& spec,
+                                const WindowLogic<T, KeyFn, Aggregate, Emitter>& logic) {
   using Fold = FoldThenEmit<T, Aggregate, Emitter>;
   const WindowLogic<T, KeyFn, KeepRecords<T>, Fold> keeping{
       logic.key_of, {static_cast<std::size_t>(spec.size)}, Fold{logic.aggregate, logic.emitter}};
   return add_panes(input, spec, keeping, CountTrigger{spec.slide, TriggerAction::fire}, None{});
+}
+
+/// A count window is a global one with a count trigger.
+template <class Logic>
+Cursor add_count_window(const Input& input, const WindowSpec& spec, Logic logic) {
+  if (spec.slide != spec.size) return add_sliding_count_window(input, spec, logic);
+  return add_panes(input, spec, std::move(logic), CountTrigger{spec.size, TriggerAction::fire_and_purge}, None{});
 }
 
 /// Unasked, only an exact aggregate is pre-aggregated, since grouping its records otherwise changes no bit.

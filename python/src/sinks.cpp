@@ -1,0 +1,202 @@
+#include "connectors/files/src/custom_formats.hpp"
+#include "flat_records.hpp"
+#include "formats/src/dynamic_text.hpp"
+#include "graph.hpp"
+#include "instance.hpp"
+#include "selector.hpp"
+#include "weir/kafka.hpp"
+#include "weir/redis.hpp"
+#include "weir/sql.hpp"
+#include "weir/tcp.hpp"
+
+namespace weir::detail::python {
+namespace {
+
+/// Watermarks cut a batch into short runs. These sinks gather them, so that the GIL is taken once for many.
+constexpr std::size_t records_per_write = 4096;
+constexpr std::size_t bytes_per_write = 1 << 20;
+
+class PythonSink final : public Sink<Dynamic> {
+public:
+  /// `adapter` is a weir._sinks.SinkAdapter.
+  PythonSink(Host host, nb::handle adapter) : host_{std::move(host)}, sink_{adapter} {
+    Attributes{adapter}.read("kind", kind_).read("target", target_);
+  }
+
+  std::string built_in_kind() const override { return kind_; }
+  std::string describe_target() const override { return target_; }
+
+  void open(InstanceContext& context) override {
+    host_.run([&] {
+      link_ = std::make_shared<InstanceLink>(host_, context);
+      sink_ = Object{sink_.attribute("opened")(link_->object())};
+    });
+  }
+
+  void write(std::span<const Dynamic> records) override {
+    for (const Dynamic& record : records) {
+      gathered_.push_back(record);
+      gathered_bytes_ += record.bytes.size();
+    }
+    if (gathered_.size() >= records_per_write || gathered_bytes_ >= bytes_per_write) write_gathered();
+  }
+
+  void recover(std::span<const std::string> prepared) override { call("recover", std::vector<std::string>{prepared.begin(), prepared.end()}); }
+  void flush() override {
+    write_gathered();
+    if (std::exchange(has_written_, false)) call("flush");
+  }
+  std::string prepare(CheckpointId id) override {
+    write_gathered();
+    return host_.run([&] { return nb::cast<std::string>(sink_.attribute("prepare")(id.epoch, id.number)); });
+  }
+  void commit(std::string_view transaction) override { call("commit", transaction); }
+  void abort() override { call("abort"); }
+
+private:
+  template <class... Arguments>
+  void call(const char* method, const Arguments&... arguments) const {
+    host_.run([&] { sink_.attribute(method)(arguments...); });
+  }
+
+  void write_gathered() {
+    if (gathered_.empty()) return;
+    has_written_ = true;
+    gathered_bytes_ = 0;
+    host_.run([&] {
+      nb::list records;
+      for (const Dynamic& record : std::exchange(gathered_, {})) records.append(host_.unpack(record));
+      sink_.attribute("write")(records);
+    });
+  }
+
+  Host host_;
+  /// From `open` on, this instance's own.
+  Object sink_;
+  std::string kind_, target_;
+  std::shared_ptr<InstanceLink> link_;
+  std::vector<Dynamic> gathered_;
+  std::size_t gathered_bytes_ = 0;
+  bool has_written_ = false;
+};
+
+std::unique_ptr<Encoder> line_encoder(bool as_csv) { return as_csv ? flat_csv_encoder() : make_encoder(Format::json, record_type<Dynamic>()); }
+
+/// Hands lines to Python, since a notebook shows only what goes through sys.stdout.
+class TextSink final : public AnySink {
+public:
+  TextSink(Host host, Object print, bool as_csv) : host_{std::move(host)}, print_{std::move(print)}, encoder_{line_encoder(as_csv)} {}
+
+  std::string built_in_kind() const override { return "standard output"; }
+
+  void write_batch(Batch& batch, std::size_t from, std::size_t to) override {
+    while (from < to) {
+      from = encoder_->encode_chunk(batch, from, to, lines_, bytes_per_write);
+      if (lines_.size() >= bytes_per_write) flush();
+    }
+  }
+
+  void flush() override {
+    if (lines_.empty()) return;
+    if (!std::exchange(has_printed_, true)) lines_.insert(0, encoder_->header());
+    host_.run([&] { print_(std::exchange(lines_, {})); });
+  }
+
+private:
+  Host host_;
+  Object print_;
+  std::unique_ptr<Encoder> encoder_;
+  std::string lines_;
+  bool has_printed_ = false;
+};
+
+struct OutgoingMessage {
+  std::optional<std::string> key, value;
+  std::vector<std::pair<std::string, std::string>> headers;
+};
+WEIR_RECORD(OutgoingMessage, key, value, headers);
+
+std::optional<std::string> message_bytes(DynamicView value) {
+  std::optional<std::string> bytes;
+  if (value.type() == DynamicType::bytes) bytes = value.text();
+  else if (!value.is_none()) write_text(bytes.emplace(), value);
+  return bytes;
+}
+
+void add_headers(OutgoingMessage& message, DynamicView headers) {
+  const auto refuse = [&] { return Error{"a message's headers are " + describe_value(headers) + ", and no dict or list of pairs."}; };
+  if (!headers.is_none() && !headers.has_items()) throw refuse();
+  const auto add_pair = [&](DynamicView::Items& items) {
+    const DynamicView name = items.take();
+    if (items.empty()) throw refuse();
+    message.headers.emplace_back(message_bytes(name).value_or(""), message_bytes(items.take()).value_or(""));
+  };
+  for (auto items = headers.items(); !items.empty();) {
+    if (headers.type() == DynamicType::map) {
+      add_pair(items);
+      continue;
+    }
+    const DynamicView pair = items.take();
+    auto parts = pair.items();
+    if (!pair.has_items() || parts.empty()) throw refuse();
+    add_pair(parts);
+  }
+}
+
+template <class T>
+Cursor write_to(const Cursor& records, const BuiltInSink& sink) {
+  return add_sink(records, /*blocking=*/true, sink.for_type(record_type<T>()));
+}
+
+/// `given` is a weir._connectors.TopicWriting.
+Cursor write_topic(const PythonGraph& in, const Cursor& records, const std::string& address, nb::handle given) {
+  KafkaSinkOptions options{.key = "key", .value = "value", .headers = "headers"};
+  Attributes{given}.read("exactly_once", options.exactly_once).read("commit_topic", options.commit_topic)
+      .read("max_pending_bytes", options.max_pending_bytes).read("settings", options.settings);
+  const auto optional_selector = [&](nb::handle what) { return what.is_none() ? std::nullopt : std::optional{Selector{in.host, what}}; };
+  const auto key = optional_selector(given.attr("key"));
+  const auto headers = optional_selector(given.attr("headers"));
+  const Selector value{in.host, given.attr("value")};
+  const auto message_of = [key, headers, value](const Dynamic& record) {
+    OutgoingMessage message{.value = message_bytes(value(record.view()).view())};
+    if (key) message.key = message_bytes((*key)(record.view()).view());
+    if (headers) add_headers(message, (*headers)(record.view()).view());
+    return message;
+  };
+  const Cursor messages = add_transformation(records, "messages", record_type<OutgoingMessage>(),
+                                             factory<Operator, MapOperator<Dynamic, decltype(message_of)>>(message_of));
+  if (value.calls_python() || (key && key->calls_python()) || (headers && headers->calls_python())) in.mark_as_python();
+  return write_to<OutgoingMessage>(messages, kafka_sink(address, options));
+}
+
+Cursor write_by_key(const Cursor& records, const BuiltInSink& sink, const char* kind) {
+  return add_sink(records, /*blocking=*/true, [sink, kind] { return sink_with_found_columns(sink, kind); });
+}
+
+}  // namespace
+
+void bind_sinks(nb::module_& module) {
+  module.def("write_own", [](const PythonGraph& in, const Cursor& records, nb::handle adapter) {
+    return Access::cursor(Stream<Dynamic>{records}.write(PythonSink{in.host, adapter}));
+  });
+  module.def("write_text", [](const PythonGraph& in, const Cursor& records, nb::handle print, bool as_csv) {
+    return add_sink(records, /*blocking=*/true,
+                    [host = in.host, print = Object{print}, as_csv] { return std::make_unique<TextSink>(host, print, as_csv); });
+  });
+  module.def("write_directory", [](const Cursor& records, std::string path, bool as_csv) {
+    const auto encoder = [as_csv](const RecordType&) { return line_encoder(as_csv); };
+    return write_to<Dynamic>(records, directory_in_own_format(std::move(path), encoder, as_csv ? ".csv" : ".jsonl"));
+  });
+  module.def("write_tcp", [](const Cursor& records, std::string address) { return write_to<Dynamic>(records, tcp_sink(std::move(address))); });
+  module.def("write_kafka", write_topic);
+  module.def("write_sql", [](const Cursor& records, std::string address, std::string table, std::vector<std::string> key,
+                             std::map<std::string, std::string> columns, bool create) {
+    return write_by_key(records, sql_sink(std::move(address), std::move(table), {std::move(key), std::move(columns), create}), "a database table");
+  });
+  module.def("write_redis", [](const Cursor& records, std::string address, std::string prefix, std::vector<std::string> key, Millis expiry) {
+    const RedisSinkOptions options{std::move(key), expiry > 0 ? std::optional{Duration{expiry}} : std::nullopt};
+    return write_by_key(records, redis_sink(std::move(address), std::move(prefix), options), "Redis");
+  });
+}
+
+}  // namespace weir::detail::python

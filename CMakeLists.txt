@@ -1,4 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
+if(SKBUILD)
+  include(cmake/PipBuild.cmake)
+endif()
 project(weir VERSION 1.0.0 DESCRIPTION "An event-time stream runtime built from actors" LANGUAGES CXX)
 
 option(WEIR_BUILD_TESTS "Build the tests, samples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
@@ -12,10 +15,6 @@ if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release)
   endif()
-endif()
-
-if(SKBUILD)
-  include(cmake/PipBuild.cmake)
 endif()
 
 include(GNUInstallDirs)

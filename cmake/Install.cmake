@@ -14,7 +14,7 @@ install(DIRECTORY docs samples TYPE DOC COMPONENT command PATTERN build EXCLUDE 
 install(FILES monitoring/alerts.yml DESTINATION ${CMAKE_INSTALL_DOCDIR}/monitoring COMPONENT command)
 
 # Weir's own source is not installed, so a link into it becomes plain text.
-set(source_folders "core|io|formats|state|operators|connectors|actors|cluster|libruntime|testing|query|cli|cmake|scripts|tests")
+set(source_folders "core|io|formats|state|operators|connectors|actors|cluster|libruntime|testing|query|python|cli|cmake|scripts|tests")
 file(GLOB pages RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS docs/*.md)
 foreach(page IN LISTS pages ITEMS README.md CONTRIBUTING.md benchmarks/README.md benchmarks/nexmark/README.md)
   file(READ ${page} text)

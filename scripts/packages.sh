@@ -56,3 +56,19 @@ build() {
   [[ -f build/$preset/build.ninja ]] || cmake --preset "$preset" --log-level=WARNING >&2
   cmake --build --preset "$preset" --parallel "$(nproc)" --target "$@" >&2
 }
+
+# Debian's Python with its modules, and those of python/requirements-dev.txt from their makers' own packages.
+python_env=$PWD/build/python-env
+make_python_env() {
+  cmp -s python/requirements-dev.txt "$python_env/requirements.txt" && return
+  /usr/bin/python3 -m venv --system-site-packages "$python_env" &&
+    "$python_env/bin/pip" install -q -r python/requirements-dev.txt >&2 &&
+    cp python/requirements-dev.txt "$python_env/requirements.txt"
+}
+
+# As a user would. With the release preset's flags, most of it comes from the compiler cache.
+install_python_package() {
+  make_python_env &&
+    CMAKE_BUILD_PARALLEL_LEVEL=$(nproc) "$python_env/bin/pip" install -q --no-build-isolation --force-reinstall \
+      --config-settings=cmake.define.WEIR_WERROR=ON . >&2
+}

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "certificates.hpp"
 #include "weir/error.hpp"
 
 namespace weir::detail {
@@ -33,7 +34,8 @@ void read_http_headers(CURL* curl, HttpAnswer& answer) {
 
 }  // namespace
 
-HttpClient::HttpClient(std::string authorities) : authorities_{std::move(authorities)} {
+HttpClient::HttpClient(std::string authorities)
+    : authorities_{authorities.empty() ? certificates_elsewhere() : std::move(authorities)} {
   static const auto started = curl_global_init(CURL_GLOBAL_DEFAULT);
   if (started != CURLE_OK) throw Error{std::string{"libcurl did not start: "} + curl_easy_strerror(started)};
 }

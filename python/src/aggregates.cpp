@@ -13,7 +13,9 @@ namespace {
 
 using Tally = BuiltInAggregate::Tally;
 
-Decimal decimal_sum_of(const Tally& tally) { return tally.kept.bytes.empty() ? Decimal{} : from_bytes<Decimal>(tally.kept.view().text()); }
+Decimal decimal_sum_of(const Tally& tally) {
+  return tally.kept.bytes.empty() ? Decimal{} : from_bytes<Decimal>(tally.kept.view().text());
+}
 
 void add_to_decimal_sum(Tally& tally, const Decimal& value) {
   const std::string sum = to_bytes(decimal_sum_of(tally) + value);
@@ -46,7 +48,8 @@ void add_sum(Dynamic& out, const Tally& tally) {
 }
 
 void add_mean(Dynamic& out, const Tally& tally) {
-  if (tally.has_floats || !tally.has_decimals) return out.add_real(sum_as_float(tally) / static_cast<double>(tally.count));
+  if (tally.has_floats || !tally.has_decimals)
+    return out.add_real(sum_as_float(tally) / static_cast<double>(tally.count));
   out.add_text(mean_of(decimal_sum_of(tally) + tally.whole_sum, tally.count).to_string(), DynamicType::decimal);
 }
 
@@ -147,9 +150,10 @@ void BuiltInAggregate::Fold::add_number(Tally& tally, DynamicView value) const {
     case DynamicType::decimal: tally.has_decimals = true; [[fallthrough]];
     case DynamicType::big_integer: return add_to_decimal_sum(tally, Decimal{value.text()});
     default:
-      throw Error{fmt::format("the {} needs numbers, and one value is {}. A source reads a field as numbers with "
-                              "types={{name: float}}, and sets aside the rows in which it is none.",
-                              name, describe_value(value))};
+      throw Error{
+          fmt::format("the {} needs numbers, and one value is {}. A source reads a field as numbers with "
+                      "types={{name: float}}, and sets aside the rows in which it is none.",
+                      name, describe_value(value))};
   }
 }
 
@@ -189,12 +193,18 @@ void BuiltInAggregate::Fold::add_to_top(Tally& tally, DynamicView rank, DynamicV
 
 void BuiltInAggregate::Fold::require_comparable(DynamicView a, DynamicView b) const {
   if (!are_comparable(a, b))
-    throw Error{fmt::format("the {} cannot compare one value, {}, with another, {}.", name, describe_value(a), describe_value(b))};
+    throw Error{fmt::format("the {} cannot compare one value, {}, with another, {}.", name, describe_value(a),
+                            describe_value(b))};
 }
 
 OwnAggregate::OwnAggregate(Host host, nb::handle callbacks, bool read_after_each_record)
     : host_{std::move(host)}, largest_folded_at_once_{read_after_each_record ? SIZE_MAX : 1024} {
-  Attributes{callbacks}.read("name", name_).read("create", create_).read("add", add_).read("merge", merge_).read("result", result_);
+  Attributes{callbacks}
+      .read("name", name_)
+      .read("create", create_)
+      .read("add", add_)
+      .read("merge", merge_)
+      .read("result", result_);
 }
 
 nb::object OwnAggregate::with_record(nb::object accumulator, const Dynamic& record) const {

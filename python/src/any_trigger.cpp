@@ -22,10 +22,10 @@ TriggerAction AnyTrigger::ask_built_in(Context& context, Ask ask) const {
 
 TriggerAction AnyTrigger::ask_own(const char* method, FunctionRef<nb::object()> argument, Context& context) const {
   const TriggerAction action = host_.run([&] {
-    const nb::object answer =
-        own_(nb::str{method}, argument(), host_.unpack(context.state().own), to_datetime(millis(context.window().start)),
-             to_datetime(millis(context.window().end)), to_datetime(millis(context.time())),
-             to_datetime(millis(context.watermark())), to_datetime(millis(context.now())));
+    const nb::object answer = own_(nb::str{method}, argument(), host_.unpack(context.state().own),
+                                   to_datetime(millis(context.window().start)),
+                                   to_datetime(millis(context.window().end)), to_datetime(millis(context.time())),
+                                   to_datetime(millis(context.watermark())), to_datetime(millis(context.now())));
     context.state().own = host_.pack(answer[1]);
     for (const nb::handle change : answer[2]) {
       const Timestamp time = timestamp(nb::cast<Millis>(change[1]));
@@ -39,12 +39,16 @@ TriggerAction AnyTrigger::ask_own(const char* method, FunctionRef<nb::object()> 
 }
 
 TriggerAction AnyTrigger::on_record(const DynamicRow& row, Context& context) const {
-  if (own_) return ask_own("on_record", [&] { return host_.unpack(row.record); }, context);
+  if (own_)
+    return ask_own(
+        "on_record", [&] { return host_.unpack(row.record); }, context);
   return ask_built_in(context, [&](const auto& trigger, auto& inner) { return trigger.on_record(row, inner); });
 }
 
 TriggerAction AnyTrigger::on_timer(Timer timer, Context& context) const {
-  const auto as_tuple = [&]() -> nb::object { return nb::make_tuple(to_datetime(millis(timer.time)), index_of(timer.domain)); };
+  const auto as_tuple = [&]() -> nb::object {
+    return nb::make_tuple(to_datetime(millis(timer.time)), index_of(timer.domain));
+  };
   if (own_) return ask_own("on_timer", as_tuple, context);
   return ask_built_in(context, [&](const auto& trigger, auto& inner) { return trigger.on_timer(timer, inner); });
 }
@@ -52,7 +56,9 @@ TriggerAction AnyTrigger::on_timer(Timer timer, Context& context) const {
 void AnyTrigger::on_merge(const State& other, Context& context) const {
   auto of_count = TriggerAccess::with_state(context, context.state().of_count);
   auto of_time = TriggerAccess::with_state(context, context.state().of_time);
-  if (own_) ask_own("on_merge", [&] { return host_.unpack(other.own); }, context);
+  if (own_)
+    ask_own(
+        "on_merge", [&] { return host_.unpack(other.own); }, context);
   else if (count_) CountTrigger::on_merge(other.of_count, of_count);
   else time_.on_merge(other.of_time, of_time);
 }

@@ -25,7 +25,8 @@ struct Exported {
 
 ArrowArrayStream stream_of(Exported* exported) {
   static constexpr auto of = [](ArrowArrayStream* stream) { return static_cast<Exported*>(stream->private_data); };
-  return {.get_schema = [](ArrowArrayStream* stream, ArrowSchema* out) { return *out = export_schema(*of(stream)->schema), 0; },
+  return {.get_schema = [](ArrowArrayStream* stream,
+                           ArrowSchema* out) { return *out = export_schema(*of(stream)->schema), 0; },
           .get_next =
               [](ArrowArrayStream* stream, ArrowArray* out) {
                 auto& arrays = of(stream)->arrays;
@@ -65,7 +66,8 @@ ArrowTable table_of_records(const nb::list& records, const std::vector<std::pair
   const auto for_each_row = [&](auto visit) {
     for (std::size_t row = 0; row < packed.size(); ++row) {
       try {
-        if (packed[row].view().type() != DynamicType::map) throw ValueError{"is " + describe_value(packed[row].view()) + ", and no dict"};
+        if (packed[row].view().type() != DynamicType::map)
+          throw ValueError{"is " + describe_value(packed[row].view()) + ", and no dict"};
         visit(packed[row].view());
       } catch (const ValueError& error) {
         throw UsageError{fmt::format("the row at index {} {}.", row, error.cause)};
@@ -81,7 +83,8 @@ ArrowTable table_of_records(const nb::list& records, const std::vector<std::pair
     if (field == fields.end()) fields.push_back({name, parse_type(type)});
     else field->type = parse_type(type);
   }
-  if (fields.empty()) throw UsageError{"it has no rows to tell its columns by. Name them with weir.table(rows, types={...})."};
+  if (fields.empty())
+    throw UsageError{"it has no rows to tell its columns by. Name them with weir.table(rows, types={...})."};
   Column rows{DataType::row(fields)};
   for_each_row([&](DynamicView row) { append_cell(rows, row); });
   const auto batch = std::make_shared<ColumnBatch>(make_schema(std::move(fields)));
@@ -125,7 +128,8 @@ public:
 
   ReadStatus read_records(ReadCall& call) override {
     const auto& arrays = reading_.table.arrays_;
-    for (; array_ < arrays.size() && next_ >= before_array_ + length_of(array_); ++array_) before_array_ += length_of(array_);
+    for (; array_ < arrays.size() && next_ >= before_array_ + length_of(array_); ++array_)
+      before_array_ += length_of(array_);
     if (array_ == arrays.size()) return ReadStatus::end;
     const auto narrowed = std::make_shared<Narrowed<ArrowArray>>(*arrays[array_], reading_.columns);
     narrowed->owner = arrays[array_];
@@ -137,7 +141,9 @@ public:
   }
 
 private:
-  std::size_t length_of(std::size_t array) const { return static_cast<std::size_t>(reading_.table.arrays_[array]->length); }
+  std::size_t length_of(std::size_t array) const {
+    return static_cast<std::size_t>(reading_.table.arrays_[array]->length);
+  }
 
   void give(ColumnBatch& read, ReadCall& call) const {
     std::vector<std::uint32_t> good_rows;
@@ -157,12 +163,14 @@ private:
   /// For types that differ only in whether they may be NULL, and in what Arrow calls their items.
   static Column with_type(Column column, const DataType& type) {
     Column::Parts parts = std::move(column).take_parts();
-    for (std::size_t i = 0; i < parts.children.size(); ++i) parts.children[i] = with_type(std::move(parts.children[i]), type.fields()[i].type);
+    for (std::size_t i = 0; i < parts.children.size(); ++i)
+      parts.children[i] = with_type(std::move(parts.children[i]), type.fields()[i].type);
     return {type, std::move(parts)};
   }
 
   /// Returns the rows that have one.
-  std::vector<std::uint32_t> read_times(const ColumnBatch& read, std::size_t column, Column& out, ReadCall& call) const {
+  std::vector<std::uint32_t> read_times(const ColumnBatch& read, std::size_t column, Column& out,
+                                        ReadCall& call) const {
     std::vector<std::uint32_t> good_rows;
     Dynamic value;
     std::uint32_t row = 0;
@@ -176,7 +184,8 @@ private:
       } catch (const ValueError& error) {
         Dynamic whole;
         add_row(whole, read, row);
-        call.reject({fmt::format("the row at index {}", next_ + row), quote(read.schema()->fields()[column].name) + ' ' + error.cause, to_json(whole)});
+        call.reject({fmt::format("the row at index {}", next_ + row),
+                     quote(read.schema()->fields()[column].name) + ' ' + error.cause, to_json(whole)});
       }
       ++row;
     }
@@ -213,10 +222,12 @@ ArrowTable ArrowTable::of_stream(const nb::capsule& capsule) {
   check(stream->get_schema(stream, &schema));
   ArrowTable table{schema, {}};
   without_gil([&] {
-    for (ArrowArray array{}; check(stream->get_next(stream, &array)), array.release != nullptr;) table.arrays_.push_back(take_over(array));
+    for (ArrowArray array{}; check(stream->get_next(stream, &array)), array.release != nullptr;)
+      table.arrays_.push_back(take_over(array));
   });
   for (const SharedArrowArray& array : table.arrays_) {
-    if (array->n_children != schema.n_children) throw Error{"a batch of its Arrow stream has other columns than the schema."};
+    if (array->n_children != schema.n_children)
+      throw Error{"a batch of its Arrow stream has other columns than the schema."};
   }
   return table;
 }
@@ -244,8 +255,8 @@ std::vector<std::shared_ptr<ColumnBatch>> ArrowTable::batches() const {
   return all;
 }
 
-BuiltInSource ArrowTable::source(const std::vector<std::size_t>& columns, const SchemaPtr& wanted, std::optional<std::size_t> time,
-                                 const TextFormat& spelling) const {
+BuiltInSource ArrowTable::source(const std::vector<std::size_t>& columns, const SchemaPtr& wanted,
+                                 std::optional<std::size_t> time, const TextFormat& spelling) const {
   return BuiltInSource::of(Reader::Source{{*this, columns, wanted, time, spelling}});
 }
 
@@ -273,12 +284,15 @@ Millis event_time_of(DynamicView value, const ValueParser& parser) {
 DataType parse_type(const std::string& text) {
   const auto statements = query::parse_script({.text = "CREATE TABLE types (type_of_it " + text + ")"});
   const auto& columns = std::get<query::CreateTable>(statements.front()).table.columns;
-  if (statements.size() != 1 || columns.size() != 1 || columns[0].computed) throw UsageError{quote(text) + " is not a type of SQL's."};
+  if (statements.size() != 1 || columns.size() != 1 || columns[0].computed)
+    throw UsageError{quote(text) + " is not a type of SQL's."};
   return query::all_nullable(columns[0].type);
 }
 
 void bind_arrow_table(nb::module_& module) {
-  nb::class_<ArrowTable>(module, "ArrowTable").def_static("of_stream", ArrowTable::of_stream).def_static("of_records", table_of_records);
+  nb::class_<ArrowTable>(module, "ArrowTable")
+      .def_static("of_stream", ArrowTable::of_stream)
+      .def_static("of_records", table_of_records);
 }
 
 }  // namespace weir::detail::python

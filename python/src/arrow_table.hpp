@@ -22,8 +22,8 @@ public:
 
   /// A source of some columns, in one split. They have the types of `wanted`: the table's own, but that the column
   /// at `time`, if there is one, is read as a TIMESTAMP(3). Rows in which it is no time are rejected.
-  BuiltInSource source(const std::vector<std::size_t>& columns, const SchemaPtr& wanted, std::optional<std::size_t> time,
-                       const TextFormat& spelling) const;
+  BuiltInSource source(const std::vector<std::size_t>& columns, const SchemaPtr& wanted,
+                       std::optional<std::size_t> time, const TextFormat& spelling) const;
 
 private:
   class Reader;

@@ -70,7 +70,8 @@ void add_value(Dynamic& out, const Column& column, std::size_t row, bool in_key)
     case TypeId::timestamp:
     case TypeId::timestamp_ltz:
     case TypeId::interval_day_time:
-      return out.add_integer(rescaled(column.integer(row), ticks_per_second(type), micros_in_a_second), type_of_ticks(type.id()));
+      return out.add_integer(rescaled(column.integer(row), ticks_per_second(type), micros_in_a_second),
+                             type_of_ticks(type.id()));
     default: break;
   }
   if (column.layout() == Layout::fixed) out.add_integer(column.integer(row));
@@ -80,13 +81,14 @@ void add_value(Dynamic& out, const Column& column, std::size_t row, bool in_key)
 }
 
 bool append_decimal(Column& column, DynamicView value) {
-  if (value.type() != DynamicType::integer && value.type() != DynamicType::real && value.type() != DynamicType::decimal &&
-      value.type() != DynamicType::big_integer)
+  if (value.type() != DynamicType::integer && value.type() != DynamicType::real &&
+      value.type() != DynamicType::decimal && value.type() != DynamicType::big_integer)
     return false;
   std::string digits;
   write_text(digits, value);
   const auto exact = Decimal::parse(digits);
-  const auto scaled = exact ? parse_decimal(exact->round(column.type().scale()).to_string(), column.type().scale()) : std::nullopt;
+  const auto scaled =
+      exact ? parse_decimal(exact->round(column.type().scale()).to_string(), column.type().scale()) : std::nullopt;
   const Int128 bound = power_of_ten(column.type().precision());
   if (!scaled || scaled->too_large || scaled->value >= bound || scaled->value <= -bound) return false;
   column.append(scaled->value);
@@ -129,7 +131,8 @@ bool append_fields(Column& column, DynamicView value) {
     const std::string_view name = items.take().text();
     if (place >= fields.size() || fields[place].name != name)
       place = static_cast<std::size_t>(std::ranges::find(fields, name, &Field::name) - fields.begin());
-    if (place == fields.size()) throw ValueError{fmt::format("has a field {}, which {} has not", quote(name), column.type().text())};
+    if (place == fields.size())
+      throw ValueError{fmt::format("has a field {}, which {} has not", quote(name), column.type().text())};
     try {
       append_cell(column.child(place), items.take());
     } catch (const ValueError& error) {

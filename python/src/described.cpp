@@ -26,7 +26,8 @@ void add_described(Dynamic& out, const TypeInfo& type, const void* value) {
     case Kind::duration: return out.add_integer(load_integer(type, value) * micros_per_milli, DynamicType::duration);
     case Kind::signed_integer:
     case Kind::unsigned_integer:
-      return type.enumerators.empty() ? out.add_integer(load_integer(type, value)) : out.add_text(enumerator_name(type, value));
+      return type.enumerators.empty() ? out.add_integer(load_integer(type, value))
+                                      : out.add_text(enumerator_name(type, value));
     case Kind::text: {
       const auto& text = *static_cast<const std::string*>(value);
       return out.add_text(text, simdjson::validate_utf8(text) ? DynamicType::text : DynamicType::bytes);
@@ -41,7 +42,8 @@ void add_described(Dynamic& out, const TypeInfo& type, const void* value) {
     case Kind::map: {
       const bool is_map = type.kind == Kind::map;
       const std::size_t opened = out.open(is_map ? DynamicType::map : DynamicType::list);
-      type.each(value, [&](const void* item) { (is_map ? add_described_fields : add_described)(out, *type.element, item); });
+      type.each(value,
+                [&](const void* item) { (is_map ? add_described_fields : add_described)(out, *type.element, item); });
       return out.close(opened);
     }
     default: {

@@ -69,11 +69,18 @@ TimeRules time_rules_of(const Host& host, nb::handle spec, SourceOfRecords::Reco
   TimeRules rules;
   if (spec.is_none()) return rules;
   const Attributes given{spec};
-  given.read("origin", rules.origin).read("watermarks", rules.watermarks).read("disorder", rules.disorder).read("every", rules.period)
-      .read("every_records", rules.period_records).read("idle_after", rules.idle).read("advance_after", rules.advance_after)
-      .read("max_future", rules.max_future).read("max_drift", rules.max_drift);
+  given.read("origin", rules.origin)
+      .read("watermarks", rules.watermarks)
+      .read("disorder", rules.disorder)
+      .read("every", rules.period)
+      .read("every_records", rules.period_records)
+      .read("idle_after", rules.idle)
+      .read("advance_after", rules.advance_after)
+      .read("max_future", rules.max_future)
+      .read("max_drift", rules.max_drift);
   if (const nb::object bounds = spec.attr("adaptive"); !bounds.is_none())
-    rules.adaptive = {nb::cast<double>(bounds[0]), Duration{nb::cast<Millis>(bounds[1])}, Duration{nb::cast<Millis>(bounds[2])}};
+    rules.adaptive = {nb::cast<double>(bounds[0]), Duration{nb::cast<Millis>(bounds[1])},
+                      Duration{nb::cast<Millis>(bounds[2])}};
   if (reads_time) rules.stamp = stamp_from_rows;
   else if (rules.origin == TimeRules::Origin::field)
     rules.stamp = stamp_with(Selector{host, spec.attr("time_of")}, text_format_of(spec.attr("spelling")), record_at);

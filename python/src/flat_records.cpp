@@ -14,7 +14,8 @@ namespace {
 using VisitLeaf = FunctionRef<void(const std::string& path, DynamicView value)>;
 
 void for_each_leaf(DynamicView value, VisitLeaf visit, const std::string& path = {}) {
-  if (value.type() != DynamicType::map && value.type() != DynamicType::tuple) return visit(path.empty() ? "value" : path, value);
+  if (value.type() != DynamicType::map && value.type() != DynamicType::tuple)
+    return visit(path.empty() ? "value" : path, value);
   std::size_t place = 0;
   for (auto items = value.items(); !items.empty(); ++place) {
     std::string inner = path.empty() ? "" : path + '.';
@@ -51,7 +52,8 @@ public:
     return line;
   }
 
-  std::size_t encode_chunk(Batch& batch, std::size_t from, std::size_t to, std::string& out, std::size_t full) override {
+  std::size_t encode_chunk(Batch& batch, std::size_t from, std::size_t to, std::string& out,
+                           std::size_t full) override {
     do {
       encode_message(batch, from++, out);
       out += '\n';
@@ -66,8 +68,10 @@ public:
       if (has_header && value.is_none()) return;
       const std::size_t place = names_.place_of(path);
       if (has_header && place == cells.size()) {
-        throw Error{fmt::format("a record has the field {}, which the CSV header lacks. That is from the first record, so "
-                                "give all the same fields, or write JSON lines.", quote(path))};
+        throw Error{
+            fmt::format("a record has the field {}, which the CSV header lacks. That is from the first record, so "
+                        "give all the same fields, or write JSON lines.",
+                        quote(path))};
       }
       cells.resize(names_.all().size());
       cells[place] = value;
@@ -149,7 +153,8 @@ public:
   void write_batch(Batch& batch, std::size_t from, std::size_t to) override {
     const std::span records{values_of<Dynamic>(batch) + from, to - from};
     const auto sorts_before = sorts_;
-    for (const Dynamic& record : records) for_each_leaf(record.view(), [&](const std::string& path, DynamicView value) { see(path, value); });
+    for (const Dynamic& record : records)
+      for_each_leaf(record.view(), [&](const std::string& path, DynamicView value) { see(path, value); });
     if (!opened_ || sorts_ != sorts_before) reopen();
     BatchOf<Cells> rows;
     for (const Dynamic& record : records) {
@@ -169,8 +174,10 @@ private:
     if (place == sorts_.size() && firing_in(path, value)) firing_place_ = place;
     sorts_.resize(names_.all().size());
     // A Timestamp would lose them.
-    const bool has_micros = millis_of(value) && value.type() != DynamicType::date && value.integer() % micros_per_milli != 0;
-    sorts_[place] = common_sort(sorts_[place], has_micros ? DynamicType::text : value.type()).value_or(DynamicType::text);
+    const bool has_micros =
+        millis_of(value) && value.type() != DynamicType::date && value.integer() % micros_per_milli != 0;
+    sorts_[place] =
+        common_sort(sorts_[place], has_micros ? DynamicType::text : value.type()).value_or(DynamicType::text);
   }
 
   void reopen() {

@@ -60,7 +60,11 @@ private:
       const Lent opening{(*link_)->opening, &setup};
       const Lent opening_keyed{(*link_)->opening_keyed, keyed_setup};
       const nb::object calls = open_(link_->object());
-      Attributes{calls}.read("on_left", on_left_).read("on_right", on_right_).read("on_timer", on_timer_).read("on_watermark", on_watermark_);
+      Attributes{calls}
+          .read("on_left", on_left_)
+          .read("on_right", on_right_)
+          .read("on_timer", on_timer_)
+          .read("on_watermark", on_watermark_);
     });
   }
 
@@ -85,7 +89,8 @@ Cursor process(const PythonGraph& in, const std::vector<std::pair<Cursor, bool>>
   const auto& [left, left_has_key] = inputs.front();
   const auto& [right, right_has_key] = inputs.back();
   const auto added = [&] {
-    if (inputs.size() == 1) return left_has_key ? keyed(left).process<Dynamic>(function) : Stream<Dynamic>{left}.process<Dynamic>(function);
+    if (inputs.size() == 1)
+      return left_has_key ? keyed(left).process<Dynamic>(function) : Stream<Dynamic>{left}.process<Dynamic>(function);
     if (right_has_key) return keyed(left).connect(keyed(right)).process<Dynamic>(function);
     if (left_has_key) return keyed(left).connect(Stream<Dynamic>{right}).process<Dynamic>(function);
     return Stream<Dynamic>{left}.connect(Stream<Dynamic>{right}).process<Dynamic>(function);

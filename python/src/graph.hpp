@@ -24,6 +24,8 @@ struct PythonGraph {
 
 using RowKey = Dynamic DynamicRow::*;
 
-inline KeyedStream<DynamicRow, RowKey> keyed(const Cursor& rows) { return Stream<DynamicRow>{rows}.key_by(&DynamicRow::key); }
+inline KeyedStream<DynamicRow, RowKey> keyed(const Cursor& rows) {
+  return Stream<DynamicRow>{rows}.key_by(&DynamicRow::key);
+}
 
 }  // namespace weir::detail::python

@@ -8,7 +8,8 @@ namespace weir::detail::python {
 /// What all of one run's Python code has in common. Cheap to copy.
 class Host {
 public:
-  /// `note_failure` keeps an exception for `run` to raise again, and returns a line about it and whether it is transient.
+  /// `note_failure` keeps an exception for `run` to raise again, and returns a line about it and whether it is
+  /// transient.
   Host(nb::handle note_failure, bool may_pickle) : note_failure_{note_failure}, may_pickle_{may_pickle} {}
 
   /// Does `work` with the GIL. A Python exception becomes the Error that fails the job.

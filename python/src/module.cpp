@@ -23,7 +23,9 @@ void queue_log_line(LogLevel level, std::string_view message) {
   lines.emplace_back(level, message);
 }
 
-nb::object readable(std::string_view text) { return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace")); }
+nb::object readable(std::string_view text) {
+  return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+}
 
 nb::list take_log() {
   LogQueue& queue = per_process<LogQueue>();
@@ -82,7 +84,7 @@ NB_MODULE(_native, module) {
   module.def("version", weir::version);
   module.def("take_log", take_log);
   module.def("parse_duration", [](std::string_view text) { return weir::parse_duration(text).count(); });
-  for (const auto bind : {bind_graph, bind_instance, bind_arrow_table, bind_sources, bind_steps, bind_windows, bind_functions,
-                          bind_sinks, bind_running, bind_sql})
+  for (const auto bind : {bind_graph, bind_instance, bind_arrow_table, bind_sources, bind_steps, bind_windows,
+                          bind_functions, bind_sinks, bind_running, bind_sql})
     bind(module);
 }

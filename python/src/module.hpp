@@ -36,7 +36,8 @@ public:
   const Attributes& read(const char* name, T& target) const {
     const nb::object value = object_.attr(name);
     if (value.is_none()) return *this;
-    if constexpr (std::same_as<T, Duration> || std::same_as<T, std::optional<Duration>>) target = Duration{nb::cast<Millis>(value)};
+    if constexpr (std::same_as<T, Duration> || std::same_as<T, std::optional<Duration>>)
+      target = Duration{nb::cast<Millis>(value)};
     else if constexpr (std::is_enum_v<T>) target = static_cast<T>(nb::cast<int>(value));
     else if constexpr (std::same_as<T, char>) target = nb::cast<std::string>(value)[0];
     else if constexpr (std::same_as<T, Object>) target = Object{value};

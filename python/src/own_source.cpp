@@ -29,7 +29,8 @@ public:
         const auto time = times.find(index++);
         out.emit(host_.pack(record), timestamp(time != times.end() ? time->second : min_time));
       }
-      for (const auto& bad : given.get<std::vector<std::vector<std::string>>>("rejected")) out.reject({bad[0], bad[1], bad[2]});
+      for (const auto& bad : given.get<std::vector<std::vector<std::string>>>("rejected"))
+        out.reject({bad[0], bad[1], bad[2]});
       if (const auto delay = given.get<std::optional<Duration>>("retry_after")) out.retry_after(*delay);
       return given.get<ReadStatus>("status");
     });
@@ -53,14 +54,18 @@ private:
 class PythonSource final : public Source<Dynamic> {
 public:
   PythonSource(Host host, nb::handle adapter) : host_{std::move(host)}, adapter_{adapter} {
-    Attributes{adapter}.read("replayable", traits_.replayable).read("timestamps", traits_.timestamps).read("discovery", traits_.discovery);
+    Attributes{adapter}
+        .read("replayable", traits_.replayable)
+        .read("timestamps", traits_.timestamps)
+        .read("discovery", traits_.discovery);
   }
 
   Traits traits() const override { return traits_; }
 
   std::vector<std::string> splits(const SplitRequest& request) override {
     const std::vector<std::string> known{request.known.begin(), request.known.end()};
-    return host_.run([&] { return nb::cast<std::vector<std::string>>(adapter_.attribute("splits")(request.parallelism, known)); });
+    return host_.run(
+        [&] { return nb::cast<std::vector<std::string>>(adapter_.attribute("splits")(request.parallelism, known)); });
   }
 
   void start(InstanceContext& context) override {
@@ -71,7 +76,8 @@ public:
   }
 
   std::unique_ptr<SplitReader<Dynamic>> open(const std::string& split, const std::string& position) override {
-    return host_.run([&] { return std::make_unique<PythonReader>(host_, adapter_.attribute("open")(split, position)); });
+    return host_.run(
+        [&] { return std::make_unique<PythonReader>(host_, adapter_.attribute("open")(split, position)); });
   }
 
 private:

@@ -59,10 +59,13 @@ void bind_running(nb::module_& module) {
       .def("stop", [](const Run& run, bool drain) { run.job().stop(drain ? StopMode::drain : StopMode::keep_windows); })
       .def("cancel", [](const Run& run) { run.job().cancel(); })
       .def("http_address", [](const Run& run) { return run.job().http_address(); })
-      .def("metrics", [](const Run& run) { return answer_of(run, [](const RunningJob& job) { return job.metrics(); }); })
-      .def("diagnosis", [](const Run& run) { return answer_of(run, [](const RunningJob& job) { return job.diagnosis(); }); })
+      .def("metrics",
+           [](const Run& run) { return answer_of(run, [](const RunningJob& job) { return job.metrics(); }); })
+      .def("diagnosis",
+           [](const Run& run) { return answer_of(run, [](const RunningJob& job) { return job.diagnosis(); }); })
       .def("savepoint", [](const Run& run, const std::string& folder, bool stop) {
-        return answer_of(run, [&](const RunningJob& job) { return stop ? job.stop_with_savepoint(folder) : job.savepoint(folder); });
+        return answer_of(
+            run, [&](const RunningJob& job) { return stop ? job.stop_with_savepoint(folder) : job.savepoint(folder); });
       });
 }
 

@@ -21,7 +21,9 @@ Selector::Selector(const Host& host, nb::handle what) : host_{host} {
   }
 }
 
-bool Selector::calls_python() const { return function_ || (parts_ && std::ranges::any_of(*parts_, &Selector::calls_python)); }
+bool Selector::calls_python() const {
+  return function_ || (parts_ && std::ranges::any_of(*parts_, &Selector::calls_python));
+}
 
 void Selector::add(Dynamic& out, DynamicView record) const {
   if (field_) {

@@ -41,7 +41,9 @@ public:
     if (gathered_.size() >= records_per_write || gathered_bytes_ >= bytes_per_write) write_gathered();
   }
 
-  void recover(std::span<const std::string> prepared) override { call("recover", std::vector<std::string>{prepared.begin(), prepared.end()}); }
+  void recover(std::span<const std::string> prepared) override {
+    call("recover", std::vector<std::string>{prepared.begin(), prepared.end()});
+  }
   void flush() override {
     write_gathered();
     if (std::exchange(has_written_, false)) call("flush");
@@ -80,12 +82,15 @@ private:
   bool has_written_ = false;
 };
 
-std::unique_ptr<Encoder> line_encoder(bool as_csv) { return as_csv ? flat_csv_encoder() : make_encoder(Format::json, record_type<Dynamic>()); }
+std::unique_ptr<Encoder> line_encoder(bool as_csv) {
+  return as_csv ? flat_csv_encoder() : make_encoder(Format::json, record_type<Dynamic>());
+}
 
 /// Hands lines to Python, since a notebook shows only what goes through sys.stdout.
 class TextSink final : public AnySink {
 public:
-  TextSink(Host host, Object print, bool as_csv) : host_{std::move(host)}, print_{std::move(print)}, encoder_{line_encoder(as_csv)} {}
+  TextSink(Host host, Object print, bool as_csv)
+      : host_{std::move(host)}, print_{std::move(print)}, encoder_{line_encoder(as_csv)} {}
 
   std::string built_in_kind() const override { return "standard output"; }
 
@@ -124,7 +129,9 @@ std::optional<std::string> message_bytes(DynamicView value) {
 }
 
 void add_headers(OutgoingMessage& message, DynamicView headers) {
-  const auto refuse = [&] { return Error{"a message's headers are " + describe_value(headers) + ", and no dict or list of pairs."}; };
+  const auto refuse = [&] {
+    return Error{"a message's headers are " + describe_value(headers) + ", and no dict or list of pairs."};
+  };
   if (!headers.is_none() && !headers.has_items()) throw refuse();
   const auto add_pair = [&](DynamicView::Items& items) {
     const DynamicView name = items.take();
@@ -151,9 +158,14 @@ Cursor write_to(const Cursor& records, const BuiltInSink& sink) {
 /// `given` is a weir._connectors.TopicWriting.
 Cursor write_topic(const PythonGraph& in, const Cursor& records, const std::string& address, nb::handle given) {
   KafkaSinkOptions options{.key = "key", .value = "value", .headers = "headers"};
-  Attributes{given}.read("exactly_once", options.exactly_once).read("commit_topic", options.commit_topic)
-      .read("max_pending_bytes", options.max_pending_bytes).read("settings", options.settings);
-  const auto optional_selector = [&](nb::handle what) { return what.is_none() ? std::nullopt : std::optional{Selector{in.host, what}}; };
+  Attributes{given}
+      .read("exactly_once", options.exactly_once)
+      .read("commit_topic", options.commit_topic)
+      .read("max_pending_bytes", options.max_pending_bytes)
+      .read("settings", options.settings);
+  const auto optional_selector = [&](nb::handle what) {
+    return what.is_none() ? std::nullopt : std::optional{Selector{in.host, what}};
+  };
   const auto key = optional_selector(given.attr("key"));
   const auto headers = optional_selector(given.attr("headers"));
   const Selector value{in.host, given.attr("value")};
@@ -180,20 +192,26 @@ void bind_sinks(nb::module_& module) {
     return Access::cursor(Stream<Dynamic>{records}.write(PythonSink{in.host, adapter}));
   });
   module.def("write_text", [](const PythonGraph& in, const Cursor& records, nb::handle print, bool as_csv) {
-    return add_sink(records, /*blocking=*/true,
-                    [host = in.host, print = Object{print}, as_csv] { return std::make_unique<TextSink>(host, print, as_csv); });
+    return add_sink(records, /*blocking=*/true, [host = in.host, print = Object{print}, as_csv] {
+      return std::make_unique<TextSink>(host, print, as_csv);
+    });
   });
   module.def("write_directory", [](const Cursor& records, std::string path, bool as_csv) {
     const auto encoder = [as_csv](const RecordType&) { return line_encoder(as_csv); };
     return write_to<Dynamic>(records, directory_in_own_format(std::move(path), encoder, as_csv ? ".csv" : ".jsonl"));
   });
-  module.def("write_tcp", [](const Cursor& records, std::string address) { return write_to<Dynamic>(records, tcp_sink(std::move(address))); });
-  module.def("write_kafka", write_topic);
-  module.def("write_sql", [](const Cursor& records, std::string address, std::string table, std::vector<std::string> key,
-                             std::map<std::string, std::string> columns, bool create) {
-    return write_by_key(records, sql_sink(std::move(address), std::move(table), {std::move(key), std::move(columns), create}), "a database table");
+  module.def("write_tcp", [](const Cursor& records, std::string address) {
+    return write_to<Dynamic>(records, tcp_sink(std::move(address)));
   });
-  module.def("write_redis", [](const Cursor& records, std::string address, std::string prefix, std::vector<std::string> key, Millis expiry) {
+  module.def("write_kafka", write_topic);
+  module.def("write_sql", [](const Cursor& records, std::string address, std::string table,
+                             std::vector<std::string> key, std::map<std::string, std::string> columns, bool create) {
+    return write_by_key(records,
+                        sql_sink(std::move(address), std::move(table), {std::move(key), std::move(columns), create}),
+                        "a database table");
+  });
+  module.def("write_redis", [](const Cursor& records, std::string address, std::string prefix,
+                               std::vector<std::string> key, Millis expiry) {
     const RedisSinkOptions options{std::move(key), expiry > 0 ? std::optional{Duration{expiry}} : std::nullopt};
     return write_by_key(records, redis_sink(std::move(address), std::move(prefix), options), "Redis");
   });

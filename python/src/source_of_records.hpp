@@ -15,7 +15,9 @@ struct SourceOfRecords {
   RecordAt record_at;
 };
 
-inline Dynamic& own_record_at(Batch& batch, std::size_t index, Dynamic& /*spare*/) { return values_of<Dynamic>(batch)[index]; }
+inline Dynamic& own_record_at(Batch& batch, std::size_t index, Dynamic& /*spare*/) {
+  return values_of<Dynamic>(batch)[index];
+}
 
 /// From a weir.EventTime, or None. `reads_time` says that the records are DynamicRows whose time is set.
 TimeRules time_rules_of(const Host& host, nb::handle spec, SourceOfRecords::RecordAt record_at, bool reads_time);

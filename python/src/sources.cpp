@@ -12,7 +12,9 @@
 namespace weir::detail::python {
 namespace {
 
-Dynamic& record_of_row(Batch& batch, std::size_t index, Dynamic& /*spare*/) { return values_of<DynamicRow>(batch)[index].record; }
+Dynamic& record_of_row(Batch& batch, std::size_t index, Dynamic& /*spare*/) {
+  return values_of<DynamicRow>(batch)[index].record;
+}
 
 Dynamic& record_of_columns(Batch& batch, std::size_t index, Dynamic& spare) {
   add_row(spare, as_columns(batch), index);
@@ -32,12 +34,18 @@ Dynamic& record_of_described(Batch& batch, std::size_t index, Dynamic& spare) {
 /// From a weir._formats.Reading.
 RecordType rows_read_as(nb::handle given) {
   DynamicReading reading;
-  Attributes{given}.read("time", reading.time).read("key", reading.key).read("value", reading.value).read("whole_record", reading.whole_record);
-  for (const auto& [name, type] : Attributes{given}.get<std::map<std::string, int>>("types")) reading.types[name] = static_cast<DynamicType>(type);
+  Attributes{given}
+      .read("time", reading.time)
+      .read("key", reading.key)
+      .read("value", reading.value)
+      .read("whole_record", reading.whole_record);
+  for (const auto& [name, type] : Attributes{given}.get<std::map<std::string, int>>("types"))
+    reading.types[name] = static_cast<DynamicType>(type);
   return record_type(std::move(reading));
 }
 
-SourceOfRecords file_source(const std::vector<std::string>& paths, Millis follow, nb::handle spelling, nb::handle reading) {
+SourceOfRecords file_source(const std::vector<std::string>& paths, Millis follow, nb::handle spelling,
+                            nb::handle reading) {
   const RecordType type = rows_read_as(reading);
   BuiltInSource source = make_file_source(paths, text_format_of(spelling), type);
   if (follow > 0) follow_files(source, Duration{follow});
@@ -48,34 +56,43 @@ SourceOfRecords file_source(const std::vector<std::string>& paths, Millis follow
 SourceOfRecords topic_source(const std::string& address, nb::handle given, nb::handle spelling, nb::handle reading) {
   KafkaSourceOptions options{.format = text_format_of(spelling)};
   const Attributes attributes{given};
-  attributes.read("until_end", options.until_end).read("group", options.group).read("discovery", options.discovery).read("settings", options.settings);
+  attributes.read("until_end", options.until_end)
+      .read("group", options.group)
+      .read("discovery", options.discovery)
+      .read("settings", options.settings);
   if (const auto time = attributes.get<std::optional<Millis>>("start_time")) options.start = timestamp(*time);
   else options.start = attributes.get<KafkaStart>("start");
   const auto source_of = [&]<class T>(std::type_identity<T> record, SourceOfRecords::RecordAt record_at) {
     KafkaRecordType type = kafka_record_type(record);
     if (!reading.is_none()) type.value = rows_read_as(reading);
-    return SourceOfRecords{make_kafka_source(address, options, type), type.append_message ? record_type<T>() : type.value, record_at};
+    return SourceOfRecords{make_kafka_source(address, options, type),
+                           type.append_message ? record_type<T>() : type.value, record_at};
   };
   if (!attributes.get<bool>("messages")) {
     return reading.is_none() ? source_of(std::type_identity<std::string>{}, record_of_bytes)
                              : source_of(std::type_identity<DynamicRow>{}, record_of_row);
   }
-  return reading.is_none() ? source_of(std::type_identity<KafkaMessage<std::string>>{}, record_of_described<KafkaMessage<std::string>>)
-                           : source_of(std::type_identity<KafkaMessage<DynamicRow>>{}, record_of_described<KafkaMessage<DynamicRow>>);
+  return reading.is_none()
+             ? source_of(std::type_identity<KafkaMessage<std::string>>{},
+                         record_of_described<KafkaMessage<std::string>>)
+             : source_of(std::type_identity<KafkaMessage<DynamicRow>>{}, record_of_described<KafkaMessage<DynamicRow>>);
 }
 
 SourceOfRecords socket_source(const std::string& address, bool follow, nb::handle spelling, nb::handle reading) {
   const RecordType type = reading.is_none() ? record_type<std::string>() : rows_read_as(reading);
-  return {make_tcp_source(address, {text_format_of(spelling), follow}, type), type, reading.is_none() ? record_of_bytes : record_of_row};
+  return {make_tcp_source(address, {text_format_of(spelling), follow}, type), type,
+          reading.is_none() ? record_of_bytes : record_of_row};
 }
 
 SourceOfRecords database_source(const std::string& address, const std::string& table,
-                                const std::vector<std::pair<std::string, std::string>>& columns, const std::string& order_by, Millis follow) {
+                                const std::vector<std::pair<std::string, std::string>>& columns,
+                                const std::string& order_by, Millis follow) {
   std::vector<Field> fields;
   fields.reserve(columns.size());
   for (const auto& [name, type] : columns) fields.push_back({name, parse_type(type)});
   const RecordType type = record_type(make_schema(std::move(fields)));
-  const SqlSourceOptions options{.order_by = order_by, .follow = follow > 0 ? std::optional{Duration{follow}} : std::nullopt};
+  const SqlSourceOptions options{.order_by = order_by,
+                                 .follow = follow > 0 ? std::optional{Duration{follow}} : std::nullopt};
   return {make_sql_source(address, table, options, type), type, record_of_columns};
 }
 
@@ -114,7 +131,8 @@ Cursor records_of_source(const Cursor& given, const SourceOfRecords& read) {
 }
 
 Cursor assign_time(const PythonGraph& in, const Cursor& records, nb::handle time) {
-  const Cursor timed = add_timestamps(records, record_type<Dynamic>(), time_rules_of(in.host, time, own_record_at, /*reads_time=*/false));
+  const Cursor timed = add_timestamps(records, record_type<Dynamic>(),
+                                      time_rules_of(in.host, time, own_record_at, /*reads_time=*/false));
   if (Attributes{time}.get<bool>("calls_python")) in.mark_as_python();
   return timed;
 }

@@ -19,7 +19,11 @@ namespace {
 /// From a weir._tables.TableSpec.
 struct TableOptions {
   explicit TableOptions(nb::handle given) : spelling{text_format_of(given.attr("spelling"))} {
-    Attributes{given}.read("time", time).read("disorder", disorder).read("primary_key", primary_key).read("follow", follow);
+    Attributes{given}
+        .read("time", time)
+        .read("disorder", disorder)
+        .read("primary_key", primary_key)
+        .read("follow", follow);
   }
 
   std::string time;
@@ -31,7 +35,8 @@ struct TableOptions {
 
 class MemoryConnector final : public query::Connector {
 public:
-  MemoryConnector(const query::TablePtr& declared, ArrowTable rows, std::optional<std::size_t> time, const TableOptions& options)
+  MemoryConnector(const query::TablePtr& declared, ArrowTable rows, std::optional<std::size_t> time,
+                  const TableOptions& options)
       : Connector{declared, {}}, rows_{std::move(rows)}, time_{time}, spelling_{options.spelling} {
     has_watermarks = options.disorder.has_value();
   }
@@ -55,8 +60,11 @@ UsageError no_such_time(const std::string& time, const std::vector<Field>& field
 query::GivenTable table_in_memory(const std::string& name, const ArrowTable& rows, nb::handle spec) {
   const TableOptions options{spec};
   const auto fields = rows.schema()->fields();
-  query::GivenTable table{.name = name, .fields = {fields.begin(), fields.end()}, .time = options.time,
-                          .delay = options.disorder.value_or(Duration{0}), .primary_key = options.primary_key};
+  query::GivenTable table{.name = name,
+                          .fields = {fields.begin(), fields.end()},
+                          .time = options.time,
+                          .delay = options.disorder.value_or(Duration{0}),
+                          .primary_key = options.primary_key};
   if (fields.empty()) throw UsageError{"it has no columns."};
   const auto time = options.time.empty() ? std::nullopt : rows.schema()->find(options.time);
   if (!options.time.empty() && !time) throw no_such_time(options.time, table.fields);
@@ -69,7 +77,11 @@ query::GivenTable table_in_memory(const std::string& name, const ArrowTable& row
 
 query::GivenTable table_in_files(const std::string& name, const std::vector<std::string>& paths, nb::handle spec) {
   const TableOptions options{spec};
-  query::UndeclaredInput input{.name = name, .spelling = options.spelling, .time = options.time, .disorder = options.disorder, .ends = !options.follow};
+  query::UndeclaredInput input{.name = name,
+                               .spelling = options.spelling,
+                               .time = options.time,
+                               .disorder = options.disorder,
+                               .ends = !options.follow};
   query::GivenTable table;
   without_gil([&] {
     query::read_from_files(input, paths);
@@ -96,17 +108,19 @@ Script plan(const Host& host, nb::handle setup, bool wants_final_table) {
     query::ScalarFunction function = sql_function_of(host, signature);
     session.catalog().functions[function.name] = function;
   }
-  const query::ScriptSetup how{.flags = JobRunner::parse(given.get<std::vector<std::string>>("flags"), query::flags_not_given()),
-                               .side_outputs = {given.get<std::string>("late_output"), given.get<std::string>("bad_output")},
-                               .wants_final_tables = wants_final_table};
+  const query::ScriptSetup how{
+      .flags = JobRunner::parse(given.get<std::vector<std::string>>("flags"), query::flags_not_given()),
+      .side_outputs = {given.get<std::string>("late_output"), given.get<std::string>("bad_output")},
+      .wants_final_tables = wants_final_table};
   Script script;
-  script.planned = query::plan_script(session, {.text = given.get<std::string>("text")}, how, [&](const query::Flow& rows) {
-    const auto queue = script.results.emplace_back(std::make_shared<ResultQueue>(rows.schema));
-    const Cursor written = add_sink(rows.merged(), /*blocking=*/true, [queue] { return queue->make_sink(); });
-    // Dealing them out anew could put a retraction ahead of its row.
-    if (rows.parts.size() > 1) written.set_parallelism(1);
-    return written;
-  });
+  script.planned =
+      query::plan_script(session, {.text = given.get<std::string>("text")}, how, [&](const query::Flow& rows) {
+        const auto queue = script.results.emplace_back(std::make_shared<ResultQueue>(rows.schema));
+        const Cursor written = add_sink(rows.merged(), /*blocking=*/true, [queue] { return queue->make_sink(); });
+        // Dealing them out anew could put a retraction ahead of its row.
+        if (rows.parts.size() > 1) written.set_parallelism(1);
+        return written;
+      });
   return script;
 }
 
@@ -135,19 +149,24 @@ void bind_results(nb::module_& module) {
   nb::class_<ColumnBatch>(module, "Rows")
       .def("__len__", [](const ColumnBatch& rows) { return rows.size(); })
       .def("dicts", rows_as_dicts)
-      .def("kinds", [](const ColumnBatch& rows) { return nb::bytes{rows.kinds().data(), rows.size()}; });
+      .def("kinds", [](const ColumnBatch& rows) {
+        return nb::bytes{rows.kinds().data(), rows.size()};
+      });
   nb::class_<ResultQueue>(module, "ResultQueue")
       .def("close", &ResultQueue::close)
-      .def("take", [](ResultQueue& queue, Millis longest) {
-        std::shared_ptr<ColumnBatch> rows;
-        without_gil([&] { rows = queue.take(Duration{longest}); });
-        return rows;
-      })
-      .def("columns", [](const ResultQueue& queue) {
-        std::vector<std::pair<std::string, std::string>> columns;
-        for (const Field& field : queue.schema()->fields()) columns.emplace_back(field.name, field.type.or_null().text());
-        return columns;
-      })
+      .def("take",
+           [](ResultQueue& queue, Millis longest) {
+             std::shared_ptr<ColumnBatch> rows;
+             without_gil([&] { rows = queue.take(Duration{longest}); });
+             return rows;
+           })
+      .def("columns",
+           [](const ResultQueue& queue) {
+             std::vector<std::pair<std::string, std::string>> columns;
+             for (const Field& field : queue.schema()->fields())
+               columns.emplace_back(field.name, field.type.or_null().text());
+             return columns;
+           })
       .def("export", [](const ResultQueue& queue, const std::vector<std::shared_ptr<ColumnBatch>>& batches) {
         return export_stream(queue.schema(), batches);
       });
@@ -164,11 +183,12 @@ void bind_sql(nb::module_& module) {
   nb::class_<Script>(module, "Script")
       .def("explained", [](const Script& script) { return script.planned.explained; })
       .def("results", [](const Script& script) { return script.results; })
-      .def("jobs", [](const Script& script) {
-        std::vector<std::pair<bool, bool>> jobs;
-        for (const query::ScriptJob& each : script.planned.jobs) jobs.emplace_back(each.has_query, each.ends);
-        return jobs;
-      })
+      .def("jobs",
+           [](const Script& script) {
+             std::vector<std::pair<bool, bool>> jobs;
+             for (const query::ScriptJob& each : script.planned.jobs) jobs.emplace_back(each.has_query, each.ends);
+             return jobs;
+           })
       .def("start", [](const Script& script, std::size_t job) {
         return std::make_shared<Run>(script.planned.jobs.at(job).job, script.planned.jobs.at(job).options);
       });

@@ -81,7 +81,8 @@ Cursor make_rows(const PythonGraph& in, const Cursor& records, nb::handle parts)
   };
   const MakeRow make{selector("key"), selector("value"), selector("gap"), Attributes{parts}.get<bool>("keeps_record"),
                      Attributes{parts}.get<std::string>("side")};
-  const Cursor rows = add_transformation(records, "key_by", record_type<DynamicRow>(), factory<Operator, MapOperator<Dynamic, MakeRow>>(make));
+  const Cursor rows = add_transformation(records, "key_by", record_type<DynamicRow>(),
+                                         factory<Operator, MapOperator<Dynamic, MakeRow>>(make));
   in.last_added().retracts = records.carries_retractions();
   in.last_added().may_retract = records.may_carry_retractions();
   if (calls_python) in.mark_as_python();
@@ -90,14 +91,17 @@ Cursor make_rows(const PythonGraph& in, const Cursor& records, nb::handle parts)
 
 template <class T, class Convert>
 Cursor add_conversion(const Cursor& input, Convert convert) {
-  return add_transformation(input, "records", record_type<Dynamic>(), factory<Operator, MapOperator<T, Convert>>(convert));
+  return add_transformation(input, "records", record_type<Dynamic>(),
+                            factory<Operator, MapOperator<T, Convert>>(convert));
 }
 
-Cursor interval_join(const PythonGraph& in, const Cursor& left, const Cursor& right, Millis lower, Millis upper, nb::handle function) {
+Cursor interval_join(const PythonGraph& in, const Cursor& left, const Cursor& right, Millis lower, Millis upper,
+                     nb::handle function) {
   const auto join = [host = in.host, function = Object{function}](const DynamicRow& one, const DynamicRow& other) {
     return host.run([&] { return host.pack(function(host.unpack(one.record), host.unpack(other.record))); });
   };
-  return as_python_step<Dynamic>(in, keyed(left).interval_join(keyed(right), between(Duration{lower}, Duration{upper}), join));
+  return as_python_step<Dynamic>(
+      in, keyed(left).interval_join(keyed(right), between(Duration{lower}, Duration{upper}), join));
 }
 
 }  // namespace
@@ -109,14 +113,18 @@ void bind_steps(nb::module_& module) {
   module.def("make_rows", make_rows);
   module.def("interval_join", interval_join);
   module.def("records_of_rows", [](const Cursor& rows) {
-    return add_conversion<DynamicRow>(rows, [](auto&& row) -> Dynamic { return std::forward<decltype(row)>(row).record; });
+    return add_conversion<DynamicRow>(rows,
+                                      [](auto&& row) -> Dynamic { return std::forward<decltype(row)>(row).record; });
   });
-  module.def("records_of_rejected", [](const Cursor& rejected) { return add_conversion<BadRecord>(rejected, to_dynamic<BadRecord>); });
+  module.def("records_of_rejected",
+             [](const Cursor& rejected) { return add_conversion<BadRecord>(rejected, to_dynamic<BadRecord>); });
   module.def("records_of_totals", [](const Cursor& totals) {
     using Total = KeyedValue<Dynamic, Dynamic>;
     return add_conversion<Total>(totals, to_dynamic<Total>);
   });
-  module.def("deduplicate", [](const Cursor& rows, Millis horizon) { return Access::cursor(keyed(rows).deduplicate(Duration{horizon})); });
+  module.def("deduplicate", [](const Cursor& rows, Millis horizon) {
+    return Access::cursor(keyed(rows).deduplicate(Duration{horizon}));
+  });
 }
 
 }  // namespace weir::detail::python

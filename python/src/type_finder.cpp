@@ -37,7 +37,8 @@ std::optional<DynamicType> common_sort(DynamicType so_far, DynamicType next) {
 
 void TypeFinder::see(DynamicView value) {
   const auto common = common_sort(sort_, value.type());
-  if (!common) throw ValueError{fmt::format("is {}, where earlier rows have the type {}", describe_value(value), name_of(sort_))};
+  if (!common)
+    throw ValueError{fmt::format("is {}, where earlier rows have the type {}", describe_value(value), name_of(sort_))};
   sort_ = *common;
   switch (sort_of(value.type())) {
     case DynamicType::map: return see_fields(value);
@@ -50,7 +51,8 @@ void TypeFinder::see(DynamicView value) {
     case DynamicType::local_time:
     case DynamicType::time_of_day: has_micros_ = has_micros_ || value.integer() % micros_per_milli != 0; return;
     case DynamicType::duration:
-      if (value.integer() % micros_per_milli != 0) throw ValueError{"is a timedelta with microseconds, and SQL's intervals count milliseconds"};
+      if (value.integer() % micros_per_milli != 0)
+        throw ValueError{"is a timedelta with microseconds, and SQL's intervals count milliseconds"};
       return;
     default: return;
   }
@@ -59,10 +61,12 @@ void TypeFinder::see(DynamicView value) {
 void TypeFinder::see_fields(DynamicView map) {
   for (auto items = map.items(); !items.empty();) {
     const DynamicView key = items.take();
-    if (key.type() != DynamicType::text) throw ValueError{fmt::format("has a key that is {}, and no str", describe_value(key))};
+    if (key.type() != DynamicType::text)
+      throw ValueError{fmt::format("has a key that is {}, and no str", describe_value(key))};
     auto place = places_.find(key.text());
     if (place == places_.end()) {
-      if (names_.size() == most_fields) throw ValueError{fmt::format("brings the number of fields past {}, which is the limit", most_fields)};
+      if (names_.size() == most_fields)
+        throw ValueError{fmt::format("brings the number of fields past {}, which is the limit", most_fields)};
       place = places_.emplace(key.text(), names_.size()).first;
       names_.emplace_back(key.text());
       parts_.emplace_back();
@@ -82,7 +86,8 @@ void TypeFinder::see_digits(DynamicView number) {
   // Zeros at the end count, so that 19.90 stays so.
   const auto point = digits.find('.');
   const bool plain = point != std::string_view::npos && digits.find('E') == std::string_view::npos;
-  scale_ = std::clamp(plain ? static_cast<int>(digits.size() - point - 1) : exact->scale(), scale_, DataType::most_decimal_digits);
+  scale_ = std::clamp(plain ? static_cast<int>(digits.size() - point - 1) : exact->scale(), scale_,
+                      DataType::most_decimal_digits);
 }
 
 DataType TypeFinder::type() const {

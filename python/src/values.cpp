@@ -55,7 +55,8 @@ std::int64_t micros_of_timedelta(PyObject* span) {
   std::int64_t micros = 0;
   if (__builtin_mul_overflow(std::int64_t{PyDateTime_DELTA_GET_DAYS(span)} + 1, micros_per_day, &micros))
     raise(PyExc_OverflowError, "a timedelta is longer than 290,000 years, which is the limit.");
-  return micros - micros_per_day + micros_of_day(0, 0, PyDateTime_DELTA_GET_SECONDS(span), PyDateTime_DELTA_GET_MICROSECONDS(span));
+  return micros - micros_per_day +
+         micros_of_day(0, 0, PyDateTime_DELTA_GET_SECONDS(span), PyDateTime_DELTA_GET_MICROSECONDS(span));
 }
 
 class Packer {
@@ -108,10 +109,11 @@ private:
   void add_datetime(nb::handle value) {
     PyObject* const time = value.ptr();
     // pandas' NaT is a datetime that differs from itself.
-    if (!PyDateTime_CheckExact(time) && checked(PyObject_RichCompare(time, time, Py_NE)).is(Py_True)) return out_.add_none();
+    if (!PyDateTime_CheckExact(time) && checked(PyObject_RichCompare(time, time, Py_NE)).is(Py_True))
+      return out_.add_none();
     const std::int64_t local = days_of(time) * micros_per_day +
-        micros_of_day(PyDateTime_DATE_GET_HOUR(time), PyDateTime_DATE_GET_MINUTE(time), PyDateTime_DATE_GET_SECOND(time),
-                      PyDateTime_DATE_GET_MICROSECOND(time));
+                               micros_of_day(PyDateTime_DATE_GET_HOUR(time), PyDateTime_DATE_GET_MINUTE(time),
+                                             PyDateTime_DATE_GET_SECOND(time), PyDateTime_DATE_GET_MICROSECOND(time));
     PyObject* const zone = PyDateTime_DATE_GET_TZINFO(time);
     if (zone == PyDateTime_TimeZone_UTC) return out_.add_integer(local, DynamicType::instant);
     const nb::object offset = zone == Py_None ? nb::none() : value.attr("utcoffset")();
@@ -143,15 +145,18 @@ private:
 
   void add_foreign(nb::handle value, int depth) {
     const std::string_view type = Py_TYPE(value.ptr())->tp_name;
-    const auto is_numpys = [&](std::string_view name) { return type.starts_with("numpy.") && type.substr(6).starts_with(name); };
+    const auto is_numpys = [&](std::string_view name) {
+      return type.starts_with("numpy.") && type.substr(6).starts_with(name);
+    };
     if (is_numpys("int") || is_numpys("uint") || is_numpys("float") || is_numpys("bool") || is_numpys("str"))
       return add(value.attr("item")(), depth + 1);
     if (!may_pickle_) {
-      raise(PyExc_TypeError,
-            fmt::format("a value of the type {} is not plain, so Weir cannot pass it on or save it. Use None, bool, int, "
-                        "float, Decimal, str, bytes, datetime, date, time, timedelta, list, tuple, set and dict. A job "
-                        "that is made with pickle=True takes other objects too.",
-                        type));
+      raise(
+          PyExc_TypeError,
+          fmt::format("a value of the type {} is not plain, so Weir cannot pass it on or save it. Use None, bool, int, "
+                      "float, Decimal, str, bytes, datetime, date, time, timedelta, list, tuple, set and dict. A job "
+                      "that is made with pickle=True takes other objects too.",
+                      type));
     }
     out_.add_text(bytes_of(nb::module_::import_("pickle").attr("dumps")(value)), DynamicType::opaque);
   }
@@ -160,7 +165,9 @@ private:
   bool may_pickle_;
 };
 
-nb::object make_str(std::string_view text) { return checked(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace")); }
+nb::object make_str(std::string_view text) {
+  return checked(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+}
 
 /// Records mostly have the same names, whose hashes are then known too.
 nb::object make_name(std::string_view text) {
@@ -181,7 +188,9 @@ struct Civil {
     constexpr std::int64_t last_day = 2'932'896;
     if (micros == min_time) of_day = 0;
     if (micros == max_time) of_day = micros_per_day - 1;
-    const std::int64_t days = micros == min_time ? first_day : micros == max_time ? last_day : (micros - of_day) / micros_per_day;
+    const std::int64_t days = micros == min_time   ? first_day
+                              : micros == max_time ? last_day
+                                                   : (micros - of_day) / micros_per_day;
     if (days < first_day || days > last_day)
       raise(PyExc_OverflowError, "a time is outside the years 1 to 9999, which a datetime can hold.");
     const std::chrono::year_month_day date{std::chrono::sys_days{std::chrono::days{days}}};
@@ -199,12 +208,14 @@ struct Civil {
 
 nb::object make_datetime(std::int64_t micros, PyObject* zone) {
   const Civil at{micros};
-  return checked(PyDateTimeAPI->DateTime_FromDateAndTime(at.year, at.month, at.day, at.seconds() / 3600, at.seconds() / 60 % 60,
-                                                         at.seconds() % 60, at.fraction(), zone, PyDateTimeAPI->DateTimeType));
+  return checked(PyDateTimeAPI->DateTime_FromDateAndTime(at.year, at.month, at.day, at.seconds() / 3600,
+                                                         at.seconds() / 60 % 60, at.seconds() % 60, at.fraction(), zone,
+                                                         PyDateTimeAPI->DateTimeType));
 }
 
 nb::object make_timedelta(std::int64_t micros) {
-  return checked(PyDelta_FromDSU(static_cast<int>(micros / micros_per_day), static_cast<int>(micros % micros_per_day / micros_per_second),
+  return checked(PyDelta_FromDSU(static_cast<int>(micros / micros_per_day),
+                                 static_cast<int>(micros % micros_per_day / micros_per_second),
                                  static_cast<int>(micros % micros_per_second)));
 }
 
@@ -213,7 +224,8 @@ nb::object make_dict(DynamicView map, bool may_unpickle) {
   for (auto items = map.items(); !items.empty();) {
     const DynamicView name = items.take();
     const nb::object key = name.type() == DynamicType::text ? make_name(name.text()) : to_object(name, may_unpickle);
-    if (PyDict_SetItem(dict.ptr(), key.ptr(), to_object(items.take(), may_unpickle).ptr()) != 0) throw nb::python_error{};
+    if (PyDict_SetItem(dict.ptr(), key.ptr(), to_object(items.take(), may_unpickle).ptr()) != 0)
+      throw nb::python_error{};
   }
   return dict;
 }
@@ -248,7 +260,8 @@ nb::object to_object(DynamicView value, bool may_unpickle) {
     case DynamicType::instant: return make_datetime(value.integer(), PyDateTime_TimeZone_UTC);
     case DynamicType::local_time: return make_datetime(value.integer(), Py_None);
     case DynamicType::zoned_time:
-      return make_datetime(value.integer() + value.zone_offset(), checked(PyTimeZone_FromOffset(make_timedelta(value.zone_offset()).ptr())).ptr());
+      return make_datetime(value.integer() + value.zone_offset(),
+                           checked(PyTimeZone_FromOffset(make_timedelta(value.zone_offset()).ptr())).ptr());
     case DynamicType::date: {
       const Civil date{std::clamp<std::int64_t>(value.integer(), -100'000'000, 100'000'000) * micros_per_day};
       return checked(PyDate_FromDate(date.year, date.month, date.day));
@@ -263,7 +276,8 @@ nb::object to_object(DynamicView value, bool may_unpickle) {
     case DynamicType::decimal: return decimal_type()(make_str(value.text()));
     case DynamicType::big_integer: return checked(PyLong_FromUnicodeObject(make_str(value.text()).ptr(), 10));
     case DynamicType::opaque:
-      if (!may_unpickle) raise(PyExc_TypeError, "the state holds a pickled object. If you trust it, make the job with pickle=True.");
+      if (!may_unpickle)
+        raise(PyExc_TypeError, "the state holds a pickled object. If you trust it, make the job with pickle=True.");
       return nb::module_::import_("pickle").attr("loads")(nb::bytes{value.text().data(), value.text().size()});
     case DynamicType::map: return make_dict(value, may_unpickle);
     default: return make_collection(value, may_unpickle);

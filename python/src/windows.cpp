@@ -60,15 +60,25 @@ struct SessionGap {
 struct GivenWindows {
   GivenWindows(const Host& host, nb::handle given) : trigger{host, given.attr("trigger")} {
     bool has_own_gaps = false;
-    Attributes{given}.read("kind", spec.kind).read("size", spec.size).read("slide", spec.slide).read("offset", spec.offset)
-        .read("max_length", spec.max_length).read("lateness", spec.lateness).read("zone", spec.zone_name)
-        .read("processing_time", spec.processing_time).read("changelog", spec.changelog)
-        .read("has_own_trigger", has_own_trigger).read("has_own_gaps", has_own_gaps);
+    Attributes{given}
+        .read("kind", spec.kind)
+        .read("size", spec.size)
+        .read("slide", spec.slide)
+        .read("offset", spec.offset)
+        .read("max_length", spec.max_length)
+        .read("lateness", spec.lateness)
+        .read("zone", spec.zone_name)
+        .read("processing_time", spec.processing_time)
+        .read("changelog", spec.changelog)
+        .read("has_own_trigger", has_own_trigger)
+        .read("has_own_gaps", has_own_gaps);
     if (!spec.zone_name.empty()) spec.zone = TimeZone{spec.zone_name};
     gap.fixed = has_own_gaps ? 0 : spec.size;
   }
 
-  bool suit_fast_engines() const { return !has_own_trigger && !spec.changelog && !spec.processing_time && spec.max_length == 0; }
+  bool suit_fast_engines() const {
+    return !has_own_trigger && !spec.changelog && !spec.processing_time && spec.max_length == 0;
+  }
   bool slide_by_count() const { return spec.kind == WindowSpec::Kind::global && spec.slide != spec.size; }
 
   WindowSpec spec;
@@ -86,15 +96,17 @@ Cursor add_engine(const Input& input, const GivenWindows& windows, const Aggrega
     if (windows.suit_fast_engines() && spec.kind == WindowSpec::Kind::fixed)
       return add_window<true, false>(input, WindowKind<WindowPath::sliding>{spec}, None{}, logic);
     if (windows.suit_fast_engines() && spec.kind == WindowSpec::Kind::session)
-      return add_window<true, false>(input, WindowKind<WindowPath::session, SessionGap>{spec, windows.gap}, None{}, logic);
+      return add_window<true, false>(input, WindowKind<WindowPath::session, SessionGap>{spec, windows.gap}, None{},
+                                     logic);
   }
   check_window(input, spec);
-  return windows.slide_by_count() ? add_sliding_count_window(input, spec, logic) : add_panes(input, spec, logic, windows.trigger, windows.gap);
+  return windows.slide_by_count() ? add_sliding_count_window(input, spec, logic)
+                                  : add_panes(input, spec, logic, windows.trigger, windows.gap);
 }
 
 template <class Aggregate>
-Cursor add_windows(const PythonGraph& in, const Cursor& rows, bool single, const GivenWindows& windows, const Aggregate& aggregate,
-                   const EmitFiring& emit) {
+Cursor add_windows(const PythonGraph& in, const Cursor& rows, bool single, const GivenWindows& windows,
+                   const Aggregate& aggregate, const EmitFiring& emit) {
   const Input input{rows, std::make_shared<const Partitioner>(partition_by<DynamicRow>(&DynamicRow::key)), single};
   const Cursor results = add_engine(input, windows, aggregate, emit);
   in.last_added().retracts = windows.spec.changelog && !emit.function;
@@ -104,15 +116,18 @@ Cursor add_windows(const PythonGraph& in, const Cursor& rows, bool single, const
 
 bool is_built_in(nb::handle aggregate) { return nb::hasattr(aggregate, "each"); }
 
-Cursor window(const PythonGraph& in, const Cursor& rows, bool single, nb::handle spec, nb::handle aggregate, nb::handle function) {
+Cursor window(const PythonGraph& in, const Cursor& rows, bool single, nb::handle spec, nb::handle aggregate,
+              nb::handle function) {
   const GivenWindows windows{in.host, spec};
   const EmitFiring emit{in.host, Object{function}};
   if (is_built_in(aggregate)) return add_windows(in, rows, single, windows, BuiltInAggregate{aggregate}, emit);
-  return add_windows(in, rows, single, windows, OwnAggregate{in.host, aggregate, /*read_after_each_record=*/false}, emit);
+  return add_windows(in, rows, single, windows, OwnAggregate{in.host, aggregate, /*read_after_each_record=*/false},
+                     emit);
 }
 
 Cursor running_aggregate(const PythonGraph& in, const Cursor& rows, nb::handle aggregate, Millis lifetime, int domain) {
-  const auto ttl = lifetime > 0 ? std::optional{Ttl{Duration{lifetime}, static_cast<TimeDomain>(domain)}} : std::nullopt;
+  const auto ttl =
+      lifetime > 0 ? std::optional{Ttl{Duration{lifetime}, static_cast<TimeDomain>(domain)}} : std::nullopt;
   if (is_built_in(aggregate)) return Access::cursor(keyed(rows).aggregate(BuiltInAggregate{aggregate}, ttl));
   const auto totals = keyed(rows).aggregate(OwnAggregate{in.host, aggregate, /*read_after_each_record=*/true}, ttl);
   in.mark_as_python();

@@ -18,6 +18,7 @@ LAYERS = [
     "libruntime",
     "testing",
     "query",
+    "python",
     "cli",
 ]
 FOLDERS = [folder for layer in LAYERS for folder in (CONNECTORS if layer == "connectors" else [layer])]
@@ -57,7 +58,7 @@ def allowed_for(folder):
         return above | {folder} | shared
     if layer in ("actors", "cluster"):
         return above - set(CONNECTORS) | {folder}
-    if layer not in ("query", "cli"):
+    if layer not in ("query", "python", "cli"):
         return above - set(CONNECTORS) | {folder, "connectors/common", "connectors/files"}
     return above | {folder}
 

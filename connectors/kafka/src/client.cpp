@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "io/src/certificates.hpp"
 #include "weir/error.hpp"
 
 namespace weir::detail {
@@ -144,6 +145,9 @@ KafkaClient::KafkaClient(rd_kafka_type_t type, KafkaEndpoint endpoint, const Kaf
                               {"allow.auto.create.topics", "false"},
                               {"socket.nagle.disable", "true"},
                               {"reconnect.backoff.max.ms", "2000"}});
+  const bool has_own_authority = endpoint_.settings.contains("ssl.ca.pem") || std::getenv("SSL_CERT_FILE") != nullptr;
+  if (const std::string file = certificates_elsewhere(); !file.empty() && !has_own_authority)
+    apply_settings(conf.get(), {{"ssl.ca.location", file}});
   for (const KafkaSettings* settings : {&defaults, &std::as_const(endpoint_).settings, &fixed})
     apply_settings(conf.get(), *settings);
   rd_kafka_conf_set_opaque(conf.get(), this);

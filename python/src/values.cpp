@@ -237,7 +237,7 @@ nb::object make_collection(DynamicView container, bool may_unpickle) {
     case DynamicType::tuple: return checked(PyList_AsTuple(list.ptr()));
     case DynamicType::set: return checked(PySet_New(list.ptr()));
     case DynamicType::frozen_set: return checked(PyFrozenSet_New(list.ptr()));
-    default: return std::move(list);
+    default: return list;
   }
 }
 

@@ -1,11 +1,24 @@
 """Weir: event-time stream processing with Flink's answers, in SQL and with operators.
 
-`weir.sql` runs a script over files, lists and data frames. `weir.Job` composes operators. docs/python.md is the tutorial.
+`weir.sql` runs a script over files, lists and data frames. `weir.Job` composes operators.
+docs/python.md is the tutorial.
 """
 
 from . import _native
 from ._aggregates import Aggregate, BuiltInAggregate, all_of, count, max, mean, min, sum, top
-from ._connectors import directory, files, kafka_sink, kafka_source, print, records, redis_sink, sql_sink, sql_source, tcp_sink, tcp_source
+from ._connectors import (
+    directory,
+    files,
+    kafka_sink,
+    kafka_source,
+    print,
+    records,
+    redis_sink,
+    sql_sink,
+    sql_source,
+    tcp_sink,
+    tcp_source,
+)
 from ._context import CheckpointId, Counter, Gauge, Histogram, InstanceContext
 from ._errors import Error, TransientError, UsageError
 from ._formats import TextFormat
@@ -25,7 +38,17 @@ from ._tables import Table, table
 from ._time import AdaptiveDisorder, EventTime, Timer, WatermarkGenerator, event_time, ingestion_time
 from ._triggers import Trigger, TriggerAction, TriggerContext, at_end, continuously, every_records, purging
 from ._windowed import WindowContext, WindowedPair, WindowedStream
-from ._windows import Window, WindowKind, calendar_days, calendar_months, count_window, global_window, session, sliding, tumbling
+from ._windows import (
+    Window,
+    WindowKind,
+    calendar_days,
+    calendar_months,
+    count_window,
+    global_window,
+    session,
+    sliding,
+    tumbling,
+)
 
 __version__: str = _native.version()
 

@@ -103,9 +103,9 @@ def count() -> BuiltInAggregate:
 
 
 def sum(field: Selector | None = None) -> BuiltInAggregate:
-    """The sum of a field, a function of the record, or the records themselves. Floats are summed exactly and rounded once.
+    """The sum of a field, a function of the record, or the records themselves.
 
-    This and the next three leave out None, and give None if there was no value.
+    Floats are summed exactly and rounded once. This and the next three leave out None, and give None for no value.
     """
     return _over("sum", field)
 
@@ -149,7 +149,9 @@ def aggregation_of(aggregate: Aggregate | BuiltInAggregate) -> Aggregation:
     if not isinstance(aggregate, Aggregate):
         raise TypeError(f'an aggregate is such as weir.sum("amount"), or a weir.Aggregate, and not {aggregate!r}.')
     merge = _also_in_place(aggregate.merge) if type(aggregate).merge is not Aggregate.merge else None
-    return Aggregation(Callbacks("a custom aggregate", aggregate.create, _also_in_place(aggregate.add), merge, aggregate.result))
+    return Aggregation(
+        Callbacks("a custom aggregate", aggregate.create, _also_in_place(aggregate.add), merge, aggregate.result)
+    )
 
 
 def reduction(combine: Callable[[Any, Any], Any]) -> Aggregation:

@@ -53,7 +53,9 @@ def _is_csv(format: FileFormat) -> bool:
 
 
 def _kafka_settings(settings: Mapping[str, str | int | bool] | None) -> dict[str, str]:
-    return {name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in (settings or {}).items()}
+    return {
+        name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in (settings or {}).items()
+    }
 
 
 def records(items: Iterable[Any] | ArrowStream) -> BuiltInSource:
@@ -83,7 +85,9 @@ def files(
     """
     paths = [os.fspath(each) for each in ([path] if isinstance(path, str | os.PathLike) else path)]
     interval, spelling = _interval_of(follow), spelling_of(format)
-    return BuiltInSource(lambda _, reading: _native.file_source(paths, interval, spelling, reading), True, field_types(types), spelling)
+    return BuiltInSource(
+        lambda _, reading: _native.file_source(paths, interval, spelling, reading), True, field_types(types), spelling
+    )
 
 
 def kafka_source(
@@ -106,8 +110,10 @@ def kafka_source(
     """
     if not isinstance(start, datetime) and start not in KAFKA_STARTS:
         raise UsageError(f'start is "earliest", "latest", "committed" or a datetime, and not {start!r}.')
-    place = (0, epoch_millis(start)) if isinstance(start, datetime) else (KAFKA_STARTS.index(start), None)
-    options = TopicReading(*place, until_end, group, optional_millis(discovery), messages, _kafka_settings(settings))
+    place, time = (0, epoch_millis(start)) if isinstance(start, datetime) else (KAFKA_STARTS.index(start), None)
+    options = TopicReading(
+        place, time, until_end, group, optional_millis(discovery), messages, _kafka_settings(settings)
+    )
     spelling = spelling_of(format)
 
     def make(_: _native.Graph, reading: Reading) -> _native.Source:
@@ -124,7 +130,10 @@ def tcp_source(
     types: Mapping[str, type] | None = None,
     format: TextFormat | None = None,
 ) -> BuiltInSource:
-    """Connects to "tcp://HOST:PORT" and reads JSON from each line, or with `raw` its bytes. With `follow` it reconnects."""
+    """Connects to "tcp://HOST:PORT" and reads JSON from each line, or with `raw` its bytes.
+
+    With `follow` it reconnects.
+    """
     spelling = spelling_of(format)
 
     def make(_: _native.Graph, reading: Reading) -> _native.Source:
@@ -133,7 +142,9 @@ def tcp_source(
     return BuiltInSource(make, not raw, field_types(types), spelling)
 
 
-def sql_source(address: str, table: str, columns: Mapping[str, object], *, order_by: str = "", follow: bool | Duration = False) -> BuiltInSource:
+def sql_source(
+    address: str, table: str, columns: Mapping[str, object], *, order_by: str = "", follow: bool | Duration = False
+) -> BuiltInSource:
     """Reads a database's table in order of its primary key, or of `order_by`. `columns` gives each a type, such as int.
 
     `address` is postgresql://USER:PASSWORD@HOST:PORT/DATABASE, the same with mysql://, or sqlite:PATH.
@@ -178,25 +189,41 @@ def kafka_sink(
     max_pending_bytes: int | None = None,
     settings: Mapping[str, str | int | bool] | None = None,
 ) -> BuiltInSink:
-    """Writes each record, or its `value`, to a topic: str and bytes as they are, None as a tombstone, the rest as JSON."""
+    """Writes each record or its `value`: str and bytes as they are, None as a tombstone, the rest as JSON."""
     for selector in key, value, headers:
         if selector is not None:
             check_selector(selector, "kafka_sink")
-    options = TopicWriting(key, value, headers, exactly_once, commit_topic, max_pending_bytes, _kafka_settings(settings))
+    options = TopicWriting(
+        key, value, headers, exactly_once, commit_topic, max_pending_bytes, _kafka_settings(settings)
+    )
     return BuiltInSink(lambda graph, records: _native.write_kafka(graph, records, address, options))
 
 
-def sql_sink(address: str, table: str, *, key: str | Sequence[str] = (), columns: Mapping[str, str] | None = None, create: bool = False) -> BuiltInSink:
-    """Upserts each record as a row, and deletes the row of a retraction. Nested fields are columns such as window_start.
+def sql_sink(
+    address: str,
+    table: str,
+    *,
+    key: str | Sequence[str] = (),
+    columns: Mapping[str, str] | None = None,
+    create: bool = False,
+) -> BuiltInSink:
+    """Upserts each record as a row, and deletes the row of a retraction. Nested fields are columns like window_start.
 
     `key` is by default a window result's key and start. `columns` renames some, or leaves one out with "". With
     `create`, a missing table gets the columns and types of the first records.
     """
-    return BuiltInSink(lambda _, records: _native.write_sql(records, address, table, names(key), dict(columns or {}), create))
+    return BuiltInSink(
+        lambda _, records: _native.write_sql(records, address, table, names(key), dict(columns or {}), create)
+    )
 
 
-def redis_sink(address: str, prefix: str, *, key: str | Sequence[str] = (), expiry: Duration | None = None) -> BuiltInSink:
-    """Writes each record as the hash PREFIX:KEY:... at "redis://HOST:PORT/DATABASE", and deletes that of a retraction."""
+def redis_sink(
+    address: str, prefix: str, *, key: str | Sequence[str] = (), expiry: Duration | None = None
+) -> BuiltInSink:
+    """Writes each record as the hash PREFIX:KEY:...
+
+    at "redis://HOST:PORT/DATABASE", and deletes that of a retraction.
+    """
     lifetime = positive_millis(expiry, "expiry")
     return BuiltInSink(lambda _, records: _native.write_redis(records, address, prefix, names(key), lifetime))
 

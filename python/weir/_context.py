@@ -87,9 +87,9 @@ class InstanceContext:
         return Histogram(self._instance, name)
 
     def retry(self, server: str, action: Callable[[], object]) -> None:
-        """Calls `action` until it stops raising TransientError, with growing pauses and a finding that names `server`."""
+        """Calls `action` until it stops raising TransientError, with growing pauses. Findings name `server`."""
         self._instance.retry(server, action)
 
     def reject(self, where: str, cause: str, text: str) -> None:
-        """For a sink: sends a record that its target can never accept to `rejected()`, or fails the job if nothing reads that."""
+        """Sends a record that a sink can never write to `rejected()`, or fails the job if nothing reads that."""
         self._instance.reject(where, cause, text)

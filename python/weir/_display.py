@@ -21,11 +21,16 @@ def as_text(types: dict[str, str], rows: list[dict[str, Any]], footer: str) -> s
     lines = [[_cell(name) for name in types], *([_cell(row[name]) for name in types] for row in rows)]
     widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
-    padded = ("  ".join(cell + " " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True)) for line in lines)
+    padded = (
+        "  ".join(cell + " " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True))
+        for line in lines
+    )
     return "\n".join([*(line.rstrip() for line in padded), footer])
 
 
 def as_html(types: dict[str, str], rows: list[dict[str, Any]], footer: str) -> str:
     head = "".join(f'<th title="{html.escape(kind)}">{html.escape(name)}</th>' for name, kind in types.items())
-    body = "".join("<tr>" + "".join(f"<td>{html.escape(_cell(row[name]))}</td>" for name in types) + "</tr>" for row in rows)
+    body = "".join(
+        "<tr>" + "".join(f"<td>{html.escape(_cell(row[name]))}</td>" for name in types) + "</tr>" for row in rows
+    )
     return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table><p>{footer}</p>"

@@ -86,7 +86,9 @@ def names(given: str | Sequence[str]) -> list[str]:
 
 def spelling_of(text_format: TextFormat | None) -> Spelling:
     if not isinstance(text_format, TextFormat | None):
-        raise TypeError(f"format takes a weir.TextFormat, and not {text_format!r}. CSV and JSON are told apart without it.")
+        raise TypeError(
+            f"format takes a weir.TextFormat, and not {text_format!r}. CSV and JSON are told apart without it."
+        )
     return (text_format or TextFormat())._spelling()
 
 

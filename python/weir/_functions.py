@@ -69,13 +69,18 @@ def signature_of(function: Callable[..., Any], name: str | None, returns: object
         raise UsageError(f'{function!r} has no name that SQL could call. Give it one: weir.function(f, name="...").')
     hints = typing.get_type_hints(function, include_extras=True) if hasattr(function, "__annotations__") else {}
     declared = inspect.signature(function).parameters.values()
-    if any(each.kind is each.VAR_POSITIONAL or (each.kind is each.KEYWORD_ONLY and each.default is each.empty) for each in declared):
+    if any(
+        each.kind is each.VAR_POSITIONAL or (each.kind is each.KEYWORD_ONLY and each.default is each.empty)
+        for each in declared
+    ):
         raise UsageError(f"SQL gives {name} its arguments by position, and a fixed number of them.")
     positional = [each for each in declared if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)]
     library = next(filter(None, (batch_library_of(hints.get(each.name)) for each in positional)), None)
     returns = returns or hints.get("return")
     if returns is None or batch_library_of(returns):
-        raise UsageError(f"SQL must know what {name} returns. Give it a hint such as -> str, or write @weir.function(returns=str).")
+        raise UsageError(
+            f"SQL must know what {name} returns. Give it a hint such as -> str, or write @weir.function(returns=str)."
+        )
 
     parameters, shown = [], ""
     for each in positional:
@@ -90,7 +95,9 @@ def signature_of(function: Callable[..., Any], name: str | None, returns: object
 class Function(Generic[Parameters, Returned]):
     """What `weir.function` makes. Python can still call it."""
 
-    def __init__(self, function: Callable[Parameters, Returned], name: str | None = None, returns: object = None) -> None:
+    def __init__(
+        self, function: Callable[Parameters, Returned], name: str | None = None, returns: object = None
+    ) -> None:
         functools.update_wrapper(self, function)
         self._function = function
         self._signature = signature_of(function, name, returns)
@@ -100,9 +107,13 @@ class Function(Generic[Parameters, Returned]):
 
 
 @overload
-def function(function: Callable[Parameters, Returned], /, *, name: str | None = None, returns: object = None) -> Function[Parameters, Returned]: ...
+def function(
+    function: Callable[Parameters, Returned], /, *, name: str | None = None, returns: object = None
+) -> Function[Parameters, Returned]: ...
 @overload
-def function(*, name: str | None = None, returns: object = None) -> Callable[[Callable[Parameters, Returned]], Function[Parameters, Returned]]: ...
+def function(
+    *, name: str | None = None, returns: object = None
+) -> Callable[[Callable[Parameters, Returned]], Function[Parameters, Returned]]: ...
 def function(function: Callable[..., Any] | None = None, /, *, name: str | None = None, returns: object = None) -> Any:
     """Lets SQL call a function, which `weir.sql` is then given among its `functions`. Its hints are its SQL types.
 

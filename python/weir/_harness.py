@@ -103,7 +103,14 @@ class Harness:
     crashes and restores each time, and with `cramped`, which evicts all state after each step.
     """
 
-    def __init__(self, *, parallelism: int = 1, restore_after_each_input: bool = False, cramped: bool = False, pickle: bool = False) -> None:
+    def __init__(
+        self,
+        *,
+        parallelism: int = 1,
+        restore_after_each_input: bool = False,
+        cramped: bool = False,
+        pickle: bool = False,
+    ) -> None:
         self.job = Job("test")
         """For reading from a real source."""
         self._failures = Failures(pickle)

@@ -46,7 +46,7 @@ def sql_type_of(hint: object) -> str:
         return f"ROW<{', '.join('`' + name.replace('`', '``') + '` ' + sql_type_of(each) for name, each in fields)}>"
     if hint not in SQL_TYPES:
         raise UsageError(
-            f"SQL has no type for {hint!r}. Use bool, int, float, Decimal, str, bytes, date, time, datetime, timedelta, "
-            "list[...], dict[..., ...] or a TypedDict."
+            f"SQL has no type for {hint!r}. Use bool, int, float, Decimal, str, bytes, date, time, datetime, "
+            "timedelta, list[...], dict[..., ...] or a TypedDict."
         )
     return SQL_TYPES[hint]

@@ -26,7 +26,10 @@ class SequenceReader(SplitReader):
 
 
 class IteratorReader(SplitReader):
-    """A thread of its own iterates. So an iterator that blocks holds back neither earlier items, nor a checkpoint or a stop."""
+    """A thread of its own iterates.
+
+    So an iterator that blocks holds back neither earlier items, nor a checkpoint or a stop.
+    """
 
     def __init__(self, items: Iterable[Any], taken: int) -> None:
         self._taken = taken

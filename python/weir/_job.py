@@ -17,7 +17,7 @@ from ._time import Duration, EventTime, Selector, time_rules
 class Job:
     """A graph of operators. Compose it from `read`, then call `run` or `start`, as often as you like.
 
-    The name appears in metrics and checkpoints. With `pickle`, records and state may hold any object that can be pickled.
+    The name appears in metrics and checkpoints. With `pickle`, records and state may hold any object that pickles.
     The job then trusts its checkpoints and its other nodes, since unpickling can run any code.
     """
 
@@ -34,7 +34,7 @@ class Job:
         disorder: Duration | None = None,
         idle_after: Duration | None = None,
     ) -> SourceStream:
-        """A stream of the source's records. `time` is the field or function that gives their timestamps, or `weir.event_time(...)`.
+        """A stream of the source's records. `time` is their timestamps' field or function, or `weir.event_time()`.
 
         `disorder` is how far a record may lag those before it and still be on time. A split that is silent for
         `idle_after` stops holding the watermark back.

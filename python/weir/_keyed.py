@@ -43,7 +43,10 @@ def add_process(function: ProcessLike, *inputs: tuple[Flow, Key]) -> ProcessStre
     open_copy = opener_of(function, len(inputs))
 
     def build(building: Building) -> _native.Cursor:
-        cursors = [(building.records(flow), False) if key is None else (building.rows(flow, RowParts(key)), True) for flow, key in inputs]
+        cursors = [
+            (building.records(flow), False) if key is None else (building.rows(flow, RowParts(key)), True)
+            for flow, key in inputs
+        ]
         return _native.process(building.graph, cursors, open_copy)
 
     step = inputs[0][0].plan.add(build, *(flow for flow, _ in inputs))
@@ -51,7 +54,10 @@ def add_process(function: ProcessLike, *inputs: tuple[Flow, Key]) -> ProcessStre
 
 
 class KeyedStream:
-    """A stream whose records are grouped by a key. Operators on it keep their state, windows and timers for each key."""
+    """A stream whose records are grouped by a key.
+
+    Operators on it keep their state, windows and timers for each key.
+    """
 
     def __init__(self, flow: Flow, key: Key) -> None:
         self._flow, self._key = flow, key
@@ -75,7 +81,9 @@ class KeyedStream:
     def deduplicate(self, horizon: Duration) -> Stream:
         """Drops a record whose time is less than `horizon` from that of the latest kept record of its key."""
         length, parts = positive_millis(horizon, "the horizon"), RowParts(self._key)
-        step = self._flow.plan.add(lambda building: _native.deduplicate(building.rows(self._flow, parts), length), self._flow)
+        step = self._flow.plan.add(
+            lambda building: _native.deduplicate(building.rows(self._flow, parts), length), self._flow
+        )
         return Stream(step.output(to_records=_native.records_of_rows), step)
 
     def sort_by_time(self) -> WindowStream:
@@ -90,7 +98,9 @@ class KeyedStream:
     def interval_join(self, right: KeyedStream, interval: Interval, function: Callable[[Any, Any], Any]) -> JoinStream:
         """Emits `function(left, right)` for each two records of one key whose times lie within `interval`."""
         if not isinstance(right, KeyedStream) or not isinstance(interval, Interval):
-            raise TypeError('interval_join takes a keyed stream, an interval such as weir.between("0s", "5m"), and a function.')
+            raise TypeError(
+                'interval_join takes a keyed stream, an interval such as weir.between("0s", "5m"), and a function.'
+            )
         require_callable(function, "interval_join")
 
         def build(building: Building) -> _native.Cursor:
@@ -105,7 +115,9 @@ class KeyedStream:
         expiry = lifetime_and_domain(ttl)
 
         def build(building: Building) -> _native.Cursor:
-            return _native.running_aggregate(building.graph, building.rows(self._flow, parts), aggregation.native, *expiry)
+            return _native.running_aggregate(
+                building.graph, building.rows(self._flow, parts), aggregation.native, *expiry
+            )
 
         step = self._flow.plan.add(build, self._flow)
         offer_shortcut(self._flow, lambda: parts)

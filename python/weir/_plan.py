@@ -1,4 +1,7 @@
-"""A job as it is composed. It becomes the engine's graph only when it is run, once all readers of a stream are known."""
+"""A job as it is composed.
+
+It becomes the engine's graph only when it is run, once all readers of a stream are known.
+"""
 
 from __future__ import annotations
 
@@ -49,7 +52,9 @@ class Step:
     # How many steps read each output.
     readers: Counter[str] = field(default_factory=Counter)
 
-    def output(self, name: str = RESULTS, to_records: Callable[[_native.Cursor], _native.Cursor] = lambda same: same) -> Flow:
+    def output(
+        self, name: str = RESULTS, to_records: Callable[[_native.Cursor], _native.Cursor] = lambda same: same
+    ) -> Flow:
         return Flow(self.plan, ((self, name),), lambda building: to_records(building.cursors[self]))
 
 

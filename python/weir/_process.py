@@ -17,7 +17,10 @@ Emitted = Iterator[Any] | None
 
 
 class Setup(InstanceContext):
-    """Where a process function declares its state. A state's name, unique in the operator, ties it to its checkpoints."""
+    """Where a process function declares its state.
+
+    A state's name, unique in the operator, ties it to its checkpoints.
+    """
 
     def value_state(self, name: str, ttl: Ttl | Duration | None = None) -> ValueState:
         """One value for each key."""
@@ -152,7 +155,9 @@ def opener_of(function: ProcessLike, inputs: int) -> Callable[[_native.Instance]
         raise TypeError(f"process takes an object, and not a class. Write {function.__name__}().")
     is_plain = inputs == 1 and callable(function) and not overrides(function, "on_record")
     if not is_plain and not all(overrides(function, method) for method in needed):
-        raise TypeError(f"process takes a weir.ProcessFunction with {' and '.join(needed)}, and was given {function!r}.")
+        raise TypeError(
+            f"process takes a weir.ProcessFunction with {' and '.join(needed)}, and was given {function!r}."
+        )
 
     def open_copy(instance: _native.Instance) -> Calls:
         own: Any = function if is_plain else copy.copy(function)
@@ -176,6 +181,11 @@ def opener_of(function: ProcessLike, inputs: int) -> Callable[[_native.Instance]
             emit_returned(own.on_watermark(context), emit)
 
         methods = [own] if is_plain else [getattr(own, method) for method in needed]
-        return Calls(calling(methods[0]), calling(methods[-1]), on_timer, on_watermark if overrides(own, "on_watermark") else None)
+        return Calls(
+            calling(methods[0]),
+            calling(methods[-1]),
+            on_timer,
+            on_watermark if overrides(own, "on_watermark") else None,
+        )
 
     return open_copy

@@ -24,7 +24,10 @@ class Change(NamedTuple):
 
 
 class Result:
-    """What `weir.sql` returns. Its query runs when the table is first asked for, and anew for each loop over its changes."""
+    """What `weir.sql` returns.
+
+    Its query runs when the table is first asked for, and anew for each loop over its changes.
+    """
 
     def __init__(self, spec: ScriptSpec) -> None:
         self._spec = spec
@@ -109,7 +112,9 @@ class Result:
         for batch in self._table():
             rows += batch.dicts() if len(rows) < SHOWN_ROWS else []
         count = sum(map(len, self._table()))
-        footer = f"{count:,} row{'' if count == 1 else 's'}" + (f", of which {SHOWN_ROWS} are shown" if count > SHOWN_ROWS else "")
+        footer = f"{count:,} row{'' if count == 1 else 's'}" + (
+            f", of which {SHOWN_ROWS} are shown" if count > SHOWN_ROWS else ""
+        )
         return rows[:SHOWN_ROWS], footer
 
     def _job(self) -> RunningJob:

@@ -47,9 +47,14 @@ class Diagnosis:
 
 
 class RunningJob:
-    """A job that has been started. It runs on if this is dropped. As a context manager, it is stopped at the block's end."""
+    """A job that has been started.
 
-    def __init__(self, start: Callable[[], _native.Run], failures: Failures, on_end: Callable[[], None] = lambda: None) -> None:
+    It runs on if this is dropped. As a context manager, it is stopped at the block's end.
+    """
+
+    def __init__(
+        self, start: Callable[[], _native.Run], failures: Failures, on_end: Callable[[], None] = lambda: None
+    ) -> None:
         try:
             with failures.as_themselves():
                 run = start()
@@ -78,7 +83,10 @@ class RunningJob:
         return True
 
     def stop(self, *, drain: bool = False) -> None:
-        """Asks for a last checkpoint and the end, and returns at once. Open windows stay in that, or fire with `drain`."""
+        """Asks for a last checkpoint and the end, and returns at once.
+
+        Open windows stay in that, or fire with `drain`.
+        """
         if (run := self._run) is not None:
             run.stop(drain)
 
@@ -89,13 +97,19 @@ class RunningJob:
             run.cancel()
 
     def savepoint(self, folder: str | os.PathLike[str], *, stop: bool = False) -> str:
-        """Writes a savepoint into a new folder under `folder`, and returns its path. With `stop`, the job stops there."""
+        """Writes a savepoint into a new folder under `folder`, and returns its path.
+
+        With `stop`, the job stops there.
+        """
         if (run := self._run) is None:
             raise Error("the savepoint failed: the job has ended.")
         return run.savepoint(os.fspath(folder), stop)
 
     def metrics(self) -> dict[str, Any]:
-        """The figures that the job's actors last reported, as docs/metrics.md explains them. "records" has the job's totals."""
+        """The figures that the job's actors last reported, as docs/metrics.md explains them.
+
+        "records" has the job's totals.
+        """
         return self._last_metrics if (run := self._run) is None else with_totals(run.metrics())
 
     def why(self) -> Diagnosis:

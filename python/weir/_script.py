@@ -30,7 +30,9 @@ class PlannedScript:
             pass_on_log()
         results, jobs = self._script.results(), self._script.jobs()
         if len(results) > 1:
-            raise UsageError(f"the script has {len(results)} queries, and weir.sql gives one result. Call it once for each.")
+            raise UsageError(
+                f"the script has {len(results)} queries, and weir.sql gives one result. Call it once for each."
+            )
         self.explained = self._script.explained()
         self.queue = results[0] if results else None
         self.job_count = len(jobs)

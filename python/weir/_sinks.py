@@ -39,7 +39,10 @@ class Sink:
         """Makes a prepared transaction visible. Transactions come in order, and may come again after a crash."""
 
     def recover(self, prepared: list[str]) -> None:
-        """Gets, on instance 0 and at every start, all that was prepared and may not be committed. By default it commits each."""
+        """Gets, on instance 0 and at every start, all that was prepared and may not be committed.
+
+        By default it commits each.
+        """
         for transaction in prepared:
             self.commit(transaction)
 
@@ -47,7 +50,10 @@ class Sink:
         """Comes last, however the attempt ended: discard what was not prepared, and close connections."""
 
     def describe_target(self) -> str:
-        """Names where it writes, without secrets. A saved transaction is given only to a sink of the same class and target."""
+        """Names where it writes, without secrets.
+
+        A saved transaction is given only to a sink of the same class and target.
+        """
         return ""
 
 
@@ -90,5 +96,7 @@ def built_in_of(sink: BuiltInSink | Sink) -> BuiltInSink:
     if isinstance(sink, BuiltInSink):
         return sink
     if not isinstance(sink, Sink):
-        raise TypeError(f"write takes a sink, such as weir.print(), or a weir.Sink, and not {sink!r}. A function goes to for_each.")
+        raise TypeError(
+            f"write takes a sink, such as weir.print(), or a weir.Sink, and not {sink!r}. A function goes to for_each."
+        )
     return BuiltInSink(lambda graph, records: _native.write_own(graph, records, SinkAdapter(sink)))

@@ -70,7 +70,10 @@ class SplitReader:
         """A checkpoint that holds `position` is complete, so what came before it will not be asked for again."""
 
     def wait(self, seconds: float) -> bool:
-        """Blocks until there may be something to read, for so long at most. False if it cannot wait: it is then polled."""
+        """Blocks until there may be something to read, for so long at most.
+
+        False if it cannot wait: it is then polled.
+        """
         return False
 
     def close(self) -> None:
@@ -88,7 +91,10 @@ class Source:
     """How often to ask for new splits. A source that has this never ends."""
 
     def splits(self, request: SplitRequest) -> list[str]:
-        """Names the parts that can be read side by side, each in order. Checkpoints hold the names. By default there is one."""
+        """Names the parts that can be read side by side, each in order.
+
+        Checkpoints hold the names. By default there is one.
+        """
         return ["records"]
 
     def start(self, context: InstanceContext) -> None:

@@ -50,4 +50,6 @@ def sql(
     given = {**(tables or {}), **{name: value for name, value in tables_and_options.items() if name not in options}}
     signatures = [(each if isinstance(each, Function) else Function(each))._signature for each in functions]
     named = [_named(name, data) for name, data in given.items()]
-    return Result(ScriptSpec(script, named, signatures, flags_of(options), os.fspath(late_output), os.fspath(bad_output)))
+    return Result(
+        ScriptSpec(script, named, signatures, flags_of(options), os.fspath(late_output), os.fspath(bad_output))
+    )

@@ -24,8 +24,9 @@ class Ttl:
 
 
 def lifetime_and_domain(ttl: Ttl | Duration | None) -> tuple[int, int]:
-    lifetime, domain = (ttl.lifetime, ttl.domain) if isinstance(ttl, Ttl) else (ttl, "processing")
-    return positive_millis(lifetime, "a TTL"), domain_number(domain)
+    if isinstance(ttl, Ttl):
+        return positive_millis(ttl.lifetime, "a TTL"), domain_number(ttl.domain)
+    return positive_millis(ttl, "a TTL"), domain_number("processing")
 
 
 class _Handle:
@@ -33,7 +34,7 @@ class _Handle:
         self._instance, self._place = instance, place
 
     def _in(self, context: Context) -> _native.Instance:
-        if getattr(context, "_instance", None) is not self._instance:
+        if not hasattr(context, "_instance") or context._instance is not self._instance:
             raise TypeError(
                 "keyed state takes the context of the current call first, as in state.get(context). "
                 "Declare it in open(), as an attribute of the function itself."

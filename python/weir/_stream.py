@@ -40,7 +40,10 @@ class Settings:
         return self._with(lambda cursor: cursor.parallelism(instances))
 
     def describe(self: Self, meaning: str) -> Self:
-        """Says what its state means, such as which field is the key. State saved under another description is refused."""
+        """Says what its state means, such as which field is the key.
+
+        State saved under another description is refused.
+        """
         return self._with(lambda cursor: cursor.describe(meaning))
 
     def _operator(self) -> Step:
@@ -122,7 +125,9 @@ class Stream(Settings):
         one, two = self._flow, other._flow
         if one.plan is not two.plan:
             raise UsageError("streams of two different jobs cannot be combined.")
-        return Stream(Flow(one.plan, one.origins + two.origins, lambda built: built.records(one).merged(built.records(two))))
+        return Stream(
+            Flow(one.plan, one.origins + two.origins, lambda built: built.records(one).merged(built.records(two)))
+        )
 
     def rebalance(self) -> Stream:
         """Deals batches out to the next operator's instances in turn."""
@@ -174,7 +179,10 @@ class SourceStream(Stream):
     """A stream straight from a source."""
 
     def rejected(self) -> Stream:
-        """The rows that could not be read, as dicts of "where", "cause" and "text". Unless this is used, the first fails the job."""
+        """The rows that could not be read, as dicts of "where", "cause" and "text".
+
+        Unless this is used, the first fails the job.
+        """
         return self._output("rejected", lambda source: _native.records_of_rejected(source.port(1)))
 
 

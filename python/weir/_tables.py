@@ -48,8 +48,15 @@ def arrow_table_of(frame: ArrowStream) -> _native.ArrowTable:
 
 
 def _rows_of(data: TableData, types: Mapping[str, object]) -> _native.ArrowTable | list[str]:
-    if isinstance(data, Mapping | bytes) or not isinstance(data, ArrowStream | Iterable | os.PathLike) or hasattr(data, "to_records") and not isinstance(data, ArrowStream):
-        raise TypeError(f"a table is a path, a list of dicts, or a frame that has __arrow_c_stream__, and not {data!r:.80}.")
+    if (
+        isinstance(data, Mapping | bytes)
+        or not isinstance(data, ArrowStream | Iterable | os.PathLike)
+        or hasattr(data, "to_records")
+        and not isinstance(data, ArrowStream)
+    ):
+        raise TypeError(
+            f"a table is a path, a list of dicts, or a frame that has __arrow_c_stream__, and not {data!r:.80}."
+        )
     rows: _native.ArrowTable | list[str]
     if isinstance(data, ArrowStream):
         rows = arrow_table_of(data)
@@ -60,7 +67,9 @@ def _rows_of(data: TableData, types: Mapping[str, object]) -> _native.ArrowTable
             return _native.ArrowTable.of_records(records, [(name, sql_type_of(hint)) for name, hint in types.items()])
         rows = [os.fspath(item) for item in items]
     if types:
-        raise UsageError("types is for a list of dicts. Declare a file's types with CREATE TABLE, and cast a frame's in the query.")
+        raise UsageError(
+            "types is for a list of dicts. Declare a file's types with CREATE TABLE, and cast a frame's in the query."
+        )
     return rows
 
 
@@ -77,7 +86,7 @@ def table(
     """A table with options, for `weir.sql`. `data` is a path or several, a list of dicts, or a data frame.
 
     `time` makes a column the event time, as a TIMESTAMP(3) in UTC. With `disorder` it has that watermark; without, no
-    row of an input that ends is late. `follow` keeps reading files as they grow. `types` sets those of some dicts' fields.
+    row of an input that ends is late. `follow` keeps reading files as they grow. `types` is for a list of dicts.
     """
     if disorder is not None and not time:
         raise UsageError("disorder needs time, the column that has each row's timestamp.")

@@ -59,7 +59,9 @@ class TriggerAdapter:
     def __init__(self, trigger: Trigger) -> None:
         self._trigger = trigger
 
-    def __call__(self, method: str, argument: Any, state: Any, start: datetime, end: datetime, *times: datetime) -> tuple[int, Any, list[tuple[bool, int, int]]]:
+    def __call__(
+        self, method: str, argument: Any, state: Any, start: datetime, end: datetime, *times: datetime
+    ) -> tuple[int, Any, list[tuple[bool, int, int]]]:
         context = TriggerContext(state, Window(start, end), *times)
         if method == "on_timer":
             argument = Timer(argument[0], DOMAINS[argument[1]])
@@ -94,7 +96,9 @@ def at_end(domain: TimeDomain = "event") -> TriggerSpec:
 
 def continuously(interval: Duration, domain: TimeDomain = "event") -> TriggerSpec:
     """Fires at the end in event time, and also early, at each multiple of `interval` in `domain`."""
-    return TriggerSpec(tick_domain=domain_number(domain), interval=positive_millis(interval, "a continuous trigger's interval"))
+    return TriggerSpec(
+        tick_domain=domain_number(domain), interval=positive_millis(interval, "a continuous trigger's interval")
+    )
 
 
 def every_records(count: int) -> TriggerSpec:

@@ -94,7 +94,9 @@ class WindowedStream:
         """The same, with a window's records combined two at a time, in order of arrival."""
         return self._finish(reduction(combine), None)
 
-    def process(self, function: Callable[[Any, WindowContext], Emitted], aggregate: Aggregate | BuiltInAggregate | None = None) -> WindowStream:
+    def process(
+        self, function: Callable[[Any, WindowContext], Emitted], aggregate: Aggregate | BuiltInAggregate | None = None
+    ) -> WindowStream:
         """Calls `function(records, context)` for each firing. With an aggregate, it gets that one's value instead."""
         require_callable(function, "process")
 
@@ -107,9 +109,19 @@ class WindowedStream:
 
     def _spec(self) -> WindowSpec:
         kind = self._kind
-        usual = purging(every_records(kind._size)) if kind._counts else at_end("processing" if kind._processing_time else "event")
+        usual = (
+            purging(every_records(kind._size))
+            if kind._counts
+            else at_end("processing" if kind._processing_time else "event")
+        )
         return WindowSpec(
-            kind._kind, kind._size, kind._slide, kind._offset, kind._max_length, kind._zone, kind._processing_time,
+            kind._kind,
+            kind._size,
+            kind._slide,
+            kind._offset,
+            kind._max_length,
+            kind._zone,
+            kind._processing_time,
             has_own_gaps=kind._gap is not None,
             lateness=self._lateness,
             changelog=self._changelog,
@@ -117,7 +129,9 @@ class WindowedStream:
             has_own_trigger=self._trigger is not None,
         )
 
-    def _finish(self, aggregation: Aggregation, on_firing: Callable[[dict[str, Any], datetime], list[Any]] | None) -> WindowStream:
+    def _finish(
+        self, aggregation: Aggregation, on_firing: Callable[[dict[str, Any], datetime], list[Any]] | None
+    ) -> WindowStream:
         spec, own = self._spec(), aggregation.native
         if spec.kind == SESSION and isinstance(own, Callbacks) and own.add and not own.merge:
             raise UsageError("sessions merge, so their aggregate needs merge().")
@@ -129,7 +143,9 @@ class WindowedStream:
 
         def build(building: Building) -> _native.Cursor:
             sides = ("left", "right") if others else ("",)
-            rows = [building.rows(flow, parts(key, side)) for (flow, key), side in zip(self._inputs, sides, strict=True)]
+            rows = [
+                building.rows(flow, parts(key, side)) for (flow, key), side in zip(self._inputs, sides, strict=True)
+            ]
             merged = functools.reduce(_native.Cursor.merged, rows)
             return _native.window(building.graph, merged, first_key is None, spec, own, on_firing)
 
@@ -140,7 +156,10 @@ class WindowedStream:
 
 
 class WindowedPair:
-    """Two keyed streams in one set of windows. A late record comes as a dict of "left" and "right", one of them None."""
+    """Two keyed streams in one set of windows.
+
+    A late record comes as a dict of "left" and "right", one of them None.
+    """
 
     def __init__(self, windowed: WindowedStream) -> None:
         self._windowed = windowed

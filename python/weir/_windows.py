@@ -73,7 +73,10 @@ def sliding(size: Duration, slide: Duration) -> WindowKind:
 
 
 def session(gap: Duration | Callable[[Any], Duration]) -> WindowKind:
-    """A key's records belong together while no more than `gap` lies between them. A function gives each record's own."""
+    """A key's records belong together while no more than `gap` lies between them.
+
+    A function gives each record's own.
+    """
     if not callable(gap):
         return WindowKind(SESSION, millis(gap))
     return WindowKind(SESSION, 1, _gap=lambda record: millis(gap(record)))

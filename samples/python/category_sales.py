@@ -1,4 +1,4 @@
-"""Sales by category in one-minute windows, from a list. A late sale updates its window, and a later one is set aside."""
+"""Sales by category in one-minute windows, from a list. A late sale updates its window, a later one is set aside."""
 
 import weir
 

@@ -20,5 +20,5 @@ def initials(name: str) -> str:
     return "".join(word[0] for word in name.split())
 
 
-teams = [{"name": "Data Platform"}, {"name": None}]
+teams: list[dict[str, str | None]] = [{"name": "Data Platform"}, {"name": None}]
 print(weir.sql("SELECT initials(name) AS short FROM teams", teams=teams, functions=[initials]).rows())

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
-"""`weir window`, written with Python's operators, for the tests that drive that command. Other commands go to the real one.
+"""`weir window`, written with Python's operators, for the tests that drive that command.
 
+Other commands go to the real one.
 WEIR_AGGREGATES=lambdas does the work in functions, and else built-in aggregates do it.
 """
 

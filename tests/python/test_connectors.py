@@ -20,9 +20,19 @@ ROWS = [{"t": at(1), "code": "007", "n": 1.5, "ok": True}, {"t": at(2), "code": 
     ("text", "options"),
     [
         ('t,code,n,ok\n1970-01-01 00:00:01,007,1.50,true\n1970-01-01T00:00:02Z,"a,b",,false\n', {}),
-        ("\ufeffSales, March\r\n\r\nt;code;n;ok\r\n1970-01-01 00:00:01;007;1,5;TRUE\r\n;;;\r\n1970-01-01 00:00:02;a,b;NA;FALSE", {"decimal_mark": ","}),
-        ("1970-01-01 01:00:01\t007\t1.5\tTrue\n1970-01-01 01:00:02\ta,b\t-\tFalse\n", {"header": list(ROWS[0]), "nulls": "-", "time_zone": "Europe/Berlin"}),
-        ('{"t":"1970-01-01T00:00:01Z","code":"007","n":1.5,"ok":true}\n\n{"code":"a,b","t":"1970-01-01T00:00:02Z","n":null,"ok":false}', {}),
+        (
+            "\ufeffSales, March\r\n\r\nt;code;n;ok\r\n"
+            "1970-01-01 00:00:01;007;1,5;TRUE\r\n;;;\r\n1970-01-01 00:00:02;a,b;NA;FALSE",
+            {"decimal_mark": ","},
+        ),
+        (
+            "1970-01-01 01:00:01\t007\t1.5\tTrue\n1970-01-01 01:00:02\ta,b\t-\tFalse\n",
+            {"header": list(ROWS[0]), "nulls": "-", "time_zone": "Europe/Berlin"},
+        ),
+        (
+            '{"t":"1970-01-01T00:00:01Z","code":"007","n":1.5,"ok":true}\n\n{"code":"a,b","t":"1970-01-01T00:00:02Z","n":null,"ok":false}',
+            {},
+        ),
     ],
 )
 def test_each_spelling_gives_the_same_records(text, options, tmp_path):
@@ -58,7 +68,9 @@ def test_types_keep_every_digit_and_set_misfits_aside(name, tmp_path):
 @pytest.mark.parametrize("name", ["in.csv", "in.jsonl"])
 def test_a_source_that_reads_only_the_named_fields_gives_what_the_long_way_does(name, tmp_path):
     rows = [(n * 100, ["1", "1.0", '"x"', "null"][n % 4], n) for n in range(200)]
-    lines = ['{{"t":{},"Key":{},"n":{}}}'.format(*row) if name.endswith("jsonl") else "{},{},{}".format(*row) for row in rows]
+    lines = [
+        '{{"t":{},"Key":{},"n":{}}}'.format(*row) if name.endswith("jsonl") else "{},{},{}".format(*row) for row in rows
+    ]
     (tmp_path / name).write_text("\n".join(lines if name.endswith("jsonl") else ["t,Key,n", *lines]) + "\n")
 
     def totals(before):
@@ -92,7 +104,9 @@ def test_a_database_is_written_by_key_and_read_back(tmp_path):
     job.run()
     with sqlite3.connect(tmp_path / "weir.db") as database:
         assert database.execute("SELECT value FROM totals ORDER BY window_start").fetchall() == [(7,), (0,)]
-    read = collected(weir.sql_source(address, "totals", {"key": str, "window_end": datetime, "value": int}), time="window_end")
+    read = collected(
+        weir.sql_source(address, "totals", {"key": str, "window_end": datetime, "value": int}), time="window_end"
+    )
     assert read[0] == {"key": "'); --", "window_end": at(50).replace(tzinfo=None), "value": 7}
 
 
@@ -104,7 +118,9 @@ def test_lines_go_over_tcp():
     with socket.create_server(("127.0.0.1", 0)) as source, socket.create_server(("127.0.0.1", 0)) as target:
         threading.Thread(target=serve, args=[source]).start()
         job = weir.Job()
-        job.read(weir.tcp_source(f"tcp://127.0.0.1:{source.getsockname()[1]}")).write(weir.tcp_sink(f"tcp://127.0.0.1:{target.getsockname()[1]}"))
+        job.read(weir.tcp_source(f"tcp://127.0.0.1:{source.getsockname()[1]}")).write(
+            weir.tcp_sink(f"tcp://127.0.0.1:{target.getsockname()[1]}")
+        )
         with job.start(parallelism=1), target.accept()[0] as connection:
             assert connection.makefile().readline() == '{"n":1}\n'
 
@@ -187,7 +203,9 @@ def test_ones_own_source_and_sink_are_exact_through_a_restart(tmp_path):
     numbers.rejected().write(weir.directory(tmp_path / "bad"))
     metrics = job.run(checkpoint_dir=tmp_path / "state", checkpoint_interval="20ms", rate=4000, parallelism=2)
     assert metrics["restarts"] >= 1 and len(source.closed) >= 4
-    assert sorted(record for records in ledger.visible.values() for record in records) == [(n, at(n)) for n in range(4000) if n != 7]
+    assert sorted(record for records in ledger.visible.values() for record in records) == [
+        (n, at(n)) for n in range(4000) if n != 7
+    ]
     assert committed(tmp_path / "bad") == ['{"where":"number 7","cause":"unlucky","text":"7"}']
 
 
@@ -207,12 +225,16 @@ def test_a_sink_retries_and_rejects():
             self.context.retry("the shop", self.connect)
             self.context.reject("the shop", f"after {self.tries} tries", str(records))
 
-    assert collected([1], lambda stream: stream.write(Picky()).rejected()) == [{"where": "the shop", "cause": "after 3 tries", "text": "[1]"}]
+    assert collected([1], lambda stream: stream.write(Picky()).rejected()) == [
+        {"where": "the shop", "cause": "after 3 tries", "text": "[1]"}
+    ]
 
 
 def test_a_followed_folder_may_start_empty(tmp_path):
     job, got = weir.Job(), []
-    job.read(weir.files(tmp_path, follow="10ms"), weir.ingestion_time()).process(lambda row, context: context.emit(context.time)).for_each(got.append)
+    job.read(weir.files(tmp_path, follow="10ms"), weir.ingestion_time()).process(
+        lambda row, context: context.emit(context.time)
+    ).for_each(got.append)
     began = datetime.now(UTC).replace(microsecond=0)
     with job.start():
         (tmp_path / "new.csv").write_text("a,b\n1,2\n")

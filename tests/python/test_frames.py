@@ -32,7 +32,9 @@ def read_once(rows):
     return pyarrow.Table.from_pylist(rows).to_reader(max_chunksize=1)
 
 
-@pytest.mark.parametrize("make", [list, iter, pandas.DataFrame, polars.DataFrame, pyarrow.Table.from_pylist, from_duckdb, read_once])
+@pytest.mark.parametrize(
+    "make", [list, iter, pandas.DataFrame, polars.DataFrame, pyarrow.Table.from_pylist, from_duckdb, read_once]
+)
 def test_each_kind_of_table_goes_in_and_each_kind_comes_out(make):
     result = weir.sql(TOTALS, orders=make(ORDERS))
     expected = [{"buyer": "a", "total": 4.5}, {"buyer": "b", "total": 2.0}]
@@ -44,10 +46,20 @@ def test_each_kind_of_table_goes_in_and_each_kind_comes_out(make):
 
 def test_every_plain_value_comes_back_as_it_was():
     row = {
-        "b": True, "i": -(2**63), "f": 0.1, "d": Decimal("19.90"), "s": "ünï😀" * 9, "y": b"\0\xff", "day": date(1, 1, 1),
-        "clock": time(23, 59, 59, 999999), "local": datetime(1969, 12, 31, 0, 0, 0, 1), "instant": datetime(9999, 1, 1, tzinfo=UTC),
-        "span": timedelta(days=-1, milliseconds=5), "items": [1, None], "nested": {"a`b": {"c": ["x"]}},
-    }  # fmt: skip
+        "b": True,
+        "i": -(2**63),
+        "f": 0.1,
+        "d": Decimal("19.90"),
+        "s": "ünï😀" * 9,
+        "y": b"\0\xff",
+        "day": date(1, 1, 1),
+        "clock": time(23, 59, 59, 999999),
+        "local": datetime(1969, 12, 31, 0, 0, 0, 1),
+        "instant": datetime(9999, 1, 1, tzinfo=UTC),
+        "span": timedelta(days=-1, milliseconds=5),
+        "items": [1, None],
+        "nested": {"a`b": {"c": ["x"]}},
+    }
     rows = [row, dict.fromkeys(row)]
     result = weir.sql("SELECT * FROM t", t=[row, {}])
     assert result.rows() == rows and str(result.rows()[0]["d"]) == "19.90"
@@ -59,7 +71,9 @@ def test_a_lists_types_come_from_all_of_its_rows():
     rows = [{"n": 1}] * 5000 + [{"n": 2.5, "late": "x"}]
     assert weir.sql("SELECT * FROM t", t=rows).types == {"n": "DOUBLE", "late": "STRING"}
     assert weir.sql("SELECT * FROM t", t=weir.table([], types={"n": int})).rows() == []
-    with pytest.raises(weir.UsageError, match='"t": the row at index 1 has a field "n" that is the str "x", where earlier'):
+    with pytest.raises(
+        weir.UsageError, match='"t": the row at index 1 has a field "n" that is the str "x", where earlier'
+    ):
         weir.sql("SELECT * FROM t", t=[{"n": 1}, {"n": "x"}])
 
 
@@ -83,7 +97,9 @@ def test_a_million_rows_go_in_and_out_a_thousand_times_with_no_growth():
     assert min(round_trips(180) for _ in range(5)) < warm + (16 << 20) > min(round_trips(1) for _ in range(10))
 
 
-@pytest.mark.parametrize("spell", [at, lambda s: at(s).isoformat(), lambda s: s * 1000, lambda s: pandas.Timestamp(s, unit="s")])
+@pytest.mark.parametrize(
+    "spell", [at, lambda s: at(s).isoformat(), lambda s: s * 1000, lambda s: pandas.Timestamp(s, unit="s")]
+)
 def test_a_time_column_has_a_watermark_only_with_disorder(spell, tmp_path):
     frame = pandas.DataFrame({"ts": [spell(1_700_000_040 + seconds) for seconds in (1, 70, 2)]})
     assert sorted(row["n"] for row in weir.sql(PER_MINUTE, t=weir.table(frame, time="ts")).rows()) == [1, 2]
@@ -101,7 +117,9 @@ def test_a_row_without_a_time_is_a_bad_row(tmp_path):
 
 
 def test_changes_make_the_final_table():
-    result = weir.sql("SELECT buyer, COUNT(*) AS n FROM orders GROUP BY buyer", orders=ORDERS, batch_size=1, parallelism=1)
+    result = weir.sql(
+        "SELECT buyer, COUNT(*) AS n FROM orders GROUP BY buyer", orders=ORDERS, batch_size=1, parallelism=1
+    )
     assert [(op, row["n"]) for op, row in result if row["buyer"] == "a"] == [("+I", 1), ("-U", 1), ("+U", 2)]
     assert sorted(row["n"] for row in result.rows()) == [1, 2]
 
@@ -119,8 +137,12 @@ def test_a_slow_loop_holds_an_endless_query_back_and_leaving_it_ends_the_job():
 
 
 def test_inserts_run_at_once_and_a_query_reads_what_they_wrote(tmp_path):
-    table = f"CREATE TABLE kept (buyer STRING) WITH ('connector' = 'filesystem', 'path' = '{tmp_path}', 'format' = 'json');"
-    result = weir.sql(table + "INSERT INTO kept SELECT buyer FROM orders; SELECT COUNT(*) AS n FROM kept", orders=ORDERS)
+    table = (
+        f"CREATE TABLE kept (buyer STRING) WITH ('connector' = 'filesystem', 'path' = '{tmp_path}', 'format' = 'json');"
+    )
+    result = weir.sql(
+        table + "INSERT INTO kept SELECT buyer FROM orders; SELECT COUNT(*) AS n FROM kept", orders=ORDERS
+    )
     assert sum(len(file.read_text().splitlines()) for file in tmp_path.iterdir()) == 3
     assert result.rows() == [{"n": 3}] and list(result)[-1].row == {"n": 3}
     assert "orders" in weir.sql("EXPLAIN SELECT * FROM orders", orders=ORDERS).explained

@@ -21,7 +21,10 @@ RECORDS = 6000
 @pytest.fixture
 def command(tmp_path, monkeypatch):
     draw = random.Random(5)
-    rows = (f"{n * 50 - draw.choice([0, 0, 300, 9000])},user {draw.randrange(40)},{draw.randrange(9999) / 100}\n" for n in range(RECORDS))
+    rows = (
+        f"{n * 50 - draw.choice([0, 0, 300, 9000])},user {draw.randrange(40)},{draw.randrange(9999) / 100}\n"
+        for n in range(RECORDS)
+    )
     (tmp_path / "in.csv").write_text("t,k,v\n" + "".join(rows))
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
     flags = "--time t --key k --value v --window session:3s --disorder 100ms --lateness 1s"
@@ -33,7 +36,9 @@ def test_twenty_kills_and_rescales_change_no_row(aggregates, command, tmp_path, 
     expected = undisturbed(command, tmp_path / "undisturbed")
     assert expected["output"] and expected["late-output"]
     monkeypatch.setenv("WEIR_AGGREGATES", aggregates)
-    assert differences_after_kills(command, expected, tmp_path, records=RECORDS, kills=20, random=random.Random(1)) == []
+    assert (
+        differences_after_kills(command, expected, tmp_path, records=RECORDS, kills=20, random=random.Random(1)) == []
+    )
 
 
 def test_two_nodes_give_the_rows_of_one(command, start, tmp_path, monkeypatch):

@@ -19,7 +19,9 @@ from jobs import at, collected, python
 from support import ROOT, committed, wait_until
 
 ORDERS = ROOT / "samples/data/orders.jsonl"
-ENDLESS = "CREATE TABLE t (n BIGINT) WITH ('connector' = 'datagen', 'rows-per-second' = '1000000000'); SELECT f(n) FROM t"
+ENDLESS = (
+    "CREATE TABLE t (n BIGINT) WITH ('connector' = 'datagen', 'rows-per-second' = '1000000000'); SELECT f(n) FROM t"
+)
 
 
 class Broken(Exception):
@@ -93,7 +95,14 @@ def test_ctrl_c_stops_the_job_with_a_checkpoint_and_a_rerun_goes_on(start, tmp_p
         job = weir.Job()
         job.read(weir.records(range(20_000))).map(lambda n: n).write(weir.directory(sys.argv[1] + "/out"))
         job.run(*sys.argv[2:], checkpoint_dir=sys.argv[1] + "/state", checkpoint_interval="50ms")""")
-    process = start(sys.executable, "-c", program, tmp_path, "--rate=500", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    process = start(
+        sys.executable,
+        "-c",
+        program,
+        tmp_path,
+        "--rate=500",
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
     wait_until(lambda: committed(tmp_path / "out"), "it has committed")
     process.popen.send_signal(signal.SIGINT)
     assert process.wait() == -signal.SIGINT and process.stderr.endswith("KeyboardInterrupt\n")
@@ -111,7 +120,8 @@ def test_ctrl_c_ends_a_query_and_not_the_program():
             if once.acquire(blocking=False):
                 os.kill(os.getpid(), signal.SIGINT)
             return n
-        result = weir.sql('''CREATE TABLE t (n BIGINT) WITH ('connector' = 'datagen', 'number-of-rows' = '999999999999');
+        result = weir.sql('''CREATE TABLE t (n BIGINT)
+                               WITH ('connector' = 'datagen', 'number-of-rows' = '999999999999');
                              SELECT MAX(f(n)) FROM t''', functions=[f])
         try:
             result.rows()
@@ -123,7 +133,10 @@ def test_ctrl_c_ends_a_query_and_not_the_program():
 def test_the_log_goes_to_logging(caplog, capfd):
     caplog.set_level(logging.INFO, "weir")
     collected([9, 1], lambda stream: stream.window(weir.tumbling("1s")).aggregate(weir.count()), time=at)
-    assert [(name, level) for name, level, _ in caplog.record_tuples] == [("weir", logging.INFO), ("weir", logging.WARNING)]
+    assert [(name, level) for name, level, _ in caplog.record_tuples] == [
+        ("weir", logging.INFO),
+        ("weir", logging.WARNING),
+    ]
     assert "late 1" in caplog.messages[0] and capfd.readouterr().err == ""
 
 
@@ -133,7 +146,8 @@ def test_weir_works_on_while_python_keeps_the_gil(tmp_path):
         import ctypes, sys, weir
         job = weir.Job()
         orders = job.read(weir.files(sys.argv[1]), time="eventTime")
-        orders.key_by("userId", "orderId").window(weir.tumbling("1h")).aggregate(weir.sum("amount")).write(weir.directory("out"))
+        windows = orders.key_by("userId", "orderId").window(weir.tumbling("1h"))
+        windows.aggregate(weir.sum("amount")).write(weir.directory("out"))
         running = job.start(rate=20)
         # A call through PyDLL does not release the GIL.
         ctypes.PyDLL(None).system(b"timeout 60 sh -c 'until ls out/*.jsonl; do sleep 0.05; done' 2>/dev/null")
@@ -155,14 +169,19 @@ def test_other_threads_run_while_one_waits_for_weir(tmp_path):
     [
         "job.read(weir.records(itertools.count())).map(str).for_each(lambda _: busy.set()); job.start()",
         "job.read(weir.records([1])).for_each(lambda _: busy.set() or threading.Event().wait()); job.start()",
-        "job.read(weir.records([1])).for_each(lambda _: busy.set() or any(time.sleep(0.001) for _ in itertools.count())); job.start()",
-        f"changes = iter(weir.sql({ENDLESS!r}, functions=[weir.function(lambda n: 1, name='f', returns=int)])); next(changes); busy.set()",
-        "harness = weir.Harness(); numbers = harness.input(); harness.output(numbers.map(str)); numbers.push(1); busy.set()",
+        "job.read(weir.records([1])).for_each(lambda _: busy.set() or "
+        "any(time.sleep(0.001) for _ in itertools.count())); job.start()",
+        f"changes = iter(weir.sql({ENDLESS!r}, functions=[weir.function(lambda n: 1, name='f', returns=int)])); "
+        "next(changes); busy.set()",
+        "harness = weir.Harness(); numbers = harness.input(); harness.output(numbers.map(str)); "
+        "numbers.push(1); busy.set()",
     ],
     ids=["running", "stuck", "in and out of the GIL", "iterator", "harness"],
 )
 def test_nothing_hangs_or_crashes_at_exit(leftover):
-    done = python(f"import itertools, threading, time, weir\njob, busy = weir.Job(), threading.Event()\n{leftover}\nbusy.wait()")
+    done = python(
+        f"import itertools, threading, time, weir\njob, busy = weir.Job(), threading.Event()\n{leftover}\nbusy.wait()"
+    )
     assert (done.returncode, done.stderr) == (0, "")
 
 
@@ -183,7 +202,8 @@ def test_a_forked_child_runs_jobs_of_its_own_and_leaves_its_parents_alone(tmp_pa
         import itertools, os, sys, weir
         def spilled(name):
             query = "SELECT COUNT(*) AS n FROM (SELECT DISTINCT k FROM t)"
-            return weir.sql(query, t="in.csv", state_memory="1MiB", checkpoint_dir=name, checkpoint_interval="20ms").rows()
+            options = dict(state_memory="1MiB", checkpoint_dir=name, checkpoint_interval="20ms")
+            return weir.sql(query, t="in.csv", **options).rows()
         spilled("parent")
         job = weir.Job()
         job.read(weir.records(itertools.count())).map(str).for_each(len)
@@ -197,16 +217,22 @@ def test_a_forked_child_runs_jobs_of_its_own_and_leaves_its_parents_alone(tmp_pa
         print(os.wait()[1], running.wait("0s"))""",
         cwd=tmp_path,
     )
-    assert done.stdout == "[{'n': 150000}] this job runs in the process that this one was forked from.\n0 False\n", done.stderr
+    assert done.stdout == "[{'n': 150000}] this job runs in the process that this one was forked from.\n0 False\n", (
+        done.stderr
+    )
 
 
-@pytest.mark.parametrize("source", [weir.files(ORDERS), weir.files(ROOT / "samples/data/sales.csv"), [{"amount": 1, "time": 0}]])
+@pytest.mark.parametrize(
+    "source", [weir.files(ORDERS), weir.files(ROOT / "samples/data/sales.csv"), [{"amount": 1, "time": 0}]]
+)
 @pytest.mark.parametrize(
     "mistake",
     [
         lambda source: collected(source, time="amout"),
         lambda source: collected(source, lambda stream: stream.key_by("amout").aggregate(weir.count())),
-        lambda source: collected(source, lambda stream: stream.map(dict).window(weir.global_window()).aggregate(weir.sum("amout"))),
+        lambda source: collected(
+            source, lambda stream: stream.map(dict).window(weir.global_window()).aggregate(weir.sum("amout"))
+        ),
     ],
 )
 def test_a_wrong_field_fails_with_the_names_that_exist(source, mistake):
@@ -237,7 +263,12 @@ def test_other_mistakes_say_what_to_write():
 
 def test_a_result_shows_as_a_table_in_which_text_stays_text():
     result = weir.sql("SELECT * FROM t", t=[{"<b>": "<script>\x1b", "n": None}, *[{"<b>": "图书", "n": 1}] * 30])
-    assert repr(result).splitlines()[:4] == ["<b>           n", "------------  ----", "<script>\\x1b  NULL", "图书          1"]
+    assert repr(result).splitlines()[:4] == [
+        "<b>           n",
+        "------------  ----",
+        "<script>\\x1b  NULL",
+        "图书          1",
+    ]
     page = result._repr_html_()
     assert "<td>&lt;script&gt;" in page and "<b>" not in page and page.count("<tr>") == 21 and "31 rows" in page
 
@@ -249,13 +280,20 @@ def test_a_handle_says_why_nothing_fires():
     numbers.window(weir.tumbling("1h")).aggregate(weir.count()).name("hourly").for_each(print)
     with job.start() as running:
         wait_until(lambda: "hourly" in str(running.why()), "it names the window")
-        assert running.metrics()["records"]["in"] == 2 and repr(running) == "<weir.RunningJob 'stuck': running, 2 records read>"
+        assert (
+            running.metrics()["records"]["in"] == 2
+            and repr(running) == "<weir.RunningJob 'stuck': running, 2 records read>"
+        )
     release.set()
 
 
 def test_mypy_catches_a_misspelt_method(tmp_path):
-    (tmp_path / "job.py").write_text('import weir\nweir.Job().read(weir.files("a")).key_by("k").windw(weir.tumbling("5s"))\n')
-    done = subprocess.run([sys.executable, "-m", "mypy", "--strict", "job.py"], cwd=tmp_path, capture_output=True, text=True)
+    (tmp_path / "job.py").write_text(
+        'import weir\nweir.Job().read(weir.files("a")).key_by("k").windw(weir.tumbling("5s"))\n'
+    )
+    done = subprocess.run(
+        [sys.executable, "-m", "mypy", "--strict", "job.py"], cwd=tmp_path, capture_output=True, text=True
+    )
     assert '"KeyedStream" has no attribute "windw"' in done.stdout and "Found 1 error" in done.stdout
 
 

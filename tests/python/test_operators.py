@@ -33,7 +33,20 @@ def fired(harness, windows, pushes, finish=lambda windowed: windowed.aggregate(w
 
 def test_plain_values_pass_unchanged():
     zone = timezone(timedelta(hours=-5, minutes=-30))
-    plain = [None, True, 0, -(2**70), 1.5, Decimal("1.50"), "", "ü" * 200, b"\xff", date.min, time.max, timedelta(microseconds=-1)]
+    plain = [
+        None,
+        True,
+        0,
+        -(2**70),
+        1.5,
+        Decimal("1.50"),
+        "",
+        "ü" * 200,
+        b"\xff",
+        date.min,
+        time.max,
+        timedelta(microseconds=-1),
+    ]
     plain += [datetime.max, datetime(1969, 1, 1, tzinfo=zone), [[], ()], {(1, 2): {3}}, frozenset("a")]
     assert list(map(repr, collected(plain, lambda stream: stream.map(lambda same: same)))) == list(map(repr, plain))
 
@@ -50,7 +63,9 @@ def test_map_filter_and_flat_map():
 
 def test_keys_that_are_equal_in_python_are_one_key():
     keys = [1, 1.0, Decimal("1.00"), (at(0), "a"), (at(0).astimezone(timezone(timedelta(hours=2))), "a"), "1"]
-    counts = collected(keys, lambda stream: stream.key_by(lambda key: key).aggregate(weir.count()), options={"parallelism": 3})
+    counts = collected(
+        keys, lambda stream: stream.key_by(lambda key: key).aggregate(weir.count()), options={"parallelism": 3}
+    )
     assert sorted(values(counts)) == [1, 1, 1, 2, 2, 3]
 
 
@@ -82,7 +97,9 @@ def test_each_kind_of_window(harness, kind, expected, in_python):
 
 
 def test_lateness_updates_and_a_changelog_retracts(harness):
-    results = fired(harness, lambda keyed: keyed.window(weir.tumbling("5s")).allow_lateness("2s").changelog(), [1, "5s", 2, "7s", 3])
+    results = fired(
+        harness, lambda keyed: keyed.window(weir.tumbling("5s")).allow_lateness("2s").changelog(), [1, "5s", 2, "7s", 3]
+    )
     assert [(each["firing"], each["value"]) for each in results] == [("on_time", 1), ("retraction", 1), ("update", 3)]
     assert results[0] == {"key": "a", "window": {"start": at(0), "end": at(5)}, "value": 1, "firing": "on_time"}
 
@@ -116,16 +133,27 @@ def test_triggers(harness, kind, trigger, expected):
 
 
 def test_a_continuous_trigger_fires_early(harness):
-    results = fired(harness, lambda keyed: keyed.window(weir.tumbling("10s")).trigger(weir.continuously("5s")), [1, "5s", 6])
+    results = fired(
+        harness, lambda keyed: keyed.window(weir.tumbling("10s")).trigger(weir.continuously("5s")), [1, "5s", 6]
+    )
     assert [(each["firing"], each["value"]) for each in results] == [("early", 1), ("on_time", 7)]
 
 
 @pytest.mark.parametrize("make", [int, lambda n: n / 7, lambda n: Decimal(n) / 100, lambda n: n << 50])
 def test_built_in_aggregates_equal_pythons_in_any_order(make):
     draw = random.Random(1)
-    records = [{"t": draw.randrange(20_000), "k": i % 3, "n": make(draw.randrange(-999, 8000)), "id": i} for i in range(6000)]
+    records = [
+        {"t": draw.randrange(20_000), "k": i % 3, "n": make(draw.randrange(-999, 8000)), "id": i} for i in range(6000)
+    ]
     records += [{"t": 0, "k": 0, "n": None, "id": -1}]
-    parts = weir.count(), weir.sum("n"), weir.min("n"), weir.max(lambda record: record["n"]), weir.mean("n"), weir.top(2, "id")
+    parts = (
+        weir.count(),
+        weir.sum("n"),
+        weir.min("n"),
+        weir.max(lambda record: record["n"]),
+        weir.mean("n"),
+        weir.top(2, "id"),
+    )
     results = collected(
         records,
         lambda stream: stream.rebalance().key_by("k").window(weir.sliding("10s", "5s")).aggregate(weir.all_of(*parts)),
@@ -156,7 +184,9 @@ def test_a_growing_accumulator_is_not_unpacked_for_each_record():
         def result(self, seen):
             return len(seen)
 
-    assert values(collected(list(range(200_000)), lambda stream: stream.window(weir.global_window()).aggregate(Distinct()))) == [200_000]
+    assert values(
+        collected(list(range(200_000)), lambda stream: stream.window(weir.global_window()).aggregate(Distinct()))
+    ) == [200_000]
     assert sizes.total() == 200_000
 
 
@@ -204,7 +234,9 @@ def test_joins(harness):
         side.watermark("10s")
     right.push("l", "0s")
     expected = [["ax"], ["l"], ["ax", "ay"], [{"left": None, "right": "l"}], [([], ["zz"]), (["a"], ["x", "y"])]]
-    assert [sorted(output.take(), key=lambda each: each if isinstance(each, tuple) else ()) for output in outputs] == expected
+    assert [
+        sorted(output.take(), key=lambda each: each if isinstance(each, tuple) else ()) for output in outputs
+    ] == expected
 
 
 def test_state_timers_side_outputs_and_metrics(harness):
@@ -226,7 +258,13 @@ def test_state_timers_side_outputs_and_metrics(harness):
 
         def on_timer(self, timer, context):
             self.times.erase_range(context, at(0), at(2))
-            yield timer.domain, self.pages.get(context), self.times.items(context), self.times.first(context), self.all_seen.get()
+            yield (
+                timer.domain,
+                self.pages.get(context),
+                self.times.items(context),
+                self.times.first(context),
+                self.all_seen.get(),
+            )
 
     pages = harness.input()
     visits = pages.key_by(len).process(Visits()).name("visits")

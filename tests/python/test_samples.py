@@ -20,7 +20,10 @@ def test_a_sample_prints_what_it_should(printed):
 
 
 def test_the_orders_sample_prints_the_lines_of_the_cpp_one():
-    assert sorted(run("orders", cwd=ROOT).stdout.splitlines()) == (ROOT / "tests/python/printed/orders.txt").read_text("utf-8").splitlines()
+    assert (
+        sorted(run("orders", cwd=ROOT).stdout.splitlines())
+        == (ROOT / "tests/python/printed/orders.txt").read_text("utf-8").splitlines()
+    )
 
 
 def test_the_alert_passes_its_own_test():

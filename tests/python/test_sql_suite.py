@@ -29,7 +29,10 @@ def spelled(value):
     if isinstance(value, list | tuple):
         return list(map(spelled, value))
     if isinstance(value, dict):
-        return {check.dumps(spelled(key)).strip('"') if not isinstance(key, str) else key: spelled(item) for key, item in value.items()}
+        return {
+            check.dumps(spelled(key)).strip('"') if not isinstance(key, str) else key: spelled(item)
+            for key, item in value.items()
+        }
     return value
 
 
@@ -50,7 +53,10 @@ def test_a_case_gives_flinks_answer_as_changes_and_as_a_table(case, tmp_path, in
         assert expected["error"].lower() in str(raised.value).lower()
         return
     is_time = [str(kind).startswith("TIME") for kind in expected["columns"].values()]
-    rows = [[to_microseconds(value) if cut else value for value, cut in zip(row, is_time, strict=True)] for row in expected["rows"]]
+    rows = [
+        [to_microseconds(value) if cut else value for value, cut in zip(row, is_time, strict=True)]
+        for row in expected["rows"]
+    ]
     expected = {**expected, "rows": rows}
     result = weir.sql(case["script"])
     check.compare(expected, [check.dumps({"op": op, "row": spelled(row)}) for op, row in result])

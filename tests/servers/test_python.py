@@ -28,7 +28,15 @@ def test_the_sample_totals_orders_from_kafka_into_postgresql(servers, kafka, tmp
     database, topic = Database("postgres", servers.port_offset, tmp_path), kafka.topic()
     database.sql("DROP TABLE IF EXISTS order_totals")
     kafka.send(topic, (ROOT / "samples/data/orders.jsonl").read_text("utf-8").splitlines())
-    flags = "--orders", kafka.url(topic), "--database", database.address, "--until-end", "--checkpoint-dir", tmp_path / "state"
+    flags = (
+        "--orders",
+        kafka.url(topic),
+        "--database",
+        database.address,
+        "--until-end",
+        "--checkpoint-dir",
+        tmp_path / "state",
+    )
     call(sys.executable, ROOT / "samples/python/orders_kafka.py", *flags)
     totals = database.sql("SELECT value FROM order_totals ORDER BY key, window_start")
     assert [Decimal(value) for [value] in totals] == [150, 50, 200, Decimal("80.5"), 60]
@@ -53,6 +61,8 @@ def test_window_results_become_hashes_in_redis(weir, servers):
     servers.start("redis")
     redis, job = Redis(6379 + servers.port_offset), weir.Job()
     orders = job.read(weir.files(ROOT / "samples/data/orders.jsonl"), time="eventTime", disorder="1m")
-    orders.key_by("userId").window(weir.tumbling("1h")).aggregate(weir.sum("amount")).write(weir.redis_sink(redis.address, "python"))
+    orders.key_by("userId").window(weir.tumbling("1h")).aggregate(weir.sum("amount")).write(
+        weir.redis_sink(redis.address, "python")
+    )
     job.run()
     assert redis.call("HGET", "python:bob:2026-03-02T09%3A00%3A00.000Z", "value").strip() == "340.5"

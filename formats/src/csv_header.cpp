@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
 
 #include "text.hpp"
 #include "value_error.hpp"
@@ -85,40 +86,64 @@ std::optional<HeaderCandidate> try_as_header(std::string_view text, std::size_t 
   return candidate;
 }
 
-/// Where no column is wanted by name. The header is the first row that fills most of its cells and is as wide as a
-/// row below it, which a title does not.
-std::optional<CsvHeader> find_header_by_width(std::string_view text, const CsvHeaderSearch& search) {
-  CsvDialect dialect = search.dialect;
-  // For each row, with each delimiter.
-  std::vector<std::vector<CsvHeader>> rows;
+/// The first rows that hold anything, each cut at the dialect's delimiter.
+std::vector<CsvHeader> first_rows(std::string_view text, const CsvDialect& dialect, bool complete) {
+  std::vector<CsvHeader> rows;
   for (std::size_t offset = 0; std::ssize(rows) < rows_searched_for_header && offset < text.size();) {
     const auto line = text.substr(0, text.find(dialect.newline, offset)).substr(offset);
-    if (offset + line.size() == text.size() && !search.complete) break;
-    std::vector<CsvHeader> row;
-    for (const char delimiter :
-         trim(line).empty() || dialect.is_comment(line) ? "" : delimiters_to_try(search.dialect)) {
-      dialect.delimiter = delimiter;
-      if (auto candidate = try_as_header(text, offset, dialect, {})) row.push_back(std::move(candidate->header));
-    }
-    std::ranges::stable_sort(row, std::greater{}, [](const CsvHeader& header) { return header.names.size(); });
-    if (!row.empty()) rows.push_back(std::move(row));
+    if (offset + line.size() == text.size() && !complete) break;
+    const bool is_blank = trim(line).empty() || dialect.is_comment(line);
+    if (auto row = is_blank ? std::nullopt : try_as_header(text, offset, dialect, {}))
+      rows.push_back(std::move(row->header));
     offset += line.size() + 1;
   }
-  for (auto row = rows.begin(); row != rows.end(); ++row) {
-    for (const CsvHeader& header : *row) {
-      const auto is_alike = [&](const CsvHeader& other) {
-        return other.dialect.delimiter == header.dialect.delimiter && other.names.size() == header.names.size();
-      };
-      const auto filled = std::ssize(header.names) - std::ranges::count(header.names, "");
-      const bool is_full = filled > 1 && 2 * filled > std::ssize(header.names);
-      const bool starts_with_index = header.names.size() == 2 && filled == 1 && header.names[0].empty();
-      const auto has_alike = [&](const auto& below) { return std::ranges::any_of(below, is_alike); };
-      if ((is_full || starts_with_index) && std::any_of(row + 1, rows.end(), has_alike)) return header;
-    }
+  return rows;
+}
+
+struct TableFound {
+  CsvHeader header;
+  /// In the rows that have the usual width.
+  std::size_t delimiters = 0;
+};
+
+/// A table has a usual width, and its header is the first row that fills most of that, which a title does not.
+std::optional<TableFound> find_table(const std::vector<CsvHeader>& rows) {
+  std::map<std::size_t, std::size_t> rows_by_width;
+  for (const CsvHeader& row : rows) rows_by_width[row.names.size()] += row.names.size() > 1 ? 1 : 0;
+  std::size_t width = 0;
+  std::size_t count = 0;
+  for (const auto& usual : rows_by_width) {
+    if (usual.second >= count) std::tie(width, count) = usual;
   }
-  if (!search.complete && std::ssize(rows) < rows_searched_for_header) return std::nullopt;
-  if (rows.empty()) throw ValueError{"no row can be read as a CSV header"};
-  return rows.front().front();
+  const auto header = std::ranges::find_if(rows, [&](const CsvHeader& row) {
+    const std::size_t filled = row.names.size() - static_cast<std::size_t>(std::ranges::count(row.names, ""));
+    const bool starts_with_index = width == 2 && filled == 1 && row.names[0].empty();
+    return starts_with_index || (filled > 1 && 2 * filled > width);
+  });
+  const auto from_header = static_cast<std::size_t>(rows.end() - header);
+  if (count < 2 || from_header == 0 || 2 * count < from_header) return std::nullopt;
+  return TableFound{*header, count * (width - 1)};
+}
+
+/// Where no column is wanted by name.
+std::optional<CsvHeader> find_header_by_width(std::string_view text, const CsvHeaderSearch& search) {
+  CsvDialect dialect = search.dialect;
+  std::optional<TableFound> best;
+  std::optional<CsvHeader> widest_first_row;
+  bool has_seen_enough = search.complete;
+  for (const char delimiter : delimiters_to_try(search.dialect)) {
+    dialect.delimiter = delimiter;
+    const auto rows = first_rows(text, dialect, search.complete);
+    if (auto table = find_table(rows); table && (!best || table->delimiters > best->delimiters))
+      best = std::move(table);
+    if (!rows.empty() && (!widest_first_row || rows[0].names.size() > widest_first_row->names.size()))
+      widest_first_row = rows[0];
+    has_seen_enough = has_seen_enough || std::ssize(rows) == rows_searched_for_header;
+  }
+  if (best) return std::move(best->header);
+  if (!has_seen_enough) return std::nullopt;
+  if (!widest_first_row) throw ValueError{"no row can be read as a CSV header"};
+  return widest_first_row;
 }
 
 /// So that it is known if it comes again.

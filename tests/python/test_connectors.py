@@ -43,6 +43,20 @@ def test_each_spelling_gives_the_same_records(text, options, tmp_path):
     assert [row["code"] for row in collected(source)] == ["007", "a,b"]
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a,b\n1,2,\n3,4,\n", [{"a": 1, "b": 2}, {"a": 3, "b": 4}]),
+        ("Report;2026\na;b;c;d\n1;2;3;4\n", [{"a": 1, "b": 2, "c": 3, "d": 4}]),
+        ('name\n"x, y"\nz\n', [{"name": "x, y"}, {"name": "z"}]),
+        ("a;b\n", []),
+    ],
+)
+def test_the_header_is_found_by_the_rows_widths(text, expected, tmp_path):
+    (tmp_path / "in.csv").write_text(text)
+    assert collected(weir.files(tmp_path / "in.csv")) == expected
+
+
 def test_json_is_read_as_python_reads_it_also_once_its_layout_is_known(tmp_path):
     records = [{"a": n, "b": "true", "c": n % 2 == 0, "d": n / 4, "e": None} for n in range(100)]
     records += [{"a": [1, {"b": 2**70}], "s": "\n\u00e9\U0001f600", "d": 1e300}, {}, 5]

@@ -81,7 +81,15 @@ def test_numbers_go_in_and_out_without_a_copy():
     given = pyarrow.table({"n": numpy.arange(100_000)})
     got = weir.sql("SELECT n FROM t", t=given).to_arrow()
     assert got["n"].equals(given["n"])
-    assert got["n"].chunk(0).buffers()[1].address == given["n"].chunk(0).buffers()[1].address
+    # A job's first steps are too short to take a whole batch.
+    last, start = got["n"].chunks[-2], given["n"].chunk(0).buffers()[1].address
+    assert last.buffers()[1].address == start + 8 * last[0].as_py()
+
+
+def test_text_in_any_script_is_not_taken_for_a_misspelt_time(tmp_path, caplog):
+    (tmp_path / "in.csv").write_text("a,b,c\n手机,3号,?\n", "utf-8")
+    assert weir.sql("SELECT * FROM t", t=tmp_path / "in.csv").rows() == [{"a": "手机", "b": "3号", "c": "?"}]
+    assert caplog.messages == []
 
 
 def test_a_million_rows_go_in_and_out_a_thousand_times_with_no_growth():

@@ -253,7 +253,7 @@ def test_other_mistakes_say_what_to_write():
         "would be lost": lambda: collected([1], lambda numbers: numbers.process(lambda n, _: n)),
         "needs numbers": lambda: collected(["a"], lambda texts: texts.key_by(len).aggregate(weir.sum())),
         "needs event time": lambda: collected([1], lambda numbers: numbers.window(weir.tumbling("1s")).reduce(max)),
-        "(?s)\\^.*amount": lambda: weir.sql("SELECT amout FROM t", t=[{"amount": 1}]),
+        "(?s)amount.*\\^": lambda: weir.sql("SELECT amout FROM t", t=[{"amount": 1}]),
         'no column "ts".*"amount"': lambda: weir.sql("SELECT 1", t=weir.table([{"amount": 1}], time="ts")),
     }
     for message, mistake in mistakes.items():

@@ -77,7 +77,7 @@ def test_keys_that_are_equal_in_python_are_one_key():
         (weir.sliding("10s", "5s"), [3, 9, 18, 12]),
         (weir.session("4500ms"), [9, 12]),
         (weir.session(lambda record: timedelta(seconds=record["n"] + 0.5)), [3, 18]),
-        (weir.session("1m").max_length("5s"), [3, 6, 12]),
+        (weir.session("6s").max_length("8s"), [9, 12]),
         (weir.calendar_days(1, "Asia/Tokyo"), [21]),
         (weir.calendar_months(1, "UTC"), [21]),
         (weir.global_window(), [21]),

@@ -54,8 +54,9 @@ void TypeGuess::see_cell(std::string_view text, const ValueParser& parser) {
     try {
       see_time(text, parser);
     } catch (const ValueError& no_time) {
-      const bool has_letters = std::ranges::any_of(text, [](char c) { return c > ':'; });
-      give_up(has_letters ? ValueError{} : no_number.cause.find("--") != npos ? no_number : no_time);
+      const bool is_word =
+          std::ranges::any_of(text, [](unsigned char c) { return c > ':'; }) || std::ranges::none_of(text, is_digit);
+      give_up(is_word ? ValueError{} : no_number.cause.find("--") != npos ? no_number : no_time);
     }
   }
 }

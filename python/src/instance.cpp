@@ -163,7 +163,7 @@ void bind_maps(nb::class_<Instance>& instance) {
              const auto keep = [&](const Dynamic& name, const Dynamic& value) {
                in_turn.insert(in_turn.end(), {name, value});
              };
-             if (range.size() == 0) self.maps.at(state).for_each(self.keyed_call(), keep);
+             if (range.empty()) self.maps.at(state).for_each(self.keyed_call(), keep);
              else
                self.maps.at(state).for_each_in_range(self.keyed_call(), entry_name(self, range[0]),
                                                      entry_name(self, range[1]), keep);

@@ -186,6 +186,7 @@ void bind_sql(nb::module_& module) {
       .def("jobs",
            [](const Script& script) {
              std::vector<std::pair<bool, bool>> jobs;
+             jobs.reserve(script.planned.jobs.size());
              for (const query::ScriptJob& each : script.planned.jobs) jobs.emplace_back(each.has_query, each.ends);
              return jobs;
            })

@@ -97,6 +97,7 @@ def test_the_page_and_the_command_see_the_job(start):
     job.read(weir.files(ROOT / "samples/data/orders.jsonl", follow=True)).map(dict).name("copy").for_each(json.dumps)
     with job.start(http="127.0.0.1:0") as running:
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        assert 'operator="copy"' in opener.open(f"http://{running.http_address}/metrics").read().decode()
+        metrics = f"http://{running.http_address}/metrics"
+        wait_until(lambda: b'operator="copy"' in opener.open(metrics).read(), "the step has reported")
         assert start(Path(sys.executable).with_name("weir"), "stop", running.http_address).wait() == 0
         assert running.wait()

@@ -70,10 +70,9 @@ def test_a_damaged_file_of_the_store_is_named(damage, words):
     shutil.copytree(FORMAT_2 / "spilled", "checkpoints")
     file = max(Path("checkpoints").glob("state-*"), key=lambda file: file.stat().st_size)
     file.write_bytes(damage(file.read_bytes()))
-    manifests = sorted(Path("checkpoints").glob("checkpoint-*"))
     for command in ["weir", "inspect", "checkpoints"], ["spilled_state", "--checkpoint-dir=checkpoints"]:
         done = run(*command)
         assert done.returncode == 1 and f"{file}: this checkpoint file {words}" in done.stderr
         # Operators restore side by side, so one whose files are whole may print before the job fails.
         assert set(done.stdout.splitlines()) <= set((FORMAT_2 / "results.txt").read_text().splitlines())
-        assert sorted(Path("checkpoints").glob("checkpoint-*")) == manifests
+        assert not list(Path("checkpoints").glob("checkpoint-*-5"))

@@ -124,7 +124,7 @@ StoredCheckpoint Supervisor::choose_start() {
   }
   if (!environment_.announce) return std::move(*newest);
   if (newest->manifest.finished)
-    log(LogLevel::info,
+    log(LogLevel::warning,
         fmt::format("the job in {} has already finished. To run it again, use an empty checkpoint folder.",
                     printable(newest->folder)));
   else if (!newest->manifest.operators.empty())

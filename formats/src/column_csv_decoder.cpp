@@ -14,8 +14,8 @@ bool is_number_type(const DataType& type) { return type.id() >= TypeId::tinyint 
 /// Puts a row's cells into columns. See CsvDecoder.
 class ColumnCsvStore {
 public:
-  /// A row of empty cells is how a row of NULLs is written.
-  static constexpr bool takes_empty_rows = true;
+  /// A row of empty cells is how a row of NULLs is written, where there can be one.
+  bool takes_empty_rows = true;
 
   ColumnCsvStore(const CsvHeader& header, const RecordType& type, const TextFormat& spelling)
       : header_{header}, values_{spelling} {
@@ -23,6 +23,7 @@ public:
     const auto columns = input_columns(*type.schema, spelling);
     auto cell = header.cells.begin();
     for (std::size_t i = 0; i < fields.size(); ++i) {
+      takes_empty_rows = takes_empty_rows && fields[i].type.nullable();
       const bool number = is_number_type(fields[i].type);
       const bool epoch = fields[i].type.is_timestamp() && spelling.time_format.empty();
       Input& input = inputs_.emplace_back(Input{
@@ -36,6 +37,8 @@ public:
   }
 
   void append(const CsvRow& row, Batch& batch) {
+    if (row.cells.size() > 1 && std::ranges::all_of(row.cells, &std::string_view::empty))
+      warn_once("a CSV row has only separators, and is read as a row of NULLs. WHERE ... IS NOT NULL leaves it out.");
     ColumnBatch& rows = as_columns(batch);
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
       const Input& input = inputs_[i];

@@ -9,7 +9,7 @@ namespace weir::detail {
 /// The CSV rows under one header. `Store` puts one row's cells into a batch:
 ///
 ///     Store(const CsvHeader& header, const RecordType& type, const TextFormat& spelling);  // The header outlives it.
-///     static constexpr bool takes_empty_rows;  // Else a row whose cells are all empty is passed over.
+///     bool takes_empty_rows;  // Else a row whose cells are all empty is passed over.
 ///     void append(const CsvRow& row, Batch& batch);  // Throws ValueError with a whole clause.
 ///
 /// It gets only rows that fit the header, so each has a cell for each of the header's `cells`.
@@ -111,7 +111,7 @@ private:
     const CsvRow row = splitter_.split(text);
     const std::size_t used = row.used_cells();
     const bool full_width = row.cells.size() == header_.names.size();
-    if (used == 0 && !(Store::takes_empty_rows && full_width)) return false;
+    if (used == 0 && !(store_.takes_empty_rows && full_width)) return false;
     const bool header_again = header_.length > 0 && std::ranges::equal(row.cells, header_.names);
     if (header_again) return false;
     if (!full_width) header_.check_width(row.cells.size(), used);

@@ -114,6 +114,7 @@ std::string describe_value(DynamicView value) {
   if (value.is_none()) return "None";
   if (value.has_items() || value.type() == DynamicType::opaque)
     return fmt::format("of the type {}", name_of(value.type()));
+  if (value.type() == DynamicType::real) return fmt::format("the float {}", value.real());
   std::string text;
   write_text(text, value);
   return fmt::format("the {} {}", name_of(value.type()), quote(text));

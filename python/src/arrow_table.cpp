@@ -162,6 +162,11 @@ private:
 
   /// For types that differ only in whether they may be NULL, and in what Arrow calls their items.
   static Column with_type(Column column, const DataType& type) {
+    if (column.layout() == Layout::none) {
+      Column nulls{type};
+      nulls.pad_with_nulls(column.size());
+      return nulls;
+    }
     Column::Parts parts = std::move(column).take_parts();
     for (std::size_t i = 0; i < parts.children.size(); ++i)
       parts.children[i] = with_type(std::move(parts.children[i]), type.fields()[i].type);

@@ -1,4 +1,7 @@
+#include <fmt/format.h>
+
 #include "arrow_table.hpp"
+#include "formats/src/dynamic_text.hpp"
 #include "selector.hpp"
 #include "source_of_records.hpp"
 #include "values.hpp"
@@ -57,7 +60,9 @@ auto stamp_with(Selector time_of, const TextFormat& spelling, SourceOfRecords::R
       try {
         batch.times()[i] = event_time_of(time_of(record_at(batch, i, spare).view()).view(), parser);
       } catch (const ValueError& error) {
-        throw Error{"a record's event time " + error.cause + '.'};
+        Dynamic unused;
+        throw Error{fmt::format("the event time of the record {} {}.", quote(to_json(record_at(batch, i, unused))),
+                                error.cause)};
       }
     }
   };

@@ -40,7 +40,7 @@ nb::list take_log() {
 void translate_exception(const std::exception_ptr& thrown, void* /*payload*/) {
   const auto raise_as = [](const char* name, const Error& error) {
     const nb::object type = nb::module_::import_("weir._errors").attr(name);
-    PyErr_SetObject(type.ptr(), readable(error.what()).ptr());
+    PyErr_SetObject(type.ptr(), nb::module_::import_("weir._advice").attr("for_python")(readable(error.what())).ptr());
   };
   try {
     std::rethrow_exception(thrown);

@@ -57,6 +57,16 @@ UsageError no_such_time(const std::string& time, const std::vector<Field>& field
   return UsageError{fmt::format("it has no column {} for its time. It has {}.", quote(time), list_names(names))};
 }
 
+/// A frame's column of nothing but None has the type NULL, which no table may have. It is read as text.
+DataType declarable(const DataType& type) {
+  if (type.id() == TypeId::null) return DataType::string();
+  std::vector<Field> parts{type.fields().begin(), type.fields().end()};
+  for (Field& part : parts) part.type = declarable(part.type);
+  if (type.id() == TypeId::array) return DataType::array(parts[0].type);
+  if (type.id() == TypeId::map) return DataType::map(parts[0].type, parts[1].type);
+  return type.id() == TypeId::row ? DataType::row(std::move(parts)) : type;
+}
+
 query::GivenTable table_in_memory(const std::string& name, const ArrowTable& rows, nb::handle spec) {
   const TableOptions options{spec};
   const auto fields = rows.schema()->fields();
@@ -68,7 +78,11 @@ query::GivenTable table_in_memory(const std::string& name, const ArrowTable& row
   if (fields.empty()) throw UsageError{"it has no columns."};
   const auto time = options.time.empty() ? std::nullopt : rows.schema()->find(options.time);
   if (!options.time.empty() && !time) throw no_such_time(options.time, table.fields);
-  if (time) table.fields[*time].type = DataType::timestamp(3);
+  for (Field& field : table.fields) field.type = declarable(field.type);
+  if (time) {
+    DataType& type = table.fields[*time].type;
+    type = type.id() == TypeId::timestamp_ltz ? DataType::timestamp_ltz(3) : DataType::timestamp(3);
+  }
   table.connect = [rows, time, options](const query::TablePtr& declared) {
     return std::make_shared<MemoryConnector>(declared, rows, time, options);
   };
@@ -89,6 +103,12 @@ query::GivenTable table_in_files(const std::string& name, const std::vector<std:
   });
   if (!options.time.empty() && table.time.empty()) throw no_such_time(options.time, table.fields);
   table.primary_key = options.primary_key;
+  for (const auto& [column, type] : Attributes{spec}.get<std::map<std::string, std::string>>("types")) {
+    const auto is_it = [&column = column](const Field& field) { return same_name(field.name, column); };
+    const auto field = std::ranges::find_if(table.fields, is_it);
+    if (field == table.fields.end()) table.fields.push_back({column, parse_type(type)});
+    else if (field->name != table.time) field->type = parse_type(type);
+  }
   return table;
 }
 
@@ -183,13 +203,14 @@ void bind_sql(nb::module_& module) {
   nb::class_<Script>(module, "Script")
       .def("explained", [](const Script& script) { return script.planned.explained; })
       .def("results", [](const Script& script) { return script.results; })
-      .def("jobs",
-           [](const Script& script) {
-             std::vector<std::pair<bool, bool>> jobs;
-             jobs.reserve(script.planned.jobs.size());
-             for (const query::ScriptJob& each : script.planned.jobs) jobs.emplace_back(each.has_query, each.ends);
-             return jobs;
-           })
+      .def(
+          "jobs",
+          [](const Script& script) {
+            nb::list jobs;
+            for (const auto& [job, options, has_query, ends] : script.planned.jobs)
+              jobs.append(nb::make_tuple(has_query, ends, !options.checkpoint_dir.empty() || !options.restore.empty()));
+            return jobs;
+          })
       .def("start", [](const Script& script, std::size_t job) {
         return std::make_shared<Run>(script.planned.jobs.at(job).job, script.planned.jobs.at(job).options);
       });

@@ -81,7 +81,7 @@ Cursor make_rows(const PythonGraph& in, const Cursor& records, nb::handle parts)
   };
   const MakeRow make{selector("key"), selector("value"), selector("gap"), Attributes{parts}.get<bool>("keeps_record"),
                      Attributes{parts}.get<std::string>("side")};
-  const Cursor rows = add_transformation(records, "key_by", record_type<DynamicRow>(),
+  const Cursor rows = add_transformation(records, "fields", record_type<DynamicRow>(),
                                          factory<Operator, MapOperator<Dynamic, MakeRow>>(make));
   in.last_added().retracts = records.carries_retractions();
   in.last_added().may_retract = records.may_carry_retractions();

@@ -150,13 +150,18 @@ private:
     };
     if (is_numpys("int") || is_numpys("uint") || is_numpys("float") || is_numpys("bool") || is_numpys("str"))
       return add(value.attr("item")(), depth + 1);
+    if (is_numpys("datetime64") || is_numpys("timedelta64"))
+      return add(value.attr("astype")(is_numpys("datetime64") ? "M8[us]" : "m8[us]").attr("item")(), depth + 1);
+    // pandas.NA
+    if (type == "NAType") return out_.add_none();
     if (!may_pickle_) {
-      raise(
-          PyExc_TypeError,
-          fmt::format("a value of the type {} is not plain, so Weir cannot pass it on or save it. Use None, bool, int, "
-                      "float, Decimal, str, bytes, datetime, date, time, timedelta, list, tuple, set and dict. A job "
-                      "that is made with pickle=True takes other objects too.",
-                      type));
+      raise(PyExc_TypeError,
+            fmt::format(
+                "a value of the type {} is not plain, so Weir cannot pass it on or save it. Use None, bool, int, "
+                "float, Decimal, str, bytes, datetime, date, time, timedelta, list, tuple, set and dict: dict(x), "
+                "x._asdict(), dataclasses.asdict(x) or str(x) may do. A job that is made with pickle=True takes "
+                "other objects too, but only functions can look into those.",
+                type));
     }
     out_.add_text(bytes_of(nb::module_::import_("pickle").attr("dumps")(value)), DynamicType::opaque);
   }

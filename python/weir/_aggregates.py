@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import date, timedelta
+from decimal import Decimal
 from typing import Any, NamedTuple
 
-from ._errors import UsageError, require_callable
+from ._errors import UsageError
 from ._time import Selector, check_selector
+from ._user_code import refuse_async, require_callable
 
 # In the engine's order.
 KINDS = "count", "sum", "min", "max", "mean", "top"
@@ -140,7 +143,14 @@ def all_of(*aggregates: BuiltInAggregate) -> BuiltInAggregate:
 
 
 def _also_in_place(method: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-    return lambda accumulator, other: accumulator if (made := method(accumulator, other)) is None else made
+    def call(accumulator: Any, other: Any) -> Any:
+        if (made := method(accumulator, other)) is not None:
+            return made
+        if isinstance(accumulator, int | float | Decimal | str | bytes | tuple | frozenset | date | timedelta):
+            raise TypeError(f"{getattr(method, '__qualname__', method)} returned None. It must return the new value.")
+        return accumulator
+
+    return call
 
 
 def aggregation_of(aggregate: Aggregate | BuiltInAggregate) -> Aggregation:
@@ -148,6 +158,7 @@ def aggregation_of(aggregate: Aggregate | BuiltInAggregate) -> Aggregation:
         return aggregate._aggregation()
     if not isinstance(aggregate, Aggregate):
         raise TypeError(f'an aggregate is such as weir.sum("amount"), or a weir.Aggregate, and not {aggregate!r}.')
+    refuse_async(aggregate)
     merge = _also_in_place(aggregate.merge) if type(aggregate).merge is not Aggregate.merge else None
     return Aggregation(
         Callbacks("a custom aggregate", aggregate.create, _also_in_place(aggregate.add), merge, aggregate.result)
@@ -156,4 +167,4 @@ def aggregation_of(aggregate: Aggregate | BuiltInAggregate) -> Aggregation:
 
 def reduction(combine: Callable[[Any, Any], Any]) -> Aggregation:
     require_callable(combine, "reduce")
-    return Aggregation(Callbacks("reduce", add=combine, merge=combine))
+    return Aggregation(Callbacks("reduce", add=_also_in_place(combine), merge=_also_in_place(combine)))

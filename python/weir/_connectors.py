@@ -10,11 +10,11 @@ from typing import Any, Literal, NamedTuple
 from . import _native
 from ._errors import UsageError
 from ._formats import Reading, TextFormat, field_types, names, spelling_of
+from ._frames import ArrowStream, arrow_table_of, prepared
 from ._hints import sql_type_of
 from ._iterables import IterableSource
 from ._sinks import BuiltInSink
 from ._sources import BuiltInSource, built_in_source_of
-from ._tables import ArrowStream, arrow_table_of
 from ._time import Duration, Selector, check_selector, epoch_millis, optional_millis, positive_millis
 
 Path = str | os.PathLike[str]
@@ -64,7 +64,7 @@ def records(items: Iterable[Any] | ArrowStream) -> BuiltInSource:
     A checkpoint holds how many were taken, and a restore skips so many. So the items must come the same each time.
     """
     if isinstance(items, ArrowStream):
-        rows = arrow_table_of(items)
+        rows = arrow_table_of(prepared(items))
         return BuiltInSource(lambda *_: _native.table_source(rows))
     if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
         raise TypeError(f"records takes an iterable of records, and not {items!r:.80}. A path goes to weir.files.")

@@ -63,8 +63,3 @@ class Failures:
             return
         # Outside the handler, so that its own context stays as it was.
         raise cause
-
-
-def require_callable(function: object, what: str) -> None:
-    if not callable(function):
-        raise TypeError(f"{what} takes a function, and was given {function!r}.")

@@ -8,7 +8,9 @@ from collections.abc import Callable
 from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar, overload
 
 from ._errors import UsageError
+from ._frames import library_of, to_pandas
 from ._hints import sql_type_of, without_none
+from ._user_code import require_callable
 
 Parameters = ParamSpec("Parameters")
 Returned = TypeVar("Returned")
@@ -39,8 +41,7 @@ class Exported:
 
 
 def batch_library_of(hint: object) -> str | None:
-    library = getattr(hint, "__module__", "").partition(".")[0]
-    return library if library in BATCH_LIBRARIES else None
+    return library_of(hint) if library_of(hint) in BATCH_LIBRARIES else None
 
 
 def for_each_batch(function: Callable[..., Any], library: str) -> Callable[[object], object]:
@@ -52,7 +53,9 @@ def for_each_batch(function: Callable[..., Any], library: str) -> Callable[[obje
 
     def with_pyarrow(arguments: object) -> object:
         columns = [plain_layout(column.chunk(0)) for column in module.table(Exported(arguments)).columns]
-        result = function(*([column.to_pandas() for column in columns] if library == "pandas" else columns))
+        if library == "pandas":
+            columns = [to_pandas(module.table({"value": column}))["value"] for column in columns]
+        result = function(*columns)
         return module.table({"result": result}).__arrow_c_stream__()
 
     def plain_layout(column: Any) -> Any:
@@ -64,6 +67,7 @@ def for_each_batch(function: Callable[..., Any], library: str) -> Callable[[obje
 
 
 def signature_of(function: Callable[..., Any], name: str | None, returns: object) -> Signature:
+    require_callable(function, "weir.function")
     name = name or getattr(function, "__name__", "")
     if not name.isidentifier():
         raise UsageError(f'{function!r} has no name that SQL could call. Give it one: weir.function(f, name="...").')

@@ -84,8 +84,10 @@ class IteratorReader(SplitReader):
 class IterableSource(Source):
     def __init__(self, items: Iterable[Any]) -> None:
         self._items = items
-        # All copies share it.
         self._opened = threading.Event()
+
+    def __deepcopy__(self, _: object) -> "IterableSource":
+        return self
 
     def open(self, split: str, position: str) -> SplitReader:
         if isinstance(self._items, list | tuple | range):

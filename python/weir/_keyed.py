@@ -8,13 +8,14 @@ from typing import Any
 
 from . import _native
 from ._aggregates import Aggregate, Aggregation, BuiltInAggregate, aggregation_of, reduction
-from ._errors import UsageError, require_callable
-from ._plan import Building, Flow, RowParts, offer_shortcut
+from ._errors import UsageError
+from ._plan import Building, Flow, Key, RowParts, offer_shortcut
 from ._process import ProcessLike, opener_of
 from ._state import Ttl, lifetime_and_domain
 from ._stream import JoinStream, ProcessStream, Stream, WindowStream
 from ._time import Duration, millis, positive_millis
-from ._windowed import Key, WindowedPair, WindowedStream
+from ._user_code import require_callable
+from ._windowed import WindowedPair, WindowedStream
 from ._windows import WindowKind, tumbling
 
 
@@ -49,7 +50,7 @@ def add_process(function: ProcessLike, *inputs: tuple[Flow, Key]) -> ProcessStre
         ]
         return _native.process(building.graph, cursors, open_copy)
 
-    step = inputs[0][0].plan.add(build, *(flow for flow, _ in inputs))
+    step = inputs[0][0].plan.add_keyed(build, *inputs)
     return ProcessStream(step.output(), step)
 
 
@@ -81,9 +82,11 @@ class KeyedStream:
     def deduplicate(self, horizon: Duration) -> Stream:
         """Drops a record whose time is less than `horizon` from that of the latest kept record of its key."""
         length, parts = positive_millis(horizon, "the horizon"), RowParts(self._key)
-        step = self._flow.plan.add(
-            lambda building: _native.deduplicate(building.rows(self._flow, parts), length), self._flow
-        )
+
+        def build(building: Building) -> _native.Cursor:
+            return _native.deduplicate(building.rows(self._flow, parts), length)
+
+        step = self._flow.plan.add_keyed(build, (self._flow, self._key))
         return Stream(step.output(to_records=_native.records_of_rows), step)
 
     def sort_by_time(self) -> WindowStream:
@@ -107,7 +110,7 @@ class KeyedStream:
             one, other = (building.rows(side._flow, RowParts(side._key)) for side in (self, right))
             return _native.interval_join(building.graph, one, other, interval._lower, interval._upper, function)
 
-        step = self._flow.plan.add(build, self._flow, right._flow)
+        step = self._flow.plan.add_keyed(build, (self._flow, self._key), (right._flow, right._key))
         return JoinStream(step.output(), step)
 
     def _running(self, aggregation: Aggregation, ttl: Ttl | Duration | None) -> Stream:
@@ -119,7 +122,7 @@ class KeyedStream:
                 building.graph, building.rows(self._flow, parts), aggregation.native, *expiry
             )
 
-        step = self._flow.plan.add(build, self._flow)
+        step = self._flow.plan.add_keyed(build, (self._flow, self._key))
         offer_shortcut(self._flow, lambda: parts)
         return Stream(step.output(to_records=_native.records_of_totals), step)
 

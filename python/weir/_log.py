@@ -3,6 +3,7 @@
 import logging
 
 from . import _native
+from ._advice import for_python
 
 LEVELS = logging.DEBUG, logging.INFO, logging.WARNING, logging.ERROR
 logger = logging.getLogger("weir")
@@ -10,4 +11,4 @@ logger = logging.getLogger("weir")
 
 def pass_on_log() -> None:
     for level, message in _native.take_log():
-        logger.log(LEVELS[level], "%s", message)
+        logger.log(LEVELS[level], "%s", for_python(message))

@@ -16,11 +16,21 @@ from ._time import Selector
 
 RESULTS = "results"
 
+Key = Selector | tuple[Selector, ...] | None
+
 
 class Plan:
     def __init__(self) -> None:
         self.steps: list[Step] = []
         self.frozen = False
+
+    def add_keyed(self, build: Callable[[Building], _native.Cursor], *inputs: tuple[Flow, Key]) -> Step:
+        """Keys have no declared type by which a restore could tell that they have changed, so their names are saved."""
+        step = self.add(build, *(flow for flow, _ in inputs))
+        parts = [part for _, key in inputs for part in (key if isinstance(key, tuple) else [key]) if part is not None]
+        if parts:
+            step.meaning = "keyed by " + ", ".join(part if isinstance(part, str) else "a function" for part in parts)
+        return step
 
     def add(self, build: Callable[[Building], _native.Cursor], *inputs: Flow) -> Step:
         if self.frozen:
@@ -39,6 +49,8 @@ class Plan:
             cursor = building.cursors[step] = step.build(building)
             for apply in step.settings:
                 apply(cursor)
+            if step.meaning:
+                cursor.describe(step.meaning)
         return building
 
 
@@ -49,6 +61,8 @@ class Step:
     plan: Plan
     build: Callable[[Building], _native.Cursor]
     settings: list[Callable[[_native.Cursor], None]] = field(default_factory=list)
+    # What its state means. State that was saved under another text is refused.
+    meaning: str = ""
     # How many steps read each output.
     readers: Counter[str] = field(default_factory=Counter)
 
@@ -92,7 +106,7 @@ class Building:
 class RowParts(NamedTuple):
     """What a keyed step needs of each record. A tuple of selectors gives a tuple."""
 
-    key: Selector | tuple[Selector, ...] | None
+    key: Key
     value: Selector | tuple[Selector, ...] | None = None
     gap: Selector | None = None
     keeps_record: bool = True

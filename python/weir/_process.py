@@ -1,6 +1,6 @@
 """Process functions: your own code, with state, timers and side outputs."""
 
-import copy
+import weakref
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from types import GeneratorType
@@ -11,6 +11,7 @@ from ._context import InstanceContext
 from ._errors import UsageError
 from ._state import BroadcastState, ListState, MapState, OperatorState, Ttl, ValueState, lifetime_and_domain
 from ._time import DOMAINS, Duration, Time, TimeDomain, Timer, domain_number, epoch_millis
+from ._user_code import own_copy, refuse_async
 
 Emitted = Iterator[Any] | None
 """What a function that emits returns: nothing, or a generator whose items are emitted."""
@@ -97,7 +98,7 @@ class Context:
 class ProcessFunction:
     """Override `on_record`, or for two streams `on_left` and `on_right`. Each method may emit, or be a generator.
 
-    Each instance of the operator has a shallow copy. What must survive a crash belongs in state, not in attributes.
+    Each instance of the operator has a deep copy. What must survive a crash belongs in state, not in attributes.
     """
 
     def open(self, setup: Setup) -> None:
@@ -122,6 +123,9 @@ class ProcessFunction:
     def on_watermark(self, context: Context) -> Emitted:
         """The watermark rose, and its timers have fired. This call has no key."""
         return None
+
+    def close(self) -> None:
+        """Comes last, however the attempt ended. It can neither emit nor use state."""
 
 
 ProcessLike = ProcessFunction | Callable[[Any, Context], Emitted]
@@ -153,6 +157,7 @@ def opener_of(function: ProcessLike, inputs: int) -> Callable[[_native.Instance]
     needed = ["on_record"] if inputs == 1 else ["on_left", "on_right"]
     if isinstance(function, type):
         raise TypeError(f"process takes an object, and not a class. Write {function.__name__}().")
+    refuse_async(function)
     is_plain = inputs == 1 and callable(function) and not overrides(function, "on_record")
     if not is_plain and not all(overrides(function, method) for method in needed):
         raise TypeError(
@@ -160,7 +165,7 @@ def opener_of(function: ProcessLike, inputs: int) -> Callable[[_native.Instance]
         )
 
     def open_copy(instance: _native.Instance) -> Calls:
-        own: Any = function if is_plain else copy.copy(function)
+        own: Any = function if is_plain else own_copy(function)
         if overrides(own, "open"):
             own.open(Setup(instance))
         context, emit = Context(instance, overrides(own, "on_timer")), instance.emit
@@ -180,6 +185,9 @@ def opener_of(function: ProcessLike, inputs: int) -> Callable[[_native.Instance]
         def on_watermark() -> None:
             emit_returned(own.on_watermark(context), emit)
 
+        if overrides(own, "close"):
+            # The engine holds the only reference to that, and drops it with the operator.
+            weakref.finalize(on_timer, own.close)
         methods = [own] if is_plain else [getattr(own, method) for method in needed]
         return Calls(
             calling(methods[0]),

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 from . import _native
 from ._display import as_html, as_text
 from ._errors import UsageError
+from ._frames import to_pandas
 from ._running import Diagnosis, RunningJob
 from ._script import PlannedScript, ScriptSpec
 
@@ -83,7 +84,7 @@ class Result:
 
     def to_pandas(self) -> Any:
         """The final table as a pandas.DataFrame."""
-        return self.to_arrow().to_pandas()
+        return to_pandas(self.to_arrow())
 
     def to_polars(self) -> Any:
         """The final table as a polars.DataFrame."""
@@ -106,8 +107,8 @@ class Result:
         return None if self._script.queue is None or self.explained else as_html(self.types, *self._shown())
 
     def _shown(self) -> tuple[list[dict[str, Any]], str]:
-        if not self._script.query_ends:
-            return [], "This query has no end. Loop over it for its changes."
+        if self._script.why_no_table:
+            return [], "No table: " + self._script.why_no_table
         rows: list[dict[str, Any]] = []
         for batch in self._table():
             rows += batch.dicts() if len(rows) < SHOWN_ROWS else []
@@ -124,8 +125,8 @@ class Result:
 
     def _table(self) -> list[_native.Rows]:
         if self._batches is None:
-            if not self._script.query_ends:
-                raise UsageError("this query has no end, so it has no final table. Loop over it for its changes.")
+            if self._script.why_no_table:
+                raise UsageError(self._script.why_no_table)
             self._latest = PlannedScript(self._spec, wants_final_table=True) if self._has_been_tried else self._script
             self._has_been_tried = True
             self._batches = list(self._latest.rows())

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import _native
+from ._advice import for_python
 from ._errors import Error, Failures, UsageError
 from ._log import logger, pass_on_log
 from ._time import Duration, millis
@@ -73,10 +74,13 @@ class RunningJob:
         del run
         threading.Thread(target=self._watch, args=(failures, on_end), name="weir.watch", daemon=True).start()
 
-    def wait(self, timeout: Duration | None = None) -> bool:
-        """Blocks until the job has finished or stopped, or returns False after `timeout`. Raises what made it fail."""
+    def wait(self, timeout: Duration | float | None = None) -> bool:
+        """Blocks until the job has finished or stopped, or returns False after `timeout`, which may be seconds.
+
+        Raises what made it fail.
+        """
         self._check_process()
-        if not self._ended.wait(None if timeout is None else millis(timeout) / 1000):
+        if not self._ended.wait(timeout if isinstance(timeout, int | float | None) else millis(timeout) / 1000):
             return False
         if self._error is not None:
             raise self._error
@@ -115,7 +119,8 @@ class RunningJob:
     def why(self) -> Diagnosis:
         """What holds the job back or loses its records, and what to do."""
         found = self._last_diagnosis if (run := self._run) is None else run.diagnosis()
-        return Diagnosis([Finding(**each) for each in found["findings"]], found["outlook"])
+        findings = [Finding(**each | {"remedy": for_python(each["remedy"])}) for each in found["findings"]]
+        return Diagnosis(findings, found["outlook"])
 
     @property
     def http_address(self) -> str:
@@ -148,7 +153,7 @@ class RunningJob:
         except Error as failure:
             self._error = failures.cause_of(failure.with_traceback(None))
             if not self._is_awaited:
-                logger.error("the job failed %s", failure)
+                logger.error("the job failed: %s", failure)
         except Exception as failure:
             self._error = failure
         finally:

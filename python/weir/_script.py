@@ -13,6 +13,8 @@ from ._running import LOOK_INTERVAL_MILLIS, RunningJob
 class ScriptSpec(NamedTuple):
     text: str
     tables: list[_native.Table]
+    # What they were made from.
+    held: object
     functions: list[Signature]
     flags: list[str]
     late_output: str
@@ -37,8 +39,15 @@ class PlannedScript:
         self.queue = results[0] if results else None
         self.job_count = len(jobs)
         # Past the last job if there is no query.
-        self.query_job = next((place for place, (has_query, _) in enumerate(jobs) if has_query), len(jobs))
-        self.query_ends = all(ends for has_query, ends in jobs if has_query)
+        self.query_job = next((place for place, (has_query, *_) in enumerate(jobs) if has_query), len(jobs))
+        self.why_no_table = ""
+        if any(has_query and not ends for has_query, ends, _ in jobs):
+            self.why_no_table = "this query has no end, so it has no final table. Loop over it for its changes."
+        elif any(has_query and resumes for has_query, _, resumes in jobs):
+            self.why_no_table = (
+                "this query goes on from a checkpoint, so a run may give only a part of its table. "
+                "Loop over it for its changes, write it with INSERT INTO, or leave the checkpoints out."
+            )
         self.last_started: RunningJob | None = None
 
     def run(self, jobs: range) -> None:

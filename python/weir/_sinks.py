@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from . import _native
 from ._context import CheckpointId, InstanceContext
+from ._user_code import own_copy, refuse_async
 
 
 class Sink:
-    """Where records end. Each instance of the operator has a shallow copy, and calls it from a thread of its own.
+    """Where records end. Each instance of the operator has a deep copy, and calls it from a thread of its own.
 
     With `write` and `flush` alone it delivers at least once. With `prepare` and `commit` it delivers exactly once.
     """
@@ -47,7 +47,10 @@ class Sink:
             self.commit(transaction)
 
     def abort(self) -> None:
-        """Comes last, however the attempt ended: discard what was not prepared, and close connections."""
+        """Comes when the attempt has ended, however it did: discard what was not prepared."""
+
+    def close(self) -> None:
+        """Comes last."""
 
     def describe_target(self) -> str:
         """Names where it writes, without secrets.
@@ -61,6 +64,10 @@ class CallbackSink(Sink):
     def __init__(self, function: Callable[[Any], object]) -> None:
         self._function = function
 
+    def __deepcopy__(self, _: object) -> CallbackSink:
+        # A bound method's object is not to be copied.
+        return self
+
     def write(self, records: list[Any]) -> None:
         for record in records:
             self._function(record)
@@ -71,10 +78,16 @@ class SinkAdapter:
         self._sink = sink
         self.kind, self.target = type(sink).__name__, sink.describe_target()
         self.write, self.flush, self.commit = sink.write, sink.flush, sink.commit
-        self.recover, self.abort = sink.recover, sink.abort
+        self.recover = sink.recover
+
+    def abort(self) -> None:
+        try:
+            self._sink.abort()
+        finally:
+            self._sink.close()
 
     def opened(self, instance: _native.Instance) -> SinkAdapter:
-        own = copy.copy(self._sink)
+        own = own_copy(self._sink)
         own.open(InstanceContext(instance))
         return SinkAdapter(own)
 
@@ -99,4 +112,5 @@ def built_in_of(sink: BuiltInSink | Sink) -> BuiltInSink:
         raise TypeError(
             f"write takes a sink, such as weir.print(), or a weir.Sink, and not {sink!r}. A function goes to for_each."
         )
+    refuse_async(sink)
     return BuiltInSink(lambda graph, records: _native.write_own(graph, records, SinkAdapter(sink)))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
@@ -12,6 +11,7 @@ from . import _native
 from ._context import InstanceContext
 from ._formats import Reading, Spelling, spelling_of
 from ._time import Duration, Time, epoch_millis, millis, optional_millis
+from ._user_code import own_copy, refuse_async
 
 
 class ReadStatus(Enum):
@@ -81,7 +81,7 @@ class SplitReader:
 
 
 class Source:
-    """Where records come from. Each instance of the operator has a shallow copy, and each split goes to one of them."""
+    """Where records come from. Each instance of the operator has a deep copy, and each split goes to one of them."""
 
     replayable: bool = True
     """Whether `open` can go back to a position."""
@@ -145,7 +145,7 @@ class SourceAdapter:
         return [str(name) for name in self._source.splits(SplitRequest(parallelism, known))]
 
     def started(self, instance: _native.Instance) -> SourceAdapter:
-        own = copy.copy(self._source)
+        own = own_copy(self._source)
         own.start(InstanceContext(instance))
         return SourceAdapter(own)
 
@@ -169,4 +169,5 @@ def built_in_source_of(source: BuiltInSource | Source) -> BuiltInSource:
         return source
     if not isinstance(source, Source):
         raise TypeError(f"read takes a source, such as weir.files(path) or weir.records(rows), and not {source!r:.80}.")
+    refuse_async(source)
     return BuiltInSource(lambda graph, _: _native.own_source(graph, SourceAdapter(source)))

@@ -22,11 +22,14 @@ def _is_option(name: str, value: object) -> bool:
     return name in option_names() and (is_number_or_so or is_list_of_text or isinstance(value, str | os.PathLike))
 
 
-def _named(name: str, data: Any) -> _native.Table:
+def _named(name: str, data: Any) -> tuple[Table, _native.Table]:
     try:
-        return (data if isinstance(data, Table) else table(data))._named(name)
+        made = data if isinstance(data, Table) else table(data)
+        return made, made._named(name)
     except UsageError as error:
-        raise UsageError(f'the table "{name}": {error}') from None
+        place = f'the table "{name}"'
+        message = str(error) if str(error).startswith(place) else f"{place}: {error}"
+        raise UsageError(message + (nearest(name, option_names()) if isinstance(data, str) else "")) from None
 
 
 def sql(
@@ -49,7 +52,8 @@ def sql(
     options: dict[str, Any] = {name: value for name, value in tables_and_options.items() if _is_option(name, value)}
     given = {**(tables or {}), **{name: value for name, value in tables_and_options.items() if name not in options}}
     signatures = [(each if isinstance(each, Function) else Function(each))._signature for each in functions]
-    named = [_named(name, data) for name, data in given.items()]
+    held = [_named(name, data) for name, data in given.items()]
+    named = [each for _, each in held]
     return Result(
-        ScriptSpec(script, named, signatures, flags_of(options), os.fspath(late_output), os.fspath(bad_output))
+        ScriptSpec(script, named, held, signatures, flags_of(options), os.fspath(late_output), os.fspath(bad_output))
     )

@@ -7,10 +7,11 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _native
-from ._errors import Error, UsageError, require_callable
+from ._errors import Error, UsageError
 from ._plan import Building, Flow, Step
 from ._sinks import BuiltInSink, CallbackSink, Sink, built_in_of
 from ._time import Duration, EventTime, Selector, check_selector, time_rules
+from ._user_code import require_callable
 
 if TYPE_CHECKING:
     from ._keyed import ConnectedStreams, KeyedStream
@@ -44,7 +45,8 @@ class Settings:
 
         State saved under another description is refused.
         """
-        return self._with(lambda cursor: cursor.describe(meaning))
+        self._operator().meaning = meaning
+        return self
 
     def _operator(self) -> Step:
         if self._step is None:

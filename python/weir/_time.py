@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 from . import _native
 from ._errors import UsageError
 from ._formats import Spelling, TextFormat
+from ._user_code import refuse_async
 
 Duration = str | timedelta
 """Such as "250ms", "1h30m" or a timedelta."""
@@ -65,6 +66,7 @@ def domain_number(domain: TimeDomain) -> int:
 def check_selector(selector: object, what: str) -> None:
     if selector == "" or not (isinstance(selector, str) or callable(selector)):
         raise TypeError(f"{what} takes a field's name or a function, and was given {selector!r}.")
+    refuse_async(selector)
 
 
 class Timer(NamedTuple):

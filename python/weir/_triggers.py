@@ -7,6 +7,7 @@ from typing import Any
 
 from ._errors import UsageError
 from ._time import DOMAINS, Duration, Time, TimeDomain, Timer, domain_number, epoch_millis, positive_millis
+from ._user_code import refuse_async
 from ._windows import Window
 
 
@@ -86,6 +87,7 @@ class TriggerSpec:
 def spec_of(trigger: Trigger | TriggerSpec) -> TriggerSpec:
     if not isinstance(trigger, Trigger | TriggerSpec):
         raise TypeError(f"a trigger is such as weir.every_records(10), or a weir.Trigger, and not {trigger!r}.")
+    refuse_async(trigger)
     return trigger if isinstance(trigger, TriggerSpec) else TriggerSpec(own=TriggerAdapter(trigger))
 
 

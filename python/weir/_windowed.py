@@ -10,15 +10,14 @@ from typing import Any, Literal, NamedTuple
 
 from . import _native
 from ._aggregates import ALL_RECORDS, Aggregate, Aggregation, BuiltInAggregate, Callbacks, aggregation_of, reduction
-from ._errors import Error, UsageError, require_callable
-from ._plan import Building, Flow, RowParts, offer_shortcut
+from ._errors import Error, UsageError
+from ._plan import Building, Flow, Key, RowParts, offer_shortcut
 from ._process import Emitted, emit_returned
 from ._stream import MOST_EMITTED, WindowStream
-from ._time import Duration, Selector, millis
+from ._time import Duration, millis
 from ._triggers import Trigger, TriggerSpec, at_end, every_records, purging, spec_of
+from ._user_code import require_callable
 from ._windows import SESSION, Window, WindowKind
-
-Key = Selector | tuple[Selector, ...] | None
 
 
 class WindowSpec(NamedTuple):
@@ -149,7 +148,7 @@ class WindowedStream:
             merged = functools.reduce(_native.Cursor.merged, rows)
             return _native.window(building.graph, merged, first_key is None, spec, own, on_firing)
 
-        step = first.plan.add(build, *(flow for flow, _ in self._inputs))
+        step = first.plan.add_keyed(build, *self._inputs)
         if not others:
             offer_shortcut(first, lambda: parts(first_key))
         return WindowStream(step.output(), step)

@@ -160,7 +160,7 @@ class Numbers(weir.Source):
     timestamps = True
 
     def __init__(self, count):
-        self.count, self.closed = count, []
+        self.count, Numbers.closed = count, []
 
     def splits(self, request):
         return ["even", "odd"]
@@ -190,7 +190,7 @@ class Ledger(weir.Sink):
     """Fails once in the middle, when something has been committed."""
 
     def __init__(self):
-        self.prepared, self.visible, self.failures = {}, {}, []
+        Ledger.prepared, Ledger.visible, Ledger.failures = {}, {}, []
 
     def open(self, context):
         self.context, self.written = context, []
@@ -221,6 +221,33 @@ def test_ones_own_source_and_sink_are_exact_through_a_restart(tmp_path):
         (n, at(n)) for n in range(4000) if n != 7
     ]
     assert committed(tmp_path / "bad") == ['{"where":"number 7","cause":"unlucky","text":"7"}']
+
+
+def test_each_instance_has_its_own_copy_and_is_closed():
+    closed = []
+
+    class Buffer(weir.Sink, weir.ProcessFunction):
+        def __init__(self):
+            self.held = []
+
+        def on_record(self, number, context):
+            self.held.append(number)
+            context.emit(number)
+
+        def write(self, records):
+            self.held += records
+
+        def close(self):
+            closed.append(self.held)
+
+    job = weir.Job()
+    job.read(weir.records(range(100))).key_by(int).process(Buffer()).write(Buffer())
+    job.run(parallelism=2)
+    assert len(closed) == 4 and sorted(sum(closed, [])) == sorted(2 * list(range(100)))
+    locked = Buffer()
+    locked.lock = threading.Lock()
+    with pytest.raises(weir.UsageError, match="copy of the Buffer.*in open"):
+        collected([1], lambda stream: stream.write(locked).rejected())
 
 
 def test_a_sink_retries_and_rejects():

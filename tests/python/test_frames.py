@@ -67,6 +67,56 @@ def test_every_plain_value_comes_back_as_it_was():
     assert weir.sql("SELECT * FROM t", t=result.to_polars().drop("span")).rows()[0]["nested"] == row["nested"]
 
 
+def test_a_pandas_frame_is_its_columns_and_a_meaningful_index():
+    def rows(frame):
+        return weir.sql("SELECT DISTINCT * FROM t", t=frame).rows()
+
+    frame = pandas.DataFrame({"v": [1, 1, 3, 4, 1]})
+    assert rows(frame[frame.v == 1]) == rows(frame.v[:1]) == [{"v": 1}]
+    assert rows(frame[:1].rename_axis("id")) == [{"id": 0, "v": 1}]
+    monthly = pandas.DataFrame({"v": [1]}, index=pandas.period_range("2026-01", periods=1, freq="M"))
+    assert rows(monthly) == [{"index": datetime(2026, 1, 1), "v": 1}]
+    result = weir.sql("SELECT SUM(v) AS total FROM t", t=frame)
+    frame.loc[0, "v"] = 100
+    assert result.rows() == [{"total": 10}]
+
+
+@pytest.mark.parametrize("make", [pandas.DataFrame, polars.DataFrame, pyarrow.table])
+def test_columns_of_nothing_are_text(make):
+    result = weir.sql("SELECT * FROM t", t=make({"v": [1], "note": [None], "tags": [[]]}))
+    assert result.rows() == [{"v": 1, "note": None, "tags": []}] and result.types["note"] == "STRING"
+
+
+def test_whole_numbers_beside_a_null_keep_their_digits_in_pandas():
+    @weir.function(returns=int)
+    def same(n: pandas.Series) -> pandas.Series:
+        return n
+
+    rows = [{"n": 2**60 + 1}, {"n": pandas.NA}]
+    assert weir.sql("SELECT same(n) AS n FROM t", t=rows, functions=[same]).to_pandas().n.tolist()[0] == 2**60 + 1
+
+
+def test_times_with_a_zone_fall_into_local_days():
+    times = pandas.to_datetime(["2026-03-02 00:30", "2026-03-02 23:30"]).tz_localize("Europe/Berlin")
+    script = "SET 'table.local-time-zone' = 'Europe/Berlin';" + PER_MINUTE.replace("MINUTE", "DAY")
+    result = weir.sql(script, t=weir.table(pandas.DataFrame({"ts": times}), time="ts"))
+    assert result.rows() == [{"window_start": datetime(2026, 3, 2), "n": 2}]
+
+
+def test_a_files_types_can_be_given_and_its_empty_rows_have_no_time(tmp_path):
+    (tmp_path / "in.csv").write_text("ts;zip\n2026-03-02 09:00:01;1234\n;\n")
+    timed = weir.table(tmp_path / "in.csv", time="ts", types={"zip": str})
+    assert [row["zip"] for row in weir.sql("SELECT * FROM t", t=timed).rows()] == ["1234"]
+
+
+def test_a_query_with_checkpoints_gives_no_partial_table_and_a_rerun_warns(tmp_path, caplog):
+    result = weir.sql("SELECT v FROM t", t=[{"v": 1}], checkpoint_dir=tmp_path)
+    with pytest.raises(weir.UsageError, match="only a part"):
+        result.rows()
+    assert (len(list(result)), caplog.text) == (1, "")
+    assert list(result) == [] and "already finished" in caplog.text
+
+
 def test_a_lists_types_come_from_all_of_its_rows():
     rows = [{"n": 1}] * 5000 + [{"n": 2.5, "late": "x"}]
     assert weir.sql("SELECT * FROM t", t=rows).types == {"n": "DOUBLE", "late": "STRING"}
@@ -84,6 +134,12 @@ def test_numbers_go_in_and_out_without_a_copy():
     # A job's first steps are too short to take a whole batch.
     last, start = got["n"].chunks[-2], given["n"].chunk(0).buffers()[1].address
     assert last.buffers()[1].address == start + 8 * last[0].as_py()
+
+
+def test_a_row_of_separators_is_a_row_of_nulls_and_is_warned_of(tmp_path, caplog):
+    (tmp_path / "in.csv").write_text("a,b\n1,2\n,\n")
+    assert weir.sql("SELECT * FROM t", t=tmp_path / "in.csv").rows() == [{"a": 1, "b": 2}, {"a": None, "b": None}]
+    assert "only separators" in caplog.text
 
 
 def test_text_in_any_script_is_not_taken_for_a_misspelt_time(tmp_path, caplog):

@@ -77,6 +77,24 @@ def test_a_savepoint_restores_at_another_parallelism_and_only_into_the_same_aggr
     assert {each["key"]: each["value"] for each in out} == {key: sum(numbers[key::10]) for key in range(10)}
 
 
+def test_another_key_is_refused_unless_it_was_only_renamed(tmp_path):
+    def counts(key, out):
+        job = weir.Job()
+        records = job.read(weir.records([{"user": 1, "user_id": 1}] * 2000))
+        totals = records.key_by(key).aggregate(weir.count()).name("counts")
+        totals.for_each(out.append)
+        return job, totals
+
+    out = []
+    saved = stopped_midway(counts("user", out)[0], out, tmp_path)
+    job, totals = counts("user_id", out)
+    with pytest.raises(weir.Error, match="(?s)keyed by user\\b.*keyed by user_id"):
+        job.run(restore=saved)
+    totals.describe("keyed by user")
+    job.run(restore=saved)
+    assert out[-1] == {"key": 1, "value": 2000}
+
+
 def test_a_job_unpickles_nothing_unless_it_was_told_to(tmp_path):
     out = []
     saved = stopped_midway(counting(out, list(map(Fraction, range(20_000))), pickle=True), out, tmp_path)

@@ -33,6 +33,10 @@ def broken(*_):
     raise Broken(7, "on purpose")
 
 
+async def later(*_):
+    return False
+
+
 class BrokenFunction(weir.ProcessFunction):
     open = on_record = broken
 
@@ -203,7 +207,7 @@ def test_a_forked_child_runs_jobs_of_its_own_and_leaves_its_parents_alone(tmp_pa
         def spilled(name):
             query = "SELECT COUNT(*) AS n FROM (SELECT DISTINCT k FROM t)"
             options = dict(state_memory="1MiB", checkpoint_dir=name, checkpoint_interval="20ms")
-            return weir.sql(query, t="in.csv", **options).rows()
+            return list(weir.sql(query, t="in.csv", **options))[-1].row
         spilled("parent")
         job = weir.Job()
         job.read(weir.records(itertools.count())).map(str).for_each(len)
@@ -217,7 +221,7 @@ def test_a_forked_child_runs_jobs_of_its_own_and_leaves_its_parents_alone(tmp_pa
         print(os.wait()[1], running.wait("0s"))""",
         cwd=tmp_path,
     )
-    assert done.stdout == "[{'n': 150000}] this job runs in the process that this one was forked from.\n0 False\n", (
+    assert done.stdout == "{'n': 150000} this job runs in the process that this one was forked from.\n0 False\n", (
         done.stderr
     )
 
@@ -246,6 +250,13 @@ def test_other_mistakes_say_what_to_write():
         "Did you mean parallelism": lambda: weir.Job().run(paralelism=2),
         "Did you mean threads": lambda: weir.sql("SELECT 1", thread=2),
         'such as "5s"': lambda: weir.tumbling(5),
+        "later is async": lambda: stream.filter(later),
+        "later is async, and": lambda: stream.write(type("Slow", (weir.Sink,), {"write": later})()),
+        "must return the new value": lambda: collected([1, 1], lambda ones: ones.key_by(int).reduce(lambda a, b: None)),
+        "In Python, weir::event_time is time=": lambda: collected(
+            [1], lambda numbers: numbers.window(weir.tumbling("1s")).reduce(max)
+        ),
+        "Did you mean checkpoint_dir": lambda: weir.sql("SELECT 1", checkpoint_dri="checkpoints"),
         "takes a function": lambda: stream.map("amount"),
         "goes to for_each": lambda: stream.write(print),
         r"Write BrokenFunction\(\)": lambda: stream.process(BrokenFunction),

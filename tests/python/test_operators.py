@@ -171,6 +171,23 @@ def test_built_in_aggregates_equal_pythons_in_any_order(make):
         assert top == sorted(inside, key=lambda each: -each["id"])[:2]
 
 
+def test_state_in_an_attribute_shows_on_the_harness():
+    class Forgetful(weir.ProcessFunction):
+        def __init__(self):
+            self.seen = []
+
+        def on_record(self, number, context):
+            self.seen.append(number)
+            context.emit(len(self.seen))
+
+    harness = weir.Harness(restore_after_each_input=True)
+    numbers = harness.input()
+    out = harness.output(numbers.process(Forgetful()))
+    numbers.push(1)
+    numbers.push(1)
+    assert out.take() == [1, 1]
+
+
 def test_a_growing_accumulator_is_not_unpacked_for_each_record():
     sizes = Counter()
 

@@ -127,8 +127,7 @@ bool are_comparable(DynamicView a, DynamicView b) {
 }
 
 void make_key(Dynamic& value) {
-  const DynamicType type = value.view().type();
-  if (type == DynamicType::text || type == DynamicType::integer) return;
+  if (value.type() == DynamicType::text || value.type() == DynamicType::integer) return;
   Dynamic key;
   add_as_key(key, value.view());
   value = std::move(key);

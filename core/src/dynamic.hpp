@@ -1,5 +1,8 @@
 #pragma once
 
+#include <array>
+#include <bit>
+#include <cstring>
 #include <optional>
 #include <string>
 #include <vector>
@@ -60,7 +63,7 @@ public:
   DynamicView() = default;
 
   /// Removes the first value from `in`.
-  static DynamicView take(std::string_view& in) {
+  [[gnu::always_inline]] static DynamicView take(std::string_view& in) {
     DynamicView view;
     const char* const start = in.data();
     const auto type = static_cast<DynamicType>(take_bytes(in, 1)[0]);
@@ -102,14 +105,27 @@ struct Dynamic {
     return in.empty() ? DynamicView{} : DynamicView::take(in);
   }
 
+  DynamicType type() const { return static_cast<DynamicType>(bytes[0]); }
+
   void add(DynamicView value) { bytes += value.encoded(); }
   void add_none() { bytes += static_cast<char>(DynamicType::none); }
   void add_boolean(bool value) { bytes += static_cast<char>(value ? DynamicType::yes : DynamicType::no); }
   void add_integer(std::int64_t value, DynamicType type = DynamicType::integer) {
-    encode(bytes, std::pair{type, value});
+    std::array<char, 1 + sizeof value> whole{static_cast<char>(type)};
+    std::memcpy(&whole[1], &value, sizeof value);
+    bytes.append(whole.data(), whole.size());
   }
-  void add_real(double value) { encode(bytes, std::pair{DynamicType::real, value}); }
+  void add_real(double value) { add_integer(std::bit_cast<std::int64_t>(value), DynamicType::real); }
   void add_text(std::string_view text, DynamicType type = DynamicType::text) {
+    constexpr std::size_t longest_with_one_length_byte = 127;
+    if (text.size() > longest_with_one_length_byte) return add_long_text(text, type);
+    // One call costs less than three.
+    std::array<char, 2 + longest_with_one_length_byte> whole;
+    whole[0] = static_cast<char>(type);
+    whole[1] = static_cast<char>(text.size());
+    bytes.append(whole.data(), 2 + text.copy(&whole[2], text.size()));
+  }
+  void add_long_text(std::string_view text, DynamicType type) {
     bytes += static_cast<char>(type);
     put_length(bytes, text.size());
     bytes += text;

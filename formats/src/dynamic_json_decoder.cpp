@@ -21,10 +21,7 @@ public:
       : reading_{type.reading}, spelling_{spelling}, values_{spelling}, in_json_{with_decimal_point(spelling)} {}
 
   void append(std::string_view padded_text, Batch& batch) {
-    auto& rows = static_cast<BatchOf<DynamicRow>&>(batch);
-    rows.push_each(1, [](std::size_t) { return DynamicRow{}; });
-    rows.times()[rows.size() - 1] = min_time;
-    DynamicRow& row = rows.values()[rows.size() - 1];
+    DynamicRow& row = static_cast<BatchOf<DynamicRow>&>(batch).push_default();
     if (!read_by_layout(padded_text, row)) read_by_parser(padded_text, row = {});
     if (!reading_->key.empty()) make_key(row.key);
   }

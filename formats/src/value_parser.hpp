@@ -59,7 +59,7 @@ public:
   /// A number's digits as they are, with a point for its decimal mark and no separators of thousands.
   std::string plain_spelling(std::string_view text) const { return parse_spelled_number(text).plain; }
   Millis parse_time(std::string_view text) const { return parse_precise_time(text).millis; }
-  Millis time_of(Number number) const {
+  Millis time_of(const Number& number) const {
     if (number.whole && is_plain_time(number.integer)) return number.integer;
     return time_format_.empty() ? epoch_time(number) : parse_time(to_json(number));
   }

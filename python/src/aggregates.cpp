@@ -71,7 +71,7 @@ BuiltInAggregate::BuiltInAggregate(nb::handle folds) {
   }
 }
 
-void BuiltInAggregate::add(Accumulator& totals, const DynamicRow& row) const {
+void BuiltInAggregate::add_to_each(Accumulator& totals, const DynamicRow& row) const {
   folds_[0].add(totals.first, row);
   if (folds_.size() == 1) return;
   totals.others.resize(folds_.size() - 1);

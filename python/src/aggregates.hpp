@@ -36,7 +36,9 @@ public:
   /// From a weir._aggregates.Folds.
   explicit BuiltInAggregate(nb::handle folds);
 
-  void add(Accumulator& totals, const DynamicRow& row) const;
+  void add(Accumulator& totals, const DynamicRow& row) const {
+    if (folds_.size() > 1 || !folds_[0].add_if_plain_sum(totals.first, row.value)) add_to_each(totals, row);
+  }
   void merge(Accumulator& totals, const Accumulator& other) const;
   Dynamic result(const Accumulator& totals) const;
   static bool calls_python() { return false; }
@@ -60,6 +62,17 @@ private:
     /// For the top records.
     std::size_t count = 0;
 
+    /// The commonest case, for the window's loop to inline. It must be the only fold.
+    bool add_if_plain_sum(Tally& tally, const Dynamic& value) const {
+      if (kind != FoldKind::sum || value.type() != DynamicType::integer) return false;
+      std::int64_t sum = 0;
+      if (__builtin_add_overflow(tally.whole_sum, from_bytes<std::int64_t>({&value.bytes[1], sizeof sum}), &sum))
+        return false;
+      tally.whole_sum = sum;
+      ++tally.count;
+      return true;
+    }
+
     void add(Tally& tally, const DynamicRow& row) const;
     void merge(Tally& tally, const Tally& other) const;
     void add_result(Dynamic& out, const Tally& tally) const;
@@ -69,6 +82,8 @@ private:
     void add_to_top(Tally& tally, DynamicView rank, DynamicView record) const;
     void require_comparable(DynamicView a, DynamicView b) const;
   };
+
+  void add_to_each(Accumulator& totals, const DynamicRow& row) const;
 
   std::vector<Fold> folds_;
   bool gives_tuple_ = false;

@@ -119,6 +119,28 @@ public:
     size_ += static_cast<std::uint32_t>(count);
   }
 
+  /// Appends a default-constructed record with no time.
+  T& push_default() {
+    prefetch_room();
+    push_each(1, [](std::size_t) { return T{}; });
+    times()[size_ - 1] = min_time;
+    return values_[size_ - 1];
+  }
+
+  /// For a loop that appends one at a time. A batch's memory was last used on another core, and stores would queue.
+  [[gnu::always_inline]] void prefetch_room() const {
+    constexpr std::size_t distance = 16;
+    if (size_ + distance >= capacity_) return;
+    const auto* const ahead = reinterpret_cast<const char*>(values_ + size_ + distance);
+    for (std::size_t offset = 0; offset < sizeof(T); offset += 64) {
+#ifdef __x86_64__
+      asm volatile("prefetchw (%0)" : : "r"(ahead + offset));
+#else
+      __builtin_prefetch(ahead + offset, 1);
+#endif
+    }
+  }
+
   /// Takes over values that were constructed in place, up to `size`.
   void adopt(std::size_t size) { size_ = static_cast<std::uint32_t>(size); }
 
@@ -219,12 +241,7 @@ RecordType record_type() {
                   [](Batch& batch, std::size_t index) -> const void* { return values_of<T>(batch) + index; }};
   if constexpr (Encodable<T>) {
     type.info = &type_info<T>();
-    type.append_default = [](Batch& batch) -> void* {
-      auto& typed = static_cast<BatchOf<T>&>(batch);
-      typed.push_each(1, [](std::size_t) { return T{}; });
-      typed.times()[typed.size() - 1] = min_time;
-      return typed.values() + typed.size() - 1;
-    };
+    type.append_default = [](Batch& batch) -> void* { return &static_cast<BatchOf<T>&>(batch).push_default(); };
   }
   return type;
 }

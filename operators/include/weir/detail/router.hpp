@@ -82,6 +82,7 @@ Partitioner partition_by(KeyFn key_of) {
         lane.mark(watermark);
       auto& out = static_cast<BatchOf<T>&>(*lane.batch);
       const std::size_t at = out.size();
+      if constexpr (!std::is_trivially_copyable_v<T>) out.prefetch_room();
       if (std::is_trivially_copyable_v<T> || move) std::construct_at(out.values() + at, std::move(values[i]));
       else std::construct_at(out.values() + at, values[i]);
       out.times()[at] = times[i];

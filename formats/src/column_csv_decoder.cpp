@@ -11,10 +11,12 @@ namespace {
 
 bool is_number_type(const DataType& type) { return type.id() >= TypeId::tinyint && type.id() <= TypeId::decimal; }
 
+bool may_be_empty(const DataType& type) { return type.nullable() || Column{type}.layout() == Layout::text; }
+
 /// Puts a row's cells into columns. See CsvDecoder.
 class ColumnCsvStore {
 public:
-  /// A row of empty cells is how a row of NULLs is written, where there can be one.
+  /// A row of empty cells is how a row of NULLs and empty texts is written, where there can be one.
   bool takes_empty_rows = true;
 
   ColumnCsvStore(const CsvHeader& header, const RecordType& type, const TextFormat& spelling)
@@ -23,7 +25,7 @@ public:
     const auto columns = input_columns(*type.schema, spelling);
     auto cell = header.cells.begin();
     for (std::size_t i = 0; i < fields.size(); ++i) {
-      takes_empty_rows = takes_empty_rows && fields[i].type.nullable();
+      takes_empty_rows = takes_empty_rows && may_be_empty(fields[i].type);
       const bool number = is_number_type(fields[i].type);
       const bool epoch = fields[i].type.is_timestamp() && spelling.time_format.empty();
       Input& input = inputs_.emplace_back(Input{
@@ -37,7 +39,8 @@ public:
   }
 
   void append(const CsvRow& row, Batch& batch) {
-    if (row.cells.size() > 1 && std::ranges::all_of(row.cells, &std::string_view::empty))
+    const auto is_nothing = [](std::string_view cell) { return cell.empty() && !is_quoted_empty(cell); };
+    if (row.cells.size() > 1 && std::ranges::all_of(row.cells, is_nothing))
       warn_once("a CSV row has only separators, and is read as a row of NULLs. WHERE ... IS NOT NULL leaves it out.");
     ColumnBatch& rows = as_columns(batch);
     for (std::size_t i = 0; i < inputs_.size(); ++i) {

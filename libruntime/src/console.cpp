@@ -132,17 +132,16 @@ JobMetrics run_and_report(const Job& job, const Options& options) {
       progress.update(running, std::chrono::duration<double>{look_interval * looks}.count());
     }
   }
-  log_summary(running, options);
-  return running.metrics();
+  return log_summary(running, options);
 }
 
 }  // namespace
 
-void log_summary(const RunningJob& job, const Options& options) {
-  const auto metrics = job.metrics();
+JobMetrics log_summary(const RunningJob& job, const Options& options) {
+  auto metrics = job.metrics();
   if (!options.join.empty()) {
     log(LogLevel::info, "this node is done; the coordinator has the job's summary");
-    return;
+    return metrics;
   }
   log(LogLevel::info, (metrics.state == JobState::stopped ? "stopped: " : "finished: ") + tally(metrics));
   if (metrics.state == JobState::stopped && !metrics.checkpointing && !job.diagnosis().outlook.empty() &&
@@ -154,6 +153,7 @@ void log_summary(const RunningJob& job, const Options& options) {
   warn_if_all_were_rejected(metrics);
   for (const auto& finding : late_record_findings(metrics))
     log(LogLevel::warning, finding.summary + ' ' + finding.remedy);
+  return metrics;
 }
 
 JobMetrics run_on_console(const Job& job, const Options& options) {

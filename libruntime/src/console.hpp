@@ -7,8 +7,8 @@ namespace weir::detail {
 /// Runs a job to its end with signals, progress on a terminal, and a closing summary. Throws if it fails.
 JobMetrics run_on_console(const Job& job, const Options& options);
 
-/// Logs the closing summary of a job that has finished or stopped, and warnings of what it lost.
-void log_summary(const RunningJob& job, const Options& options);
+/// Logs the closing summary of a job that has finished or stopped, and warnings of what it lost. Returns its metrics.
+JobMetrics log_summary(const RunningJob& job, const Options& options);
 
 /// For a command that runs any number of jobs itself.
 struct JobRunner {

@@ -12,10 +12,6 @@ T& required(T* part, const char* otherwise) {
   return *part;
 }
 
-std::optional<Ttl> ttl_of(Millis lifetime, int domain) {
-  return lifetime > 0 ? std::optional{Ttl{Duration{lifetime}, static_cast<TimeDomain>(domain)}} : std::nullopt;
-}
-
 template <class Handle>
 std::size_t declared(std::vector<Handle>& all, Handle handle) {
   all.push_back(std::move(handle));

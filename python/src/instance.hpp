@@ -51,4 +51,9 @@ private:
   Instance* instance_;
 };
 
+/// From weir._state.lifetime_and_domain.
+inline std::optional<Ttl> ttl_of(Millis lifetime, int domain) {
+  return lifetime > 0 ? std::optional{Ttl{Duration{lifetime}, static_cast<TimeDomain>(domain)}} : std::nullopt;
+}
+
 }  // namespace weir::detail::python

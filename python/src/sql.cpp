@@ -7,6 +7,7 @@
 #include "libruntime/src/console.hpp"
 #include "query/src/session/inferred_table.hpp"
 #include "query/src/session/script_jobs.hpp"
+#include "query/src/types/type_rules.hpp"
 #include "result_queue.hpp"
 #include "running.hpp"
 #include "sql_functions.hpp"
@@ -60,11 +61,10 @@ UsageError no_such_time(const std::string& time, const std::vector<Field>& field
 /// A frame's column of nothing but None has the type NULL, which no table may have. It is read as text.
 DataType declarable(const DataType& type) {
   if (type.id() == TypeId::null) return DataType::string();
+  if (!type.is_nested()) return type;
   std::vector<Field> parts{type.fields().begin(), type.fields().end()};
   for (Field& part : parts) part.type = declarable(part.type);
-  if (type.id() == TypeId::array) return DataType::array(parts[0].type);
-  if (type.id() == TypeId::map) return DataType::map(parts[0].type, parts[1].type);
-  return type.id() == TypeId::row ? DataType::row(std::move(parts)) : type;
+  return query::with_parts(type, std::move(parts));
 }
 
 query::GivenTable table_in_memory(const std::string& name, const ArrowTable& rows, nb::handle spec) {

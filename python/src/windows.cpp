@@ -2,6 +2,7 @@
 #include "aggregates.hpp"
 #include "any_trigger.hpp"
 #include "graph.hpp"
+#include "instance.hpp"
 #include "values.hpp"
 
 namespace weir::detail::python {
@@ -126,8 +127,7 @@ Cursor window(const PythonGraph& in, const Cursor& rows, bool single, nb::handle
 }
 
 Cursor running_aggregate(const PythonGraph& in, const Cursor& rows, nb::handle aggregate, Millis lifetime, int domain) {
-  const auto ttl =
-      lifetime > 0 ? std::optional{Ttl{Duration{lifetime}, static_cast<TimeDomain>(domain)}} : std::nullopt;
+  const auto ttl = ttl_of(lifetime, domain);
   if (is_built_in(aggregate)) return Access::cursor(keyed(rows).aggregate(BuiltInAggregate{aggregate}, ttl));
   const auto totals = keyed(rows).aggregate(OwnAggregate{in.host, aggregate, /*read_after_each_record=*/true}, ttl);
   in.mark_as_python();

@@ -23,13 +23,13 @@ DataType common_number(const DataType& a, const DataType& b) {
   return DataType::decimal(whole + scale, scale);
 }
 
+}  // namespace
+
 DataType with_parts(const DataType& like, std::vector<Field> parts) {
   if (like.id() == TypeId::array) return DataType::array(parts[0].type);
   if (like.id() == TypeId::multiset) return DataType::multiset(parts[0].type);
   return like.id() == TypeId::map ? DataType::map(parts[0].type, parts[1].type) : DataType::row(std::move(parts));
 }
-
-}  // namespace
 
 DataType as_decimal(const DataType& type) {
   switch (type.id()) {

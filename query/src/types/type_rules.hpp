@@ -31,4 +31,7 @@ bool is_assignable(const DataType& from, const DataType& to);
 /// The same type with every part nullable, as all types are within a query.
 DataType all_nullable(const DataType& type);
 
+/// The same kind of nested type as `like`, with other parts.
+DataType with_parts(const DataType& like, std::vector<Field> parts);
+
 }  // namespace weir::detail::query

@@ -1,20 +1,13 @@
 #include <fmt/format.h>
 
-#include <filesystem>
-
 #include "commands.hpp"
+#include "io/src/paths.hpp"
 #include "weir/error.hpp"
 #include "weir/remote_job.hpp"
 #include "weir/run.hpp"
 
 namespace cli {
 namespace {
-
-/// The job has another working folder, so a local path is made absolute.
-std::string savepoint_folder(const std::string& folder) {
-  if (folder.starts_with("s3://")) return folder.substr(0, folder.find_last_not_of('/') + 1);
-  return (std::filesystem::absolute(folder) / "").lexically_normal().parent_path();
-}
 
 constexpr auto address_help = "The job's --http address";
 
@@ -49,7 +42,8 @@ int savepoint(int argc, const char* const* argv) {
       .required("folder", &folder, "Where to put it, on the job's machine")
       .option("--stop", &then_stop, "Stop the job at the savepoint")
       .run_tool(argc, argv, [&] {
-        const auto path = savepoint_folder(folder);
+        // The job has another working folder.
+        const auto path = weir::detail::absolute_path(folder);
         fmt::print("{}\n", then_stop ? job_at(address).stop_with_savepoint(path) : job_at(address).savepoint(path));
       });
 }

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "commands.hpp"
+#include "io/src/paths.hpp"
 #include "spelling_flags.hpp"
 #include "window_topics.hpp"
 
@@ -62,7 +63,7 @@ weir::TextFormat format_of(const Flags& flags) {
 /// A resumed job would read its own output, and rows of two kinds in one folder cannot be told apart.
 void check_apart(const Flags& flags) {
   const auto canonical = [](const std::string& path) {
-    if (is_topic(path)) return path + '/';
+    if (weir::detail::is_remote(path)) return weir::detail::absolute_path(path) + '/';
     std::error_code ignored;
     return (std::filesystem::weakly_canonical(std::filesystem::absolute(path), ignored) / "").string();
   };
@@ -191,7 +192,7 @@ int window(int argc, const char* const* argv) {
   command_line
       .required(
           "--input", &flags.inputs,
-          "CSV or JSON lines, plain or gzipped: a file, folder or pipe, -, or kafka://HOST:PORT/TOPIC. May repeat")
+          "CSV, JSON lines, Parquet or Avro: a file, folder or pipe, -, or kafka://HOST:PORT/TOPIC. May repeat")
       .required("--time", &flags.time, "The column with each record's time, or several, as in Date,Time")
       .required("--window", &flags.window, "tumbling:1h, sliding:1h/10m or session:30m")
       .option("--key", &flags.key, "The column to group by")

@@ -9,7 +9,8 @@ namespace cli {
 void TopicFlags::add_reading_flags_to(weir::CommandLine& command_line) {
   command_line.option("--kafka-start", &start, "earliest, latest, committed or a time (earliest)")
       .option("--kafka-group", &group, "The consumer group that is told the job's offsets")
-      .option("--kafka-setting", &settings, "A librdkafka setting, as NAME=VALUE. May repeat");
+      .option("--kafka-setting", &settings, "A librdkafka setting, as NAME=VALUE. May repeat")
+      .option("--schema-registry", &schema_registry, "Read topics as Avro, with the registry at http://HOST:PORT");
 }
 
 std::string first_messages(const std::string& address, const TopicFlags& flags) {
@@ -75,8 +76,7 @@ weir::detail::BuiltInSource topic_source(const std::string& address, const Topic
   const weir::KafkaSourceOptions options{.start = start_of(flags.start),
                                          .until_end = until_end,
                                          .group = flags.group,
-                                         .format = format,
-                                         .settings = settings_of(flags)};
+                                         .format = format, .settings = settings_of(flags), .schema_registry = flags.schema_registry};
   return weir::detail::make_kafka_source(address, options, {type});
 }
 

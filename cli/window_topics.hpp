@@ -9,6 +9,7 @@ struct TopicFlags {
   std::vector<std::string> settings;
   std::string start = "earliest";
   std::string group;
+  std::string schema_registry;
   bool at_least_once = false;
 
   /// This object outlives the command line's run.

@@ -10,7 +10,7 @@ find_package(ZLIB REQUIRED)
 find_package(CURL 7.88 REQUIRED)
 
 # CAF ships no CMake or pkg-config file, and the others' would pull in more than is used.
-foreach(library IN ITEMS caf_core caf_io caf_openssl rocksdb lz4)
+foreach(library IN ITEMS caf_core caf_io caf_openssl rocksdb lz4 zstd snappy)
   if(NOT TARGET weir::${library})
     find_library(WEIR_${library}_LIBRARY ${library} REQUIRED)
     add_library(weir::${library} UNKNOWN IMPORTED GLOBAL)

@@ -15,7 +15,7 @@ set(CPACK_DEBIAN_COMMAND_PACKAGE_DEPENDS tzdata)
 # A static library records no dependencies, so these name what Dependencies.cmake finds and the connectors link.
 set(development_packages
     tzdata libboost1.81-dev libcaf-dev libcurl4-openssl-dev libfmt-dev libhowardhinnant-date-dev liblz4-dev
-    librocksdb-dev libsimdjson-dev libspdlog-dev libssl-dev zlib1g-dev)
+    librocksdb-dev libsimdjson-dev libsnappy-dev libspdlog-dev libssl-dev libzstd-dev zlib1g-dev)
 if(TARGET weir::kafka)
   list(APPEND development_packages librdkafka-dev)
 endif()

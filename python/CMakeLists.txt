@@ -14,7 +14,8 @@ nanobind_add_module(_native NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE NOSTRIP ${s
 weir_internals(_native)
 weir_warnings(_native)
 target_compile_options(_native PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
-target_link_libraries(_native PRIVATE weir::weir weir::query weir::kafka weir::sql weir::redis weir::tcp fmt::fmt
+target_link_libraries(_native PRIVATE weir::weir weir::query weir::kafka weir::sql weir::redis weir::tcp
+                                      weir::clickhouse weir::doris fmt::fmt
                                       simdjson::simdjson)
 # Only Python's entry point is exported, so that another module's Boost or fmt cannot take the place of Weir's.
 target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)

@@ -6,7 +6,7 @@ if(NOT WEIR_PCRE2_LIBRARY OR NOT WEIR_UTF8PROC_LIBRARY)
 endif()
 
 weir_library(query PUBLIC weir::runtime
-             PRIVATE weir::io fmt::fmt simdjson::simdjson OpenSSL::Crypto ${WEIR_PCRE2_LIBRARY} ${WEIR_UTF8PROC_LIBRARY})
+             PRIVATE weir::io weir::clickhouse weir::doris fmt::fmt simdjson::simdjson OpenSSL::Crypto ${WEIR_PCRE2_LIBRARY} ${WEIR_UTF8PROC_LIBRARY})
 target_compile_options(weir_query PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
 # A group is a folder's files, so that a change rebuilds only its layer.

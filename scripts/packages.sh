@@ -6,6 +6,7 @@ build_packages=(
   g++ cmake ninja-build ccache mold pkg-config tzdata python3-dev python3-venv
   libcaf-dev libssl-dev libboost1.81-dev librocksdb-dev liblz4-dev libfmt-dev libsimdjson-dev libcli11-dev libspdlog-dev
   libxxhash-dev libhowardhinnant-date-dev zlib1g-dev doctest-dev libcurl4-openssl-dev libpcre2-dev libutf8proc-dev libedit-dev
+  libzstd-dev libsnappy-dev
   librdkafka-dev libsoci-dev libpq-dev libmariadb-dev libmariadb-dev-compat libsqlite3-dev libhiredis-dev
 )
 # Each package that the tests need beyond those, and a program of its that they run. Servers install their own.
@@ -49,10 +50,31 @@ install_missing() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2
 }
 
+# Parquet needs Apache Arrow's libraries, which Debian 12 lacks. Its makers' wheel has them, and they need no Python.
+# cmake/Arrow.cmake looks here.
+fetch_arrow() {
+  local wanted folder work
+  wanted=$(grep '^pyarrow==' python/requirements-dev.txt)
+  folder=${XDG_CACHE_HOME:-$HOME/.cache}/weir/${wanted/==/-}
+  [[ ! -d $folder ]] && ! pkg-config --exists 'parquet >= 21' || return 0
+  mkdir -p "$(dirname "$folder")"
+  work=$(mktemp -d "$(dirname "$folder")/fetching.XXXXXX")
+  echo "Fetching Apache Arrow into $folder" >&2
+  if /usr/bin/python3 -m venv "$work/env" &&
+    "$work/env/bin/pip" install -q --no-deps --only-binary :all: --no-compile --target "$work/arrow" "$wanted" >&2; then
+    # Renamed when whole, so that a broken download is never taken for a finished one.
+    mv -T "$work/arrow" "$folder" || true
+  else
+    echo "Apache Arrow could not be fetched, so this build will not read or write Parquet." >&2
+  fi
+  rm -rf "$work"
+}
+
 # Builds targets of a preset. Compiling is bound by the processor, so more jobs than cores only cost memory.
 build() {
   local preset=$1
   shift
+  fetch_arrow
   [[ -f build/$preset/build.ninja ]] || cmake --preset "$preset" --log-level=WARNING >&2
   cmake --build --preset "$preset" --parallel "$(nproc)" --target "$@" >&2
 }

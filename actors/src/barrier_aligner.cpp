@@ -32,7 +32,7 @@ bool BarrierAligner::is_aligned(const Barrier& barrier, OperatorProgress progres
 }
 
 bool BarrierAligner::may_overtake(const Barrier& barrier) const {
-  return hurried(barrier) && !barrier.must_align && inlets_.can_save_queues();
+  return hurried(barrier) && !barrier.must_align && !always_aligns_ && inlets_.can_save_queues();
 }
 
 BarrierAligner::Cut BarrierAligner::cut_at(Barrier barrier, std::vector<InFlight> in_flight,

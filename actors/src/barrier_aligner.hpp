@@ -54,6 +54,8 @@ public:
   void request(Barrier barrier) { requested_.push_back(std::move(barrier)); }
   /// The barriers up to `checkpoint` may overtake from now on.
   void hurry(std::uint64_t checkpoint) { hurried_up_to_ = checkpoint; }
+  /// For a task that may not overtake even then.
+  void always_align() { always_aligns_ = true; }
   bool hurried(const Barrier& barrier) const { return barrier.id.number <= hurried_up_to_; }
 
   /// Takes the oldest barrier out of the channels, if the task may take its snapshot now.
@@ -73,6 +75,7 @@ private:
   Inlets& inlets_;
   const Clock& clock_;
   ActorMetrics& metrics_;
+  bool always_aligns_ = false;
   std::deque<Barrier> requested_;
   std::uint64_t hurried_up_to_ = 0;
   std::uint64_t failed_up_to_ = 0;

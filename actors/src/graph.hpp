@@ -53,6 +53,9 @@ struct Vertex {
   bool timed = false;
   /// It acts on watermarks, and so wants them without delay.
   bool uses_watermarks = false;
+  /// It commits for the sink that feeds it, and is named after that. Its snapshots are always aligned, since a restart
+  /// removes any file that only a record in flight would tell of.
+  bool commits_for_sink = false;
 
   /// Some of its results take earlier ones back.
   bool retracts = false;

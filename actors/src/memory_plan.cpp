@@ -14,7 +14,7 @@ constexpr std::uint64_t bytes_per_thread = mebibyte;
 constexpr std::uint64_t bytes_per_task = 128 * kibibyte;
 constexpr std::uint64_t bytes_per_channel = 8 * kibibyte;
 /// A part that is being uploaded, and a range that is being read.
-constexpr std::uint64_t s3_bytes_per_thread = 12 * mebibyte;
+constexpr std::uint64_t upload_bytes_per_thread = 12 * mebibyte;
 
 // The least of each thing that can be cut down.
 constexpr std::uint64_t least_bytes_per_batch = 8 * kibibyte;
@@ -69,12 +69,13 @@ Census take_census(const Plan& plan, const Options& options, std::uint32_t node)
 
 MemoryPlan MemoryPlan::of(const Plan& plan, const Options& options, std::uint32_t node, std::uint64_t cap) {
   const Census census = take_census(plan, options, node);
-  const bool uses_s3 = census.keyed_tasks > 0 && (is_in_s3(options.checkpoint_dir) || is_in_s3(options.restore));
+  const bool saves_remotely =
+      census.keyed_tasks > 0 && (is_remote(options.checkpoint_dir) || is_remote(options.restore));
   const std::uint64_t uploads =
-      uses_s3 ? std::min<std::uint64_t>(census.keyed_tasks, std::max(options.threads, 2U)) : 0;
+      saves_remotely ? std::min<std::uint64_t>(census.keyed_tasks, std::max(options.threads, 2U)) : 0;
   const std::uint64_t least_state =
       census.keyed_tasks > 0 ? least_state_bytes + census.keyed_tasks * least_bytes_per_keyed_task : 0;
-  const std::uint64_t least = program_bytes + options.threads * bytes_per_thread + uploads * s3_bytes_per_thread +
+  const std::uint64_t least = program_bytes + options.threads * bytes_per_thread + uploads * upload_bytes_per_thread +
                               census.tasks * bytes_per_task + census.channels * bytes_per_channel +
                               census.batches * least_bytes_per_batch + census.combiners * least_bytes_per_combiner +
                               census.connectors * least_bytes_per_queue + least_state;

@@ -10,6 +10,7 @@
 #include "operators/src/combiner.hpp"
 #include "operators/src/source_extension.hpp"
 #include "state_matching.hpp"
+#include "weir/detail/any_sink.hpp"
 #include "weir/error.hpp"
 
 namespace weir::detail {
@@ -65,6 +66,8 @@ std::vector<std::string> check_and_name(const Graph& graph) {
   std::vector<std::string> names;
   for (const auto& vertex : graph.vertices) {
     auto name = vertex.name.empty() ? vertex.kind : vertex.name;
+    if (vertex.commits_for_sink)
+      name = names[vertex.inputs[0].from.vertex] + std::string{SinkExtension::committer_suffix};
     for (int number = 2; vertex.name.empty() && !taken.insert(name).second; ++number)
       name = fmt::format("{}-{}", vertex.kind, number);
     if (!vertex.ports.empty() && !read.contains(names.size()))

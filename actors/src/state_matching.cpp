@@ -19,7 +19,9 @@ bool holds_state(const OperatorSnapshot& saved) {
 }
 
 bool holds_transactions(const OperatorSnapshot& saved) {
-  const auto prepared = [](const SavedList& list) { return list.name == prepared_list_name && !list.items.empty(); };
+  const auto prepared = [](const SavedList& list) {
+    return (list.name == prepared_list_name || list.name == unfinished_output_list_name) && !list.items.empty();
+  };
   return saved.signature.starts_with("sink") && std::ranges::any_of(saved.instances, [&](const auto& instance) {
            return std::ranges::any_of(instance.lists, prepared);
          });
@@ -51,7 +53,7 @@ private:
   bool fits(std::size_t index, const OperatorSnapshot& saved) const {
     const Vertex& vertex = graph_.vertices[index];
     // With nothing prepared, a sink has only its counts and the records on their way to it, which fit any target.
-    const bool free_to_change = vertex.kind == "sink" && !holds_transactions(saved);
+    const bool free_to_change = (vertex.kind == "sink" || vertex.commits_for_sink) && !holds_transactions(saved);
     return vertex.signature == saved.signature && (free_to_change || same_owner(vertex.owner, saved.owner));
   }
 
@@ -101,7 +103,7 @@ private:
   void check_kept_its_place(std::size_t index) const {
     const Vertex& vertex = graph_.vertices[index];
     const OperatorSnapshot* saved = matched_[index];
-    const bool named_by_place = vertex.name.empty() && vertex.kind != "sink";
+    const bool named_by_place = vertex.name.empty() && vertex.kind != "sink" && !vertex.commits_for_sink;
     if (!named_by_place || saved == nullptr || !holds_state(*saved) || fed_as(index, *saved)) return;
     for (std::size_t other = 0; other < names_.size(); ++other) {
       const bool alike = graph_.vertices[other].name.empty() && graph_.vertices[other].signature == vertex.signature;

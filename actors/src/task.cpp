@@ -56,6 +56,7 @@ Task::Task(Services& services, ActorId self, std::shared_ptr<MetricsCell> cell)
       tell_coordinator(message::Progress{self_, progress});
     });
   }
+  if (vertex_.commits_for_sink) aligner_.always_align();
   if (stage_.saved != nullptr) restore_progress(*stage_.saved);
   cell_->publish(metrics_);
 }
@@ -297,6 +298,7 @@ void Task::take_snapshots() {
 /// background, and the coordinator hears when it is.
 void Task::snapshot(BarrierAligner::Cut cut) {
   const Barrier& barrier = cut.barrier;
+  context_.closing = barrier.last || !barrier.savepoint.empty();
   operator_->before_snapshot(barrier.id);
   outlets_.take_all(context_.ports);
   outlets_.broadcast(barrier);

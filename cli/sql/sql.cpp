@@ -67,7 +67,13 @@ query::GivenTable table_of(const std::string& name, const std::vector<std::strin
   if (paths.size() > 1)
     throw weir::UsageError{"--table: a topic is a table by itself. Give it its own name, and use UNION ALL."};
   input.ends = flags.until_end;
-  input.samples = {first_messages(paths[0], flags.topics)};
+  if (flags.topics.schema_registry.empty()) {
+    input.samples = {first_messages(paths[0], flags.topics)};
+  } else {
+    const weir::detail::SchemaRegistry registry{flags.topics.schema_registry};
+    const auto columns = columns_of(*registry.latest_schema(paths[0].substr(paths[0].rfind('/') + 1) + "-value"));
+    input.stored.assign(columns->fields().begin(), columns->fields().end());
+  }
   input.make_source = [address = paths[0], topics = flags.topics, until_end = flags.until_end](const auto& type,
                                                                                                const auto& spelling) {
     return topic_source(address, topics, type, spelling, until_end);

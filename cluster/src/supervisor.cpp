@@ -94,7 +94,7 @@ std::uint32_t Supervisor::gather_nodes() {
 
 /// Without a lock, claiming the folder ends any job that runs on it. One that would be refused must not do that.
 void Supervisor::check_plan_before_claiming() const {
-  if (has_started_ || !options_.restore.empty() || !is_in_s3(options_.checkpoint_dir)) return;
+  if (has_started_ || !options_.restore.empty() || !is_remote(options_.checkpoint_dir)) return;
   if (auto newest = folder_->peek()) {
     settle_output(*newest);
     const Plan trial{graph_, options_, newest->manifest};

@@ -136,7 +136,7 @@ void WorkerSession::begin_attempt(wire::Deploy order) {
   }
   why_unfit_ = fmt::format(
       "the checkpoint folder is not shared: node {} does not see the coordinator's checkpoint in {}. Use a folder "
-      "that every node mounts, or s3://.",
+      "that every node mounts, or s3:// or webhdfs://.",
       address_, printable(options_.checkpoint_dir));
   fail({.error = why_unfit_, .transient = order_.established});
   state_ = State::unfit;

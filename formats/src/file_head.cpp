@@ -4,14 +4,16 @@
 
 #include <algorithm>
 
+#include "io/src/unpacking.hpp"
 #include "json_text.hpp"
+#include "row_file.hpp"
 #include "text.hpp"
 
 namespace weir::detail {
 namespace {
 
 bool has_extension(std::string_view path, std::initializer_list<std::string_view> extensions) {
-  if (path.ends_with(".gz")) path.remove_suffix(3);
+  path = without_compression_suffix(path);
   const auto dot = path.rfind('.');
   return dot != npos &&
          std::ranges::any_of(extensions, [&](auto extension) { return same_name(path.substr(dot + 1), extension); });
@@ -35,10 +37,11 @@ bool has_whole_line(std::string_view text) {
 }
 
 void refuse_binary(std::string_view text) {
-  if (starts_with_any(text, {"\3757zXZ", "BZh91AY", "\x28\xb5\x2f\xfd", "PAR1\x15"})) {
-    throw ValueError{
-        "this looks like xz, bzip2, zstd or Parquet, and Weir unpacks only gzip. Pipe the text into --input -"};
-  }
+  if (const auto format = row_file_format_of(text))
+    throw ValueError{fmt::format(
+        "this is {}, which Weir reads from a plain file only, and not from a pipe or an archive", name_of(*format))};
+  if (starts_with_any(text, {"\3757zXZ", "BZh91AY"}))
+    throw ValueError{"this looks like xz or bzip2, and Weir unpacks only gzip and zstd. Pipe the text into --input -"};
   if (starts_with_any(text, {"\xff\xfe", "\xfe\xff", "PK\x03\x04"}) || text.substr(0, 4).find('\0') != npos)
     throw ValueError{
         "this is not UTF-8 text; it looks like UTF-16 or a workbook. Save it as CSV in UTF-8, or give --encoding "

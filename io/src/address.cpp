@@ -22,17 +22,6 @@ bool read_whole(std::string_view text, Integer& value, int base) {
   return std::from_chars(text.data(), end, value, base) == std::from_chars_result{end, {}};
 }
 
-std::string unescape(std::string_view text) {
-  std::string plain;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    std::uint8_t byte = 0;
-    const bool escape = text[i] == '%' && i + 2 < text.size() && read_whole(text.substr(i + 1, 2), byte, 16);
-    plain += escape ? static_cast<char>(byte) : text[i];
-    if (escape) i += 2;
-  }
-  return plain;
-}
-
 std::optional<std::uint16_t> read_port(std::string_view text) {
   std::uint16_t port = 0;
   return read_whole(text, port, 10) ? std::optional{port} : std::nullopt;
@@ -57,6 +46,18 @@ UsageError not_an_address(std::string_view text, std::string_view example) {
 }
 
 }  // namespace
+
+std::string percent_decoded(std::string_view text) {
+  std::string plain;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    std::uint8_t byte = 0;
+    const bool escape = text[i] == '%' && i + 2 < text.size() && read_whole(text.substr(i + 1, 2), byte, 16);
+    plain += escape ? static_cast<char>(byte) : text[i];
+    if (escape) i += 2;
+  }
+  return plain;
+}
+
 
 HostAndPort HostAndPort::parse(std::string_view text, std::string_view example) {
   const auto address = read_host_and_port(text);
@@ -88,17 +89,17 @@ ServerAddress ServerAddress::parse(std::string_view text, std::string_view examp
   if (text.find('@') != std::string_view::npos) throw wrong("has an @ after a ?, which must be %40 or %3F in a value");
   if (const auto at = place.rfind('@'); at != std::string_view::npos && !place.starts_with('/')) {
     auto login = place.substr(0, at);
-    address.user = unescape(cut(login, ":"));
-    address.password = unescape(login);
+    address.user = percent_decoded(cut(login, ":"));
+    address.password = percent_decoded(login);
     place.remove_prefix(at + 1);
   }
   auto server = cut(place, "/");
-  address.path = unescape(place);
+  address.path = percent_decoded(place);
   if (server.starts_with('[')) {
     address.host = cut(server, "]").substr(1);
     cut(server, ":");
   } else {
-    address.host = unescape(cut(server, ":"));
+    address.host = percent_decoded(cut(server, ":"));
   }
   if (!server.empty()) {
     const auto port = read_port(server);
@@ -107,9 +108,9 @@ ServerAddress ServerAddress::parse(std::string_view text, std::string_view examp
   }
   while (!text.empty()) {
     auto value = cut(text, "&");
-    const auto name = unescape(cut(value, "="));
+    const auto name = percent_decoded(cut(value, "="));
     if (name == "timeout") address.timeout = parse_duration(value);
-    else address.parameters[name] = unescape(value);
+    else address.parameters[name] = percent_decoded(value);
   }
   if (address.timeout <= Duration::zero()) throw wrong("has a timeout that is not positive");
   return address;

@@ -43,4 +43,7 @@ struct ServerAddress {
   Duration connect_timeout() const { return std::min(timeout, Duration{5000}); }
 };
 
+/// With each escape such as %2F as its byte.
+std::string percent_decoded(std::string_view text);
+
 }  // namespace weir::detail

@@ -1,13 +1,15 @@
 #pragma once
 
-#include "file_system.hpp"
+#include "paths.hpp"
+#include "remote_files.hpp"
 
 namespace weir::detail {
 
-inline bool is_in_s3(std::string_view path) { return path.starts_with("s3://"); }
+/// Sends each path to S3, to HDFS or to `local_file_system()`, by its scheme. A server's client is set up from the
+/// environment when it is first used.
+std::shared_ptr<FileSystem> any_file_system(WaitOutOutage wait_out = nullptr);
 
-/// Sends paths that start with s3:// to S3, and all others to `local_file_system()`.
-/// S3 is set up from the AWS environment variables when it is first used. It can neither lock nor rename.
-std::shared_ptr<FileSystem> any_file_system();
+/// Throws UsageError, which says what to write, if no file system has the path's scheme.
+void check_scheme(const std::string& path);
 
 }  // namespace weir::detail

@@ -10,6 +10,7 @@
 #include <mutex>
 
 #include "descriptor.hpp"
+#include "paths.hpp"
 #include "weir/error.hpp"
 
 namespace weir::detail {
@@ -188,17 +189,17 @@ bool ByteStream::skip(std::uint64_t count) {
 }
 
 bool is_read_once(FileSystem& files, const std::string& path) {
-  return path == "-" || files.status(path).kind == FileStatus::Kind::pipe;
+  return path == "-" || (!is_remote(path) && files.status(path).kind == FileStatus::Kind::pipe);
 }
 
 std::unique_ptr<ByteStream> open_stream(FileSystem& files, const std::string& path, AtEndOfFile at_end) {
   if (auto peeked = exchange_peeked(path, nullptr))
     return std::make_unique<ReplayedStream>(std::move(peeked), /*keeps_bytes=*/false);
   if (path == "-") return open_standard_input(at_end);
-  const auto status = files.status(path);
-  if (status.kind == FileStatus::Kind::pipe) return open_pipe(path);
+  if (is_read_once(files, path)) return open_pipe(path);
   auto file = files.open(path);
   if (!file) {
+    const auto status = files.status(path);
     errno = status.why_missing ? status.why_missing.value() : ENOENT;
     throw_errno(path, "open");
   }

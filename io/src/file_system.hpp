@@ -9,14 +9,24 @@
 #include <system_error>
 #include <vector>
 
+#include "weir/detail/function_ref.hpp"
+
 namespace weir::detail {
 
 class FileWriter {
 public:
   virtual ~FileWriter() = default;
   virtual void append(std::string_view bytes) = 0;
-  /// Makes the contents durable and closes the file. Its name is durable after `FileSystem::sync_folder`.
+  /// Makes the contents durable. Its name is durable after `FileSystem::sync_folder`. Only a file system that
+  /// `appends` takes more bytes afterwards.
   virtual void finish() = 0;
+};
+
+/// Writes a file that stays out of sight until `FileSystem::commit`, which another process may call.
+class DraftWriter : public FileWriter {
+public:
+  /// What `commit` needs. For a draft that is a hidden file, this is its path. Valid after `finish`.
+  virtual std::string ticket() const = 0;
 };
 
 struct FileStatus {
@@ -38,6 +48,11 @@ struct FileStatus {
   std::error_code why_missing;
 
   static FileStatus missing() { return {.why_missing = std::make_error_code(std::errc::no_such_file_or_directory)}; }
+};
+
+struct FolderEntry {
+  std::string name;
+  FileStatus status;
 };
 
 /// An open file, for one thread at a time.
@@ -74,6 +89,8 @@ public:
   virtual void sync_folder(const std::string& path) = 0;
   /// The names in a folder, sorted; none if it does not exist.
   virtual std::vector<std::string> list(const std::string& folder) = 0;
+  /// The same with what `status` says of each, which a server tells in one call.
+  virtual std::vector<FolderEntry> list_entries(const std::string& folder);
   /// Follows links.
   virtual FileStatus status(const std::string& path) = 0;
   /// The same text for all spellings of one path.
@@ -90,6 +107,16 @@ public:
   virtual void remove(const std::string& path) = 0;
   /// Null if another holds the lock.
   virtual std::unique_ptr<FileLock> try_lock(const std::string& path) = 0;
+
+  // Output that appears at a commit. Unless a file system has a way of its own, that is a hidden file and a rename.
+
+  /// Whether a draft there is a file that can be read, and can grow after `finish`.
+  virtual bool appends(const std::string& /*path*/) { return true; }
+  virtual std::unique_ptr<DraftWriter> create_draft(const std::string& hidden, const std::string& target);
+  /// False if there is no such draft, as after an earlier commit.
+  virtual bool commit(const std::string& ticket, const std::string& target) { return rename(ticket, target); }
+  /// Discards drafts that are no files, if their target lies anywhere under `folder` and has a name that is `stale`.
+  virtual void discard_uploads(const std::string& /*folder*/, FunctionRef<bool(const std::string&)> /*stale*/) {}
 };
 
 std::shared_ptr<FileSystem> local_file_system();

@@ -26,7 +26,10 @@ public:
   void rename(std::string name) { name_ = std::move(name); }
   /// It acts as if the file were no longer than this.
   void set_limit(std::uint64_t limit) { limit_ = limit; }
+  std::uint64_t limit() const { return limit_; }
   std::uint64_t offset() const { return offset_; }
+  /// For a format that is not read from first to last.
+  FileReader& file() { return *file_; }
   FileStatus status() { return file_->status(); }
   /// Whether the file still holds what was last read. Once false, it stays so.
   bool intact();

@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <cctype>
 
 #include "certificates.hpp"
@@ -12,7 +13,6 @@ namespace weir::detail {
 namespace {
 
 constexpr long http_connect_seconds = 5;
-constexpr long http_stall_seconds = 20;
 /// Far above any answer that is asked for, so that a wrong server cannot fill the memory.
 constexpr std::size_t longest_http_answer = 64 << 20;
 
@@ -54,7 +54,11 @@ HttpClient::Handle HttpClient::take_handle() {
 
 HttpAnswer HttpClient::send(const HttpCall& call) {
   std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers{nullptr, curl_slist_free_all};
-  for (const auto& header : call.headers) headers.reset(curl_slist_append(headers.release(), header.c_str()));
+  for (const auto& header : call.headers) {
+    if (header.find_first_of("\r\n") != std::string::npos)
+      throw Error{"the HTTP header " + quote(header.substr(0, header.find(':'))) + " would hold a line break."};
+    headers.reset(curl_slist_append(headers.release(), header.c_str()));
+  }
   HttpAnswer answer;
   auto handle = take_handle();
   CURL* const curl = handle.get();
@@ -67,7 +71,7 @@ HttpAnswer HttpClient::send(const HttpCall& call) {
   curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, http_connect_seconds);
   curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, static_cast<long>(call.timeout.count()));
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
-  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, http_stall_seconds);
+  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, static_cast<long>(call.stall.count()));
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_http_body);
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, &answer.body);
   if (!authorities_.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, authorities_.c_str());
@@ -77,8 +81,8 @@ HttpAnswer HttpClient::send(const HttpCall& call) {
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS, call.body.empty() ? "" : call.body.data());
     curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(call.body.size()));
   }
-  if (!call.signing.scope.empty()) {
-    curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, call.signing.scope.c_str());
+  if (!call.signing.scope.empty()) curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, call.signing.scope.c_str());
+  if (!call.signing.key.empty()) {
     curl_easy_setopt(curl, CURLOPT_USERNAME, call.signing.key.c_str());
     curl_easy_setopt(curl, CURLOPT_PASSWORD, call.signing.secret.c_str());
   }
@@ -102,6 +106,15 @@ std::string url_escaped(std::string_view text) {
       curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())), curl_free};
   if (!escaped) throw std::bad_alloc{};
   return escaped.get();
+}
+
+std::string url_escaped_path(std::string_view path) { return boost::replace_all_copy(url_escaped(path), "%2F", "/"); }
+
+std::string with_login(const std::string& url, std::string_view user, std::string_view password) {
+  std::string address = without_login(url);
+  const auto scheme_end = address.find("://");
+  if (scheme_end != std::string::npos) address.insert(scheme_end + 3, url_escaped(user) + ':' + url_escaped(password) + '@');
+  return address;
 }
 
 std::string without_login(std::string url) {

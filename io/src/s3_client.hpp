@@ -2,7 +2,8 @@
 
 #include <boost/property_tree/ptree.hpp>
 
-#include "http_client.hpp"
+#include "aws_login.hpp"
+#include "remote_files.hpp"
 
 namespace weir::detail {
 
@@ -39,10 +40,10 @@ struct S3Answer {
   boost::property_tree::ptree xml() const;
 };
 
-/// Signs and sends calls to the S3 that the AWS environment variables name. Safe from any thread.
+/// Signs and sends calls to the S3 that `AwsLogin` finds. Safe from any thread.
 class S3Client {
 public:
-  S3Client();
+  explicit S3Client(WaitOutOutage wait_out);
 
   /// Retries after transient faults, and then throws a TransientError. Other refusals throw an Error.
   S3Answer send(const S3Path& path, const S3Call& call);
@@ -50,8 +51,10 @@ public:
 private:
   std::string bucket_url(const std::string& bucket) const;
   HttpCall signed_call(const S3Path& path, const S3Call& call) const;
+  S3Answer send_once(const S3Path& path, const S3Call& call);
 
-  std::string endpoint_, region_, key_, secret_, token_;
+  WaitOutOutage wait_out_;
+  std::shared_ptr<AwsLogin> login_ = AwsLogin::shared();
   HttpClient http_;
 };
 

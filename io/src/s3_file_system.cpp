@@ -2,32 +2,15 @@
 
 #include <fmt/format.h>
 
-#include <boost/property_tree/xml_parser.hpp>
 #include <charconv>
-#include <set>
-#include <sstream>
 
-#include "s3_client.hpp"
+#include "answer_text.hpp"
+#include "s3_upload.hpp"
+#include "weir/detail/key.hpp"
 #include "weir/error.hpp"
 
 namespace weir::detail {
 namespace {
-
-constexpr std::size_t s3_range_bytes = 4 << 20;
-constexpr std::size_t s3_part_bytes = 8 << 20;
-
-/// Marks an object, so that a write whose answer was lost can be told from another writer's. Contents may be equal.
-class WriterMark {
-public:
-  std::string header() const { return fmt::format("{}: {}", name, mark_); }
-  bool is_on(S3Client& client, const S3Path& path) const {
-    return client.send(path, {.method = "HEAD", .expected = {"NoSuchKey"}}).http.headers[name] == mark_;
-  }
-
-private:
-  static constexpr auto name = "x-amz-meta-weir-writer";
-  std::string mark_ = unique_name();
-};
 
 /// Reads the length in a header's value, which may have other text before a slash, as in "bytes 0-9/10".
 std::uint64_t object_size_in(std::string_view header, const S3Path& path) {
@@ -39,175 +22,116 @@ std::uint64_t object_size_in(std::string_view header, const S3Path& path) {
   return size;
 }
 
-/// Holds one range of the object at a time, so that many small reads in a row make one call.
-class S3Reader final : public FileReader {
+/// An object is known by its name alone. S3 tells its time to the second, so its ETag stands in for the fraction.
+FileStatus object_status(const S3Path& path, std::uint64_t size, const std::string& modified, const std::string& etag) {
+  constexpr std::int64_t nanos_per_second = 1'000'000'000;
+  const std::int64_t seconds =
+      parse_server_time(modified).value_or(std::chrono::sys_seconds{}).time_since_epoch().count();
+  return {.kind = FileStatus::Kind::file,
+          .size = size,
+          .identity = hash_bytes(path.bucket + '/' + path.key),
+          .modified = seconds * nanos_per_second + static_cast<std::int64_t>(hash_bytes(etag) % nanos_per_second)};
+}
+
+class S3Reader final : public RangeReader {
 public:
   S3Reader(std::shared_ptr<S3Client> client, S3Path path) : client_{std::move(client)}, path_{std::move(path)} {}
 
   /// Gets the first range, which also tells the object's size and version. False if there is no such object.
   bool open() {
-    auto answer = ask_for_range(0);
+    auto answer = ask_for_range(0, shortest_range);
     // An empty object has no range at all.
-    if (!answer.refusal.empty()) return answer.refusal == "InvalidRange";
-    version_ = answer.http.headers["etag"];
-    range_ = std::move(answer.http.body);
-    const bool whole = answer.http.status != partial_content || range_.size() < s3_range_bytes;
-    size_ = whole ? range_.size() : object_size_in(answer.http.headers["content-range"], path_);
+    if (answer.refusal == "InvalidRange") answer = client_->send(path_, {.method = "HEAD", .expected = {"NoSuchKey"}});
+    if (!answer.refusal.empty()) return false;
+    auto& headers = answer.http.headers;
+    version_ = headers["etag"];
+    const bool whole = answer.http.status != partial_content || answer.http.body.size() < shortest_range;
+    status_ = object_status(path_, whole ? answer.http.body.size() : object_size_in(headers["content-range"], path_),
+                            headers["last-modified"], version_);
+    keep(0, std::move(answer.http.body));
     return true;
   }
 
-  std::size_t read_at(std::uint64_t offset, std::span<char> target) override {
-    std::size_t filled = 0;
-    while (filled < target.size() && offset + filled < size_) {
-      const auto from = offset + filled;
-      if (from < range_start_ || from >= range_start_ + range_.size()) fetch(from);
-      filled += range_.copy(target.data() + filled, target.size() - filled, from - range_start_);
-    }
-    return filled;
-  }
-
-  std::uint64_t size() override { return size_; }
+  std::uint64_t size() override { return status_.size; }
+  FileStatus status() override { return status_; }
 
 private:
   static constexpr long partial_content = 206;
 
-  S3Answer ask_for_range(std::uint64_t from) const {
-    S3Call call{.headers = {fmt::format("Range: bytes={}-{}", from, from + s3_range_bytes - 1)},
+  S3Answer ask_for_range(std::uint64_t from, std::size_t count) const {
+    S3Call call{.headers = {fmt::format("Range: bytes={}-{}", from, from + count - 1)},
                 .expected = {"NoSuchKey", "PreconditionFailed", "InvalidRange"}};
     if (!version_.empty()) call.headers.push_back("If-Match: " + version_);
     return client_->send(path_, call);
   }
 
-  void fetch(std::uint64_t from) {
-    auto answer = ask_for_range(from);
+  std::string fetch(std::uint64_t from, std::size_t count) override {
+    auto answer = ask_for_range(from, count);
     if (!answer.refusal.empty()) throw Error{path_.text() + ": was removed or replaced while it was read."};
     if (answer.http.status != partial_content || answer.http.body.empty())
       throw Error{path_.text() + ": the server ignores ranges."};
-    range_ = std::move(answer.http.body);
-    range_start_ = from;
+    return std::move(answer.http.body);
   }
 
   std::shared_ptr<S3Client> client_;
   S3Path path_;
   std::string version_;
-  std::uint64_t size_ = 0;
-  std::string range_;
-  std::uint64_t range_start_ = 0;
+  FileStatus status_;
 };
 
-/// Holds one part of the object at a time. The object appears, whole, at `finish`.
-class S3Writer final : public FileWriter {
+std::string prefix_of(const S3Path& folder) { return folder.key.empty() ? "" : folder.key + '/'; }
+
+class S3FileSystem final : public RemoteFileSystem {
 public:
-  S3Writer(std::shared_ptr<S3Client> client, S3Path path) : client_{std::move(client)}, path_{std::move(path)} {}
+  explicit S3FileSystem(WaitOutOutage wait_out) : client_{std::make_shared<S3Client>(std::move(wait_out))} {}
 
-  ~S3Writer() override {
-    if (upload_.empty()) return;
-    try {
-      client_->send(path_, {.method = "DELETE", .query = {{"uploadId", upload_}}, .once = true});
-    } catch (const Error&) {
-      // The parts are left to the bucket's lifecycle rule, as they are after a crash.
-    }
-  }
-
-  void append(std::string_view bytes) override {
-    while (!bytes.empty()) {
-      // An upload has at most 10,000 parts, so later ones are larger.
-      const auto limit = s3_part_bytes * (1 + parts_.size() / 1000);
-      const auto piece = bytes.substr(0, limit - part_.size());
-      part_ += piece;
-      bytes.remove_prefix(piece.size());
-      if (part_.size() == limit) send_part();
-    }
-  }
-
-  void finish() override {
-    if (upload_.empty()) {
-      client_->send(path_, {.method = "PUT", .body = part_});
-      return;
-    }
-    if (!part_.empty()) send_part();
-    boost::property_tree::ptree request;
-    request.add_child("CompleteMultipartUpload", parts_);
-    std::ostringstream text;
-    boost::property_tree::write_xml(text, request);
-    const auto answer = client_->send(
-        path_, {.method = "POST", .query = {{"uploadId", upload_}}, .body = text.view(), .expected = {"NoSuchUpload"}});
-    if (!answer.refusal.empty() && !mark_.is_on(*client_, path_)) throw_upload_lost();
-    upload_.clear();
-  }
-
-private:
-  [[noreturn]] void throw_upload_lost() const { throw TransientError{path_.text() + ": S3 has dropped the upload."}; }
-
-  void send_part() {
-    if (upload_.empty()) {
-      upload_ = client_->send(path_, {.method = "POST", .query = {{"uploads", ""}}, .headers = {mark_.header()}})
-                    .xml()
-                    .get("InitiateMultipartUploadResult.UploadId", "");
-      if (upload_.empty()) throw Error{path_.text() + ": the server did not start a multipart upload."};
-    }
-    const auto number = std::to_string(parts_.size() + 1);
-    auto answer = client_->send(path_, {.method = "PUT",
-                                        .query = {{"partNumber", number}, {"uploadId", upload_}},
-                                        .body = part_,
-                                        .expected = {"NoSuchUpload"}});
-    if (!answer.refusal.empty()) throw_upload_lost();
-    auto& part = parts_.add_child("Part", {});
-    part.put("PartNumber", number);
-    part.put("ETag", answer.http.headers["etag"]);
-    part_.clear();
-  }
-
-  std::shared_ptr<S3Client> client_;
-  S3Path path_;
-  WriterMark mark_;
-  std::string upload_;
-  std::string part_;
-  boost::property_tree::ptree parts_;
-};
-
-class S3FileSystem final : public FileSystem {
-public:
-  // A folder is only a prefix of keys, and an object is durable once it is written.
+  /// A folder is only a prefix of keys.
   void make_folder(const std::string& /*path*/) override {}
-  void sync_folder(const std::string& /*path*/) override {}
 
-  std::vector<std::string> list(const std::string& folder) override {
-    const S3Path path{folder};
-    const auto prefix = path.key.empty() ? "" : path.key + '/';
+  std::vector<FolderEntry> list_entries(const std::string& folder) override {
+    S3Path path{folder};
+    const std::string prefix = prefix_of(path);
     S3Call call{.on_bucket = true, .query = {{"delimiter", "/"}, {"list-type", "2"}, {"prefix", prefix}}};
-    std::set<std::string> names;
-    for (;;) {
-      const auto xml = client_->send(path, call).xml();
-      const auto page = xml.get_child_optional("ListBucketResult");
-      if (!page) throw Error{path.text() + ": the answer is not a listing. Check AWS_ENDPOINT_URL."};
-      for (const auto& [kind, entry] : *page) {
+    std::vector<FolderEntry> entries;
+    for (bool more = true; more;) {
+      const auto page = list_page(S3Path{folder}, call);
+      for (const auto& [kind, entry] : page) {
         if (kind != "Contents" && kind != "CommonPrefixes") continue;
-        auto key = entry.get(kind == "Contents" ? "Key" : "Prefix", "");
-        if (key.ends_with('/')) key.pop_back();
-        if (key.size() > prefix.size()) names.insert(key.substr(prefix.size()));
+        path.key = entry.get(kind == "Contents" ? "Key" : "Prefix", "");
+        const bool is_folder = path.key.ends_with('/');
+        if (is_folder) path.key.pop_back();
+        if (path.key.size() <= prefix.size()) continue;
+        entries.push_back({path.key.substr(prefix.size()),
+                           is_folder ? FileStatus{.kind = FileStatus::Kind::folder}
+                                     : object_status(path, entry.get<std::uint64_t>("Size", 0),
+                                                     entry.get("LastModified", ""), entry.get("ETag", ""))});
       }
-      if (!page->get("IsTruncated", false)) return {names.begin(), names.end()};
-      const auto next = page->get("NextContinuationToken", "");
-      auto& token = call.query["continuation-token"];
-      if (next.empty() || next == token)
-        throw Error{path.text() + ": the server cut the listing short, and gave no way to go on."};
-      token = next;
+      more = page.get("IsTruncated", false);
+      const auto next = page.get("NextContinuationToken", "");
+      if (more && (next.empty() || next == std::exchange(call.query["continuation-token"], next)))
+        throw Error{printable(folder) + ": the server cut the listing short, and gave no way to go on."};
     }
+    std::ranges::stable_sort(entries, {}, &FolderEntry::name);
+    return entries;
   }
 
   FileStatus status(const std::string& path) override {
     const S3Path object{path};
     if (!object.key.empty()) {
       auto answer = client_->send(object, {.method = "HEAD", .expected = {"NoSuchKey"}});
+      auto& headers = answer.http.headers;
       if (answer.refusal.empty())
-        return {.kind = FileStatus::Kind::file, .size = object_size_in(answer.http.headers["content-length"], object)};
+        return object_status(object, object_size_in(headers["content-length"], object), headers["last-modified"],
+                             headers["etag"]);
     }
-    return list(path).empty() ? FileStatus::missing() : FileStatus{.kind = FileStatus::Kind::folder};
+    const auto page = list_page(
+        object, {.on_bucket = true, .query = {{"list-type", "2"}, {"max-keys", "1"}, {"prefix", prefix_of(object)}}});
+    return page.count("Contents") == 0 && !object.key.empty() ? FileStatus::missing()
+                                                              : FileStatus{.kind = FileStatus::Kind::folder};
   }
 
   std::unique_ptr<FileWriter> create(const std::string& path) override {
-    return std::make_unique<S3Writer>(client_, S3Path{path});
+    return std::make_unique<S3Upload>(client_, S3Path{path}, S3Upload::Appears::at_finish);
   }
 
   std::unique_ptr<FileReader> open(const std::string& path) override {
@@ -228,22 +152,61 @@ public:
   }
 
   bool rename(const std::string& from, const std::string& /*to*/) override {
-    throw Error{printable(from) + ": S3 cannot rename a file. Only checkpoints and savepoints can be in S3."};
+    throw Error{printable(from) + ": S3 cannot rename a file."};
   }
 
   void remove(const std::string& path) override {
     client_->send(S3Path{path}, {.method = "DELETE", .expected = {"NoSuchKey"}});
   }
 
-  /// S3 has no locks. A newer job claims a higher epoch, which stops the older one at its next checkpoint.
-  std::unique_ptr<FileLock> try_lock(const std::string& /*path*/) override { return std::make_unique<FileLock>(); }
+  bool appends(const std::string& /*path*/) override { return false; }
+
+  std::unique_ptr<DraftWriter> create_draft(const std::string& /*hidden*/, const std::string& target) override {
+    return std::make_unique<S3Upload>(client_, S3Path{target}, S3Upload::Appears::at_commit);
+  }
+
+  bool commit(const std::string& ticket, const std::string& target) override {
+    return S3Upload::commit(*client_, ticket, S3Path{target});
+  }
+
+  /// What may not be listed or aborted is left to the bucket's lifecycle rule.
+  void discard_uploads(const std::string& folder, FunctionRef<bool(const std::string&)> stale) override {
+    S3Path path{folder};
+    S3Call call{.on_bucket = true,
+                .query = {{"prefix", prefix_of(path)}, {"uploads", ""}},
+                .expected = {"AccessDenied", "NotImplemented"}};
+    for (bool more = true; more;) {
+      const auto page = client_->send(path, call).xml().get_child("ListMultipartUploadsResult", no_answer_);
+      for (const auto& [kind, upload] : page) {
+        path.key = upload.get("Key", "");
+        if (kind != "Upload" || !stale(path.key.substr(path.key.rfind('/') + 1))) continue;
+        client_->send(path, {.method = "DELETE",
+                             .query = {{"uploadId", upload.get("UploadId", "")}},
+                             .expected = {"AccessDenied", "NoSuchUpload"}});
+      }
+      const auto former = call.query;
+      call.query["key-marker"] = page.get("NextKeyMarker", "");
+      call.query["upload-id-marker"] = page.get("NextUploadIdMarker", "");
+      more = page.get("IsTruncated", false) && call.query != former;
+    }
+  }
 
 private:
-  std::shared_ptr<S3Client> client_ = std::make_shared<S3Client>();
+  boost::property_tree::ptree list_page(const S3Path& folder, const S3Call& call) const {
+    const auto xml = client_->send(folder, call).xml();
+    const auto page = xml.get_child_optional("ListBucketResult");
+    if (!page) throw Error{folder.text() + ": the answer is not a listing. Check AWS_ENDPOINT_URL."};
+    return *page;
+  }
+
+  std::shared_ptr<S3Client> client_;
+  const boost::property_tree::ptree no_answer_;
 };
 
 }  // namespace
 
-std::shared_ptr<FileSystem> s3_file_system() { return std::make_shared<S3FileSystem>(); }
+std::shared_ptr<FileSystem> s3_file_system(WaitOutOutage wait_out) {
+  return std::make_shared<S3FileSystem>(std::move(wait_out));
+}
 
 }  // namespace weir::detail

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "file_system.hpp"
+#include "remote_files.hpp"
 
 namespace weir::detail {
 
-/// Files as objects, for paths of the form s3://BUCKET/KEY. Throws a UsageError if the AWS variables will not do.
-std::shared_ptr<FileSystem> s3_file_system();
+/// Files as objects, for paths of the form s3://BUCKET/KEY. Throws a UsageError if there are no credentials.
+std::shared_ptr<FileSystem> s3_file_system(WaitOutOutage wait_out);
 
 }  // namespace weir::detail

@@ -63,7 +63,8 @@ Cursor Cursor::side_port(std::string_view name, const RecordType& type) const {
 
 Cursor Cursor::rejected_by_sink() const {
   // The first port's records would be counted as written.
-  producer().ports = {{"results", record_type<None>()}, {"rejected", record_type<BadRecord>()}};
+  auto& ports = producer().ports;
+  if (ports.empty()) ports = {{"results", record_type<None>()}, {"rejected", record_type<BadRecord>()}};
   return port(1);
 }
 

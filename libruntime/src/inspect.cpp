@@ -62,8 +62,8 @@ SavedJob inspect(const std::string& path) {
   const auto files = any_file_system();
   const auto listing = [&] {
     std::error_code ignored;
-    return is_in_s3(path) || std::filesystem::is_directory(path, ignored) ? files->list(path)
-                                                                          : std::vector<std::string>{};
+    return is_remote(path) || std::filesystem::is_directory(path, ignored) ? files->list(path)
+                                                                           : std::vector<std::string>{};
   };
   // Checkpoints share most files, so each try is quicker than the last, and catches up with a running job.
   Checked checked;

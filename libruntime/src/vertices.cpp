@@ -49,6 +49,25 @@ Vertex window_vertex(const WindowSpec& spec, const WindowTypes& types, MakeOpera
   return vertex;
 }
 
+Cursor add_with_committer(const Cursor& input, Vertex writer, SinkExtension::MakeCommitter make) {
+  // The committer takes the sink's place as the owner of prepared output, so a job may gain or lose it.
+  Vertex committer{.kind = "commit",
+                   .signature = "sink",
+                   .owner = std::exchange(writer.owner, {"a writer of files"}),
+                   .single = true,
+                   .blocking = true,
+                   .uses_watermarks = writer.uses_watermarks,
+                   .commits_for_sink = true};
+  committer.make = [make = std::move(make)](OperatorContext& context) {
+    return std::make_unique<SinkOperator>(context, make());
+  };
+  writer.ports = {
+      {"results", record_type<None>()}, {"rejected", record_type<BadRecord>()}, {"files", record_type<std::string>()}};
+  const Cursor written = input.then(std::move(writer));
+  written.port(SinkExtension::committer_port).then(std::move(committer));
+  return written;
+}
+
 }  // namespace
 
 Cursor add_source(const std::shared_ptr<Graph>& graph, const RecordType& type, const TimeRules& time,
@@ -71,13 +90,17 @@ Cursor add_source(const std::shared_ptr<Graph>& graph, const RecordType& type, c
 Cursor add_sink(const Cursor& input, bool blocking, std::function<std::unique_ptr<AnySink>()> make) {
   Vertex vertex{.kind = "sink", .signature = "sink", .blocking = blocking};
   const auto sample = make();
-  const AnySink& sink = *sample;
+  AnySink& sink = *sample;
   const auto kind = sink.built_in_kind();
   vertex.owner = {kind.empty() ? name_of_type(typeid(sink)) : kind, sink.describe_target()};
   vertex.make = [make = std::move(make)](OperatorContext& context) {
     return std::make_unique<SinkOperator>(context, make());
   };
-  return input.then(std::move(vertex));
+  const SinkExtension* const extension = sink.runtime_extension();
+  if (extension != nullptr && extension->needs_timestamps()) input.require_timestamps("this sink");
+  vertex.uses_watermarks = extension != nullptr && extension->uses_watermarks();
+  if (extension == nullptr || !extension->committer()) return input.then(std::move(vertex));
+  return add_with_committer(input, std::move(vertex), extension->committer());
 }
 
 Cursor add_timestamps(const Cursor& input, const RecordType& type, const TimeRules& rules) {

@@ -7,7 +7,9 @@ namespace weir::detail {
 SinkOperator::SinkOperator(OperatorContext& context, std::unique_ptr<AnySink> sink)
     : Operator{context},
       sink_{std::move(sink)},
-      prepared_{context.state.list<PreparedTransaction>(std::string{prepared_list_name}, Redistribution::all)} {}
+      prepared_{context.state.list<PreparedTransaction>(std::string{prepared_list_name}, Redistribution::all)} {
+  if (extension_ != nullptr) extension_->declare_state(context.state);
+}
 
 void SinkOperator::start() {
   std::ranges::stable_sort(prepared_, {}, [](const auto& entry) { return entry.first; });
@@ -26,6 +28,15 @@ std::size_t SinkOperator::process(std::size_t, Batch& batch, std::size_t from, s
   return to;
 }
 
+bool SinkOperator::fire(std::size_t) {
+  if (extension_ != nullptr) extension_->watermark_rose(context_.watermark);
+  return true;
+}
+
+void SinkOperator::tick(std::size_t) {
+  if (extension_ != nullptr) extension_->tick();
+}
+
 void SinkOperator::flush() {
   if (!written_) return;
   written_ = false;
@@ -34,6 +45,7 @@ void SinkOperator::flush() {
 
 bool SinkOperator::finish(std::size_t) {
   flush();
+  if (extension_ != nullptr) extension_->finish();
   return true;
 }
 

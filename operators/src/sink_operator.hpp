@@ -11,6 +11,9 @@ public:
 
   void start() override;
   std::size_t process(std::size_t input, Batch& batch, std::size_t from, std::size_t to) override;
+  bool fire(std::size_t limit) override;
+  Nanos next_tick() override { return extension_ != nullptr ? extension_->next_tick() : never; }
+  void tick(std::size_t limit) override;
   void flush() override;
   bool finish(std::size_t limit) override;
   void before_snapshot(CheckpointId id) override;
@@ -20,6 +23,7 @@ public:
 private:
   InstanceContext instance_{context_};
   std::unique_ptr<AnySink> sink_;
+  SinkExtension* extension_ = sink_->runtime_extension();
   std::vector<std::pair<CheckpointId, std::string>>& prepared_;
   bool written_ = false;
 };

@@ -4,12 +4,12 @@
 
 #include <deque>
 
-#include "cells.hpp"
 #include "core/src/arrow_export.hpp"
+#include "formats/src/dynamic_cells.hpp"
 #include "formats/src/dynamic_text.hpp"
+#include "formats/src/type_finder.hpp"
 #include "query/src/syntax/parser.hpp"
 #include "query/src/types/type_rules.hpp"
-#include "type_finder.hpp"
 #include "values.hpp"
 
 namespace weir::detail::python {
@@ -284,6 +284,13 @@ Millis event_time_of(DynamicView value, const ValueParser& parser) {
     case DynamicType::text: return parser.parse_time(value.text());
     default: throw ValueError{"is " + describe_value(value) + ", and no time"};
   }
+}
+
+SchemaPtr parse_schema(const SpelledColumns& columns) {
+  std::vector<Field> fields;
+  fields.reserve(columns.size());
+  for (const auto& [name, type] : columns) fields.push_back({name, parse_type(type)});
+  return make_schema(std::move(fields));
 }
 
 DataType parse_type(const std::string& text) {

@@ -43,5 +43,8 @@ Millis event_time_of(DynamicView value, const ValueParser& parser);
 
 /// A column's type from SQL's spelling of it. Throws UsageError.
 DataType parse_type(const std::string& text);
+/// Names, and such spellings.
+using SpelledColumns = std::vector<std::pair<std::string, std::string>>;
+SchemaPtr parse_schema(const SpelledColumns& columns);
 
 }  // namespace weir::detail::python

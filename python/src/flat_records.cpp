@@ -5,7 +5,7 @@
 #include "formats/src/csv_cells.hpp"
 #include "formats/src/dynamic_text.hpp"
 #include "formats/src/text.hpp"
-#include "type_finder.hpp"
+#include "formats/src/type_finder.hpp"
 #include "weir/windows.hpp"
 
 namespace weir::detail::python {
@@ -136,7 +136,7 @@ std::string_view member_for(DynamicType sort) {
   }
 }
 
-class FoundColumnsSink final : public AnySink {
+class FoundColumnsSink final : public AnySink, private SinkExtension {
 public:
   FoundColumnsSink(const BuiltInSink& sink, std::string kind) : sink_{sink}, kind_{std::move(kind)} {}
 
@@ -149,6 +149,8 @@ public:
   void abort() override {
     if (opened_) opened_->abort();
   }
+
+  SinkExtension* runtime_extension() override { return this; }
 
   void write_batch(Batch& batch, std::size_t from, std::size_t to) override {
     const std::span records{values_of<Dynamic>(batch) + from, to - from};
@@ -169,6 +171,15 @@ public:
   }
 
 private:
+  SinkExtension* extension() const { return opened_ ? opened_->runtime_extension() : nullptr; }
+  Nanos next_tick() const override { return extension() != nullptr ? extension()->next_tick() : never; }
+  void tick() override {
+    if (extension() != nullptr) extension()->tick();
+  }
+  void finish() override {
+    if (extension() != nullptr) extension()->finish();
+  }
+
   void see(const std::string& path, DynamicView value) {
     const std::size_t place = names_.place_of(path);
     if (place == sorts_.size() && firing_in(path, value)) firing_place_ = place;
@@ -182,6 +193,7 @@ private:
 
   void reopen() {
     flush();
+    finish();
     opened_.reset();
     described_names_ = names_.all();
     description_ = {.kind = Kind::record, .size = sorts_.size() * sizeof(Cell)};

@@ -1,4 +1,10 @@
-#include "connectors/files/src/custom_formats.hpp"
+#include "arrow_table.hpp"
+#include "connectors/files/src/lake_spec.hpp"
+#include "connectors/kafka/src/registered_sink.hpp"
+#include "formats/src/avro_writer.hpp"
+#include "formats/src/format.hpp"
+#include "weir/clickhouse.hpp"
+#include "weir/doris.hpp"
 #include "flat_records.hpp"
 #include "formats/src/dynamic_text.hpp"
 #include "graph.hpp"
@@ -16,11 +22,11 @@ namespace {
 constexpr std::size_t records_per_write = 4096;
 constexpr std::size_t bytes_per_write = 1 << 20;
 
-class PythonSink final : public Sink<Dynamic> {
+class PythonSink final : public AnySink, private SinkExtension {
 public:
   /// `adapter` is a weir._sinks.SinkAdapter.
   PythonSink(Host host, nb::handle adapter) : host_{std::move(host)}, sink_{adapter} {
-    Attributes{adapter}.read("kind", kind_).read("target", target_);
+    Attributes{adapter}.read("kind", kind_).read("target", target_).read("timed", timed_);
   }
 
   std::string built_in_kind() const override { return kind_; }
@@ -33,11 +39,14 @@ public:
     });
   }
 
-  void write(std::span<const Dynamic> records) override {
-    for (const Dynamic& record : records) {
+  SinkExtension* runtime_extension() override { return timed_ ? this : nullptr; }
+
+  void write_batch(Batch& batch, std::size_t from, std::size_t to) override {
+    for (const Dynamic& record : std::span{values_of<Dynamic>(batch) + from, to - from}) {
       gathered_.push_back(record);
       gathered_bytes_ += record.bytes.size();
     }
+    if (timed_) times_.insert(times_.end(), batch.times() + from, batch.times() + to);
     if (gathered_.size() >= records_per_write || gathered_bytes_ >= bytes_per_write) write_gathered();
   }
 
@@ -56,6 +65,18 @@ public:
   void abort() override { call("abort"); }
 
 private:
+  bool uses_watermarks() const override { return true; }
+  void watermark_rose(Millis watermark) override {
+    write_gathered();
+    host_.run([&] { sink_.attribute("on_watermark")(time_object(watermark)); });
+  }
+
+  nb::object time_object(Millis time) const {
+    Dynamic value;
+    if (time != min_time) value.add_millis(time);
+    return host_.unpack(value);
+  }
+
   template <class... Arguments>
   void call(const char* method, const Arguments&... arguments) const {
     host_.run([&] { sink_.attribute(method)(arguments...); });
@@ -68,7 +89,10 @@ private:
     host_.run([&] {
       nb::list records;
       for (const Dynamic& record : std::exchange(gathered_, {})) records.append(host_.unpack(record));
-      sink_.attribute("write")(records);
+      if (!timed_) return void(sink_.attribute("write")(records));
+      nb::list times;
+      for (const Millis time : std::exchange(times_, {})) times.append(time_object(time));
+      sink_.attribute("write_with_times")(records, times);
     });
   }
 
@@ -78,6 +102,8 @@ private:
   std::string kind_, target_;
   std::shared_ptr<InstanceLink> link_;
   std::vector<Dynamic> gathered_;
+  bool timed_ = false;
+  std::vector<Millis> times_;
   std::size_t gathered_bytes_ = 0;
   bool has_written_ = false;
 };
@@ -128,6 +154,30 @@ std::optional<std::string> message_bytes(DynamicView value) {
   return bytes;
 }
 
+/// Dicts as Avro records of declared columns.
+class AvroValues {
+public:
+  explicit AvroValues(SchemaPtr columns) : messages_{RowMaker{std::move(columns)}} {}
+
+  const std::string& schema_text() const { return messages_.schema_text; }
+
+  std::optional<std::string> bytes_of(Dynamic value) const {
+    if (value.view().is_none()) return std::nullopt;
+    BatchOf<Dynamic> one;
+    one.push(std::move(value), min_time);
+    std::string bytes;
+    try {
+      messages_.make_encoder()->encode_message(one, 0, bytes);
+    } catch (const ValueError& error) {
+      throw Error{"a record does not fit kafka_sink's columns: " + error.cause + '.'};
+    }
+    return bytes;
+  }
+
+private:
+  AvroMessages messages_;
+};
+
 void add_headers(OutgoingMessage& message, DynamicView headers) {
   const auto refuse = [&] {
     return Error{"a message's headers are " + describe_value(headers) + ", and no dict or list of pairs."};
@@ -169,8 +219,15 @@ Cursor write_topic(const PythonGraph& in, const Cursor& records, const std::stri
   const auto key = optional_selector(given.attr("key"));
   const auto headers = optional_selector(given.attr("headers"));
   const Selector value{in.host, given.attr("value")};
-  const auto message_of = [key, headers, value](const Dynamic& record) {
-    OutgoingMessage message{.value = message_bytes(value(record.view()).view())};
+  MessageSchemas schemas;
+  std::optional<AvroValues> avro;
+  if (const auto registry = Attributes{given}.get<std::string>("schema_registry"); !registry.empty()) {
+    avro.emplace(parse_schema(Attributes{given}.get<SpelledColumns>("columns")));
+    schemas.value = {SchemaRegistry{registry}, {}, avro->schema_text()};
+  }
+  const auto message_of = [key, headers, value, avro](const Dynamic& record) {
+    Dynamic selected = value(record.view());
+    OutgoingMessage message{.value = avro ? avro->bytes_of(std::move(selected)) : message_bytes(selected.view())};
     if (key) message.key = message_bytes((*key)(record.view()).view());
     if (headers) add_headers(message, (*headers)(record.view()).view());
     return message;
@@ -178,28 +235,86 @@ Cursor write_topic(const PythonGraph& in, const Cursor& records, const std::stri
   const Cursor messages = add_transformation(records, "messages", record_type<OutgoingMessage>(),
                                              factory<Operator, MapOperator<Dynamic, decltype(message_of)>>(message_of));
   if (value.calls_python() || (key && key->calls_python()) || (headers && headers->calls_python())) in.mark_as_python();
-  return write_to<OutgoingMessage>(messages, kafka_sink(address, options));
+  return write_to<OutgoingMessage>(messages, kafka_sink_with_schemas(address, options, schemas));
 }
 
 Cursor write_by_key(const Cursor& records, const BuiltInSink& sink, const char* kind) {
   return add_sink(records, /*blocking=*/true, [sink, kind] { return sink_with_found_columns(sink, kind); });
 }
 
+/// `given` is a weir._warehouses.Loading.
+template <class Options>
+Cursor write_warehouse(const Cursor& records, const std::string& address, const std::string& table, nb::handle given) {
+  Options options;
+  const Attributes attributes{given};
+  attributes.read("key", options.key).read("columns", options.columns).read("batch_rows", options.batch_rows).read("batch_age", options.batch_age);
+  if constexpr (std::same_as<Options, ClickHouseSinkOptions>) {
+    attributes.read("create", options.create);
+    return write_by_key(records, clickhouse_sink(address, table, options), "ClickHouse");
+  } else {
+    return write_by_key(records, doris_sink(address, table, options), "Doris");
+  }
+}
+
+PartitionColumn partition_by_field(const std::string& name) {
+  return {name, [name](Batch& records, std::size_t index, std::string& text) {
+            try {
+              const DynamicView value = field_of(values_of<Dynamic>(records)[index].view(), name);
+              write_text(text, value);
+              return !value.is_none();
+            } catch (const ValueError& error) {
+              throw ValueError{"the record " + error.cause};
+            }
+          }};
+}
+
+OutputFormat output_of_records(const LakeOptions& options, const SchemaPtr& declared) {
+  if (options.format == FileFormat::csv || options.format == FileFormat::json_lines) {
+    const bool as_csv = options.format == FileFormat::csv;
+    return text_output([as_csv] { return line_encoder(as_csv); }, as_csv ? ".csv" : ".jsonl", codec_of(options));
+  }
+  if (declared->fields().empty()) return output_with_found_columns(typed_output_of(options), options.partition_by);
+  return typed_output_of(options)(record_type<Dynamic>(), RowMaker{declared});
+}
+
+/// `given` is a weir._lakes.Layout.
+Cursor write_lake(const Cursor& records, const std::string& path, nb::handle given) {
+  LakeOptions options;
+  Attributes{given}
+      .read("format", options.format)
+      .read("compression", options.compression)
+      .read("partition_by", options.partition_by)
+      .read("partition_by_time", options.partition_by_time)
+      .read("time_zone", options.time_zone)
+      .read("mark_success", options.mark_success)
+      .read("success_delay", options.success_delay)
+      .read("roll_bytes", options.roll_bytes)
+      .read("roll_after", options.roll_after)
+      .read("compact", options.compact);
+  LakeSpec spec = lake_spec_of(path, options);
+  spec.type = record_type<Dynamic>();
+  std::ranges::transform(options.partition_by, std::back_inserter(spec.columns), partition_by_field);
+  spec.make_format = std::bind_front(output_of_records, options, parse_schema(Attributes{given}.get<SpelledColumns>("columns")));
+  // What is wrong with the options shows before the job starts.
+  spec.make_format();
+  return add_sink(records, /*blocking=*/true, lake_sinks(std::move(spec)));
+}
+
 }  // namespace
 
 void bind_sinks(nb::module_& module) {
   module.def("write_own", [](const PythonGraph& in, const Cursor& records, nb::handle adapter) {
-    return Access::cursor(Stream<Dynamic>{records}.write(PythonSink{in.host, adapter}));
+    return add_sink(records, /*blocking=*/true,
+                    [sink = PythonSink{in.host, adapter}] { return std::make_unique<PythonSink>(sink); });
   });
   module.def("write_text", [](const PythonGraph& in, const Cursor& records, nb::handle print, bool as_csv) {
     return add_sink(records, /*blocking=*/true, [host = in.host, print = Object{print}, as_csv] {
       return std::make_unique<TextSink>(host, print, as_csv);
     });
   });
-  module.def("write_directory", [](const Cursor& records, std::string path, bool as_csv) {
-    const auto encoder = [as_csv](const RecordType&) { return line_encoder(as_csv); };
-    return write_to<Dynamic>(records, directory_in_own_format(std::move(path), encoder, as_csv ? ".csv" : ".jsonl"));
-  });
+  module.def("write_lake", write_lake);
+  module.def("write_clickhouse", write_warehouse<ClickHouseSinkOptions>);
+  module.def("write_doris", write_warehouse<DorisSinkOptions>);
   module.def("write_tcp", [](const Cursor& records, std::string address) {
     return write_to<Dynamic>(records, tcp_sink(std::move(address)));
   });

@@ -2,8 +2,8 @@
 #include <numeric>
 
 #include "arrow_table.hpp"
-#include "cells.hpp"
 #include "described.hpp"
+#include "formats/src/dynamic_cells.hpp"
 #include "source_of_records.hpp"
 #include "weir/kafka.hpp"
 #include "weir/sql.hpp"
@@ -59,7 +59,8 @@ SourceOfRecords topic_source(const std::string& address, nb::handle given, nb::h
   attributes.read("until_end", options.until_end)
       .read("group", options.group)
       .read("discovery", options.discovery)
-      .read("settings", options.settings);
+      .read("settings", options.settings)
+      .read("schema_registry", options.schema_registry);
   if (const auto time = attributes.get<std::optional<Millis>>("start_time")) options.start = timestamp(*time);
   else options.start = attributes.get<KafkaStart>("start");
   const auto source_of = [&]<class T>(std::type_identity<T> record, SourceOfRecords::RecordAt record_at) {
@@ -87,10 +88,7 @@ SourceOfRecords socket_source(const std::string& address, bool follow, nb::handl
 SourceOfRecords database_source(const std::string& address, const std::string& table,
                                 const std::vector<std::pair<std::string, std::string>>& columns,
                                 const std::string& order_by, Millis follow) {
-  std::vector<Field> fields;
-  fields.reserve(columns.size());
-  for (const auto& [name, type] : columns) fields.push_back({name, parse_type(type)});
-  const RecordType type = record_type(make_schema(std::move(fields)));
+  const RecordType type = record_type(parse_schema(columns));
   const SqlSourceOptions options{.order_by = order_by,
                                  .follow = follow > 0 ? std::optional{Duration{follow}} : std::nullopt};
   return {make_sql_source(address, table, options, type), type, record_of_columns};

@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "arrow_table.hpp"
-#include "cells.hpp"
+#include "formats/src/dynamic_cells.hpp"
 #include "formats/src/text.hpp"
 #include "libruntime/src/console.hpp"
 #include "query/src/session/inferred_table.hpp"

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "arrow_table.hpp"
-#include "cells.hpp"
+#include "formats/src/dynamic_cells.hpp"
 
 namespace weir::detail::python {
 namespace {

@@ -7,7 +7,6 @@ docs/python.md is the tutorial.
 from . import _native
 from ._aggregates import Aggregate, BuiltInAggregate, all_of, count, max, mean, min, sum, top
 from ._connectors import (
-    directory,
     files,
     kafka_sink,
     kafka_source,
@@ -26,10 +25,11 @@ from ._functions import Function, function
 from ._harness import Harness, HarnessInput, HarnessOutput, Observed
 from ._job import Job
 from ._keyed import ConnectedStreams, Interval, KeyedStream, between
+from ._lakes import directory, lake
 from ._process import Context, ProcessFunction, Setup
 from ._results import Change, Result
 from ._running import Diagnosis, Finding, RunningJob
-from ._sinks import Sink
+from ._sinks import Sink, TimedSink
 from ._sources import ReadStatus, Source, SourceOutput, SplitReader, SplitRequest
 from ._sql import sql
 from ._state import BroadcastState, ListState, MapState, OperatorState, Ttl, ValueState
@@ -37,6 +37,7 @@ from ._stream import JoinStream, ProcessStream, SourceStream, Stream, WindowStre
 from ._tables import Table, table
 from ._time import AdaptiveDisorder, EventTime, Timer, WatermarkGenerator, event_time, ingestion_time
 from ._triggers import Trigger, TriggerAction, TriggerContext, at_end, continuously, every_records, purging
+from ._warehouses import clickhouse_sink, doris_sink
 from ._windowed import WindowContext, WindowedPair, WindowedStream
 from ._windows import (
     Window,
@@ -96,6 +97,7 @@ __all__ = [
     "Stream",
     "Table",
     "TextFormat",
+    "TimedSink",
     "Timer",
     "TransientError",
     "Trigger",
@@ -117,10 +119,12 @@ __all__ = [
     "between",
     "calendar_days",
     "calendar_months",
+    "clickhouse_sink",
     "continuously",
     "count",
     "count_window",
     "directory",
+    "doris_sink",
     "event_time",
     "every_records",
     "files",
@@ -129,6 +133,7 @@ __all__ = [
     "ingestion_time",
     "kafka_sink",
     "kafka_source",
+    "lake",
     "max",
     "mean",
     "min",

@@ -11,7 +11,7 @@ from . import _native
 from ._errors import UsageError
 from ._formats import Reading, TextFormat, field_types, names, spelling_of
 from ._frames import ArrowStream, arrow_table_of, prepared
-from ._hints import sql_type_of
+from ._hints import sql_columns_of
 from ._iterables import IterableSource
 from ._sinks import BuiltInSink
 from ._sources import BuiltInSource, built_in_source_of
@@ -30,6 +30,7 @@ class TopicReading(NamedTuple):
     discovery: int | None
     messages: bool
     settings: dict[str, str]
+    schema_registry: str
 
 
 class TopicWriting(NamedTuple):
@@ -40,6 +41,8 @@ class TopicWriting(NamedTuple):
     commit_topic: str
     max_pending_bytes: int | None
     settings: dict[str, str]
+    schema_registry: str
+    columns: list[tuple[str, str]]
 
 
 def _interval_of(follow: bool | Duration) -> int:
@@ -48,7 +51,7 @@ def _interval_of(follow: bool | Duration) -> int:
 
 def _is_csv(format: FileFormat) -> bool:
     if format not in ("json_lines", "csv"):
-        raise UsageError(f'a sink\'s format is "json_lines" or "csv", and not {format!r}.')
+        raise UsageError(f'print\'s format is "json_lines" or "csv", and not {format!r}.')
     return format == "csv"
 
 
@@ -78,7 +81,7 @@ def files(
     types: Mapping[str, type] | None = None,
     format: TextFormat | None = None,
 ) -> BuiltInSource:
-    """Reads CSV or JSON lines, plain or gzipped, from files, folders, pipes, or "-" for standard input.
+    """Reads CSV, JSON lines, Parquet or Avro from files and folders, or text from pipes and "-" for standard input.
 
     With `follow` it never ends, and looks that often for new lines and files. `types` reads fields as str, int, float,
     Decimal, bool, date or datetime, in place of what their spelling shows.
@@ -102,17 +105,21 @@ def kafka_source(
     types: Mapping[str, type] | None = None,
     format: TextFormat | None = None,
     settings: Mapping[str, str | int | bool] | None = None,
+    schema_registry: str = "",
 ) -> BuiltInSource:
     """Reads the topic at "kafka://HOST:PORT/TOPIC", each partition as a split with Kafka's timestamps.
 
-    Values are JSON, or bytes with `raw`. With `messages`, a record is a dict of "key", "value", "headers", "partition",
-    "offset" and "time", and tombstones come too. `settings` are librdkafka's.
+    Values are JSON, or bytes with `raw`, or Avro with a `schema_registry` such as "http://HOST:8081". With `messages`,
+    a record is a dict of "key", "value", "headers", "partition", "offset" and "time", and tombstones come too.
+    `settings` are librdkafka's.
     """
+    if raw and schema_registry:
+        raise UsageError("raw values are not decoded, so they take no schema_registry.")
     if not isinstance(start, datetime) and start not in KAFKA_STARTS:
         raise UsageError(f'start is "earliest", "latest", "committed" or a datetime, and not {start!r}.')
     place, time = (0, epoch_millis(start)) if isinstance(start, datetime) else (KAFKA_STARTS.index(start), None)
     options = TopicReading(
-        place, time, until_end, group, optional_millis(discovery), messages, _kafka_settings(settings)
+        place, time, until_end, group, optional_millis(discovery), messages, _kafka_settings(settings), schema_registry
     )
     spelling = spelling_of(format)
 
@@ -149,7 +156,7 @@ def sql_source(
 
     `address` is postgresql://USER:PASSWORD@HOST:PORT/DATABASE, the same with mysql://, or sqlite:PATH.
     """
-    typed, interval = [(name, sql_type_of(hint)) for name, hint in columns.items()], _interval_of(follow)
+    typed, interval = sql_columns_of(columns), _interval_of(follow)
     return BuiltInSource(lambda *_: _native.sql_source(address, table, typed, order_by, interval))
 
 
@@ -172,12 +179,6 @@ def print(format: FileFormat = "json_lines") -> BuiltInSink:
     return BuiltInSink(add)
 
 
-def directory(path: Path, format: FileFormat = "json_lines") -> BuiltInSink:
-    """Writes files into a folder, exactly once. They appear at each checkpoint interval and at the end."""
-    folder, as_csv = os.fspath(path), _is_csv(format)
-    return BuiltInSink(lambda _, records: _native.write_directory(records, folder, as_csv))
-
-
 def kafka_sink(
     address: str,
     *,
@@ -188,13 +189,21 @@ def kafka_sink(
     commit_topic: str = "",
     max_pending_bytes: int | None = None,
     settings: Mapping[str, str | int | bool] | None = None,
+    schema_registry: str = "",
+    columns: Mapping[str, object] | None = None,
 ) -> BuiltInSink:
-    """Writes each record or its `value`: str and bytes as they are, None as a tombstone, the rest as JSON."""
+    """Writes each record or its `value`: str and bytes as they are, None as a tombstone, the rest as JSON.
+
+    With a `schema_registry`, values are dicts that are written as Avro, and `columns` gives each field a type.
+    """
+    if bool(schema_registry) != bool(columns):
+        raise UsageError("to write Avro, kafka_sink needs both a schema_registry and columns.")
     for selector in key, value, headers:
         if selector is not None:
             check_selector(selector, "kafka_sink")
+    given, typed = _kafka_settings(settings), sql_columns_of(columns)
     options = TopicWriting(
-        key, value, headers, exactly_once, commit_topic, max_pending_bytes, _kafka_settings(settings)
+        key, value, headers, exactly_once, commit_topic, max_pending_bytes, given, schema_registry, typed
     )
     return BuiltInSink(lambda graph, records: _native.write_kafka(graph, records, address, options))
 

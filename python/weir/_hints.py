@@ -2,6 +2,7 @@
 
 import types
 import typing
+from collections.abc import Mapping
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
@@ -50,3 +51,7 @@ def sql_type_of(hint: object) -> str:
             "timedelta, list[...], dict[..., ...] or a TypedDict."
         )
     return SQL_TYPES[hint]
+
+
+def sql_columns_of(columns: Mapping[str, object] | None) -> list[tuple[str, str]]:
+    return [(name, sql_type_of(hint)) for name, hint in (columns or {}).items()]

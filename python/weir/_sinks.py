@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from . import _native
@@ -60,6 +61,17 @@ class Sink:
         return ""
 
 
+class TimedSink(Sink):
+    """A Sink that also sees event time: each record's timestamp, and the watermark."""
+
+    def write_with_times(self, records: list[Any], times: list[datetime | None]) -> None:
+        """In place of `write`. There is a time for each record, or None if it has none."""
+        raise NotImplementedError
+
+    def on_watermark(self, watermark: datetime) -> None:
+        """This instance has been given all records up to that time, but for late ones."""
+
+
 class CallbackSink(Sink):
     def __init__(self, function: Callable[[Any], object]) -> None:
         self._function = function
@@ -78,7 +90,9 @@ class SinkAdapter:
         self._sink = sink
         self.kind, self.target = type(sink).__name__, sink.describe_target()
         self.write, self.flush, self.commit = sink.write, sink.flush, sink.commit
-        self.recover = sink.recover
+        self.recover, self.timed = sink.recover, isinstance(sink, TimedSink)
+        if isinstance(sink, TimedSink):
+            self.write_with_times, self.on_watermark = sink.write_with_times, sink.on_watermark
 
     def abort(self) -> None:
         try:

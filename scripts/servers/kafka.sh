@@ -6,30 +6,6 @@
 kafka_version=3.9.1
 kafka_jars=${XDG_CACHE_HOME:-$HOME/.cache}/weir/kafka-$kafka_version
 
-fetch_kafka() {
-  [[ ! -d $kafka_jars ]] || return 0
-  command -v mvn >/dev/null || install_missing maven
-  mkdir -p "$(dirname "$kafka_jars")"
-  local work
-  work=$(mktemp -d "$kafka_jars.XXXXXX")
-  cat >"$work/pom.xml" <<POM
-<project>
-  <modelVersion>4.0.0</modelVersion>
-  <groupId>weir</groupId><artifactId>broker</artifactId><version>1</version>
-  <dependencies>
-    <dependency><groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId><version>$kafka_version</version></dependency>
-    <dependency><groupId>org.slf4j</groupId><artifactId>slf4j-simple</artifactId><version>1.7.36</version></dependency>
-  </dependencies>
-</project>
-POM
-  echo "Fetching Apache Kafka $kafka_version into $kafka_jars" >&2
-  mvn --quiet --batch-mode -f "$work/pom.xml" -DoutputDirectory="$work/jars" \
-    org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies >&2
-  # Renamed when whole, so that a broken download is never taken for a finished one.
-  mv -T "$work/jars" "$kafka_jars" || [[ -d $kafka_jars ]]
-  rm -rf "$work"
-}
-
 configure_kafka() {
   local plain=127.0.0.1:$((9092 + port_offset)) controller=127.0.0.1:$((9093 + port_offset))
   local sasl=127.0.0.1:$((9094 + port_offset))
@@ -70,7 +46,7 @@ new_cluster_id() { printf '%04x' $RANDOM $RANDOM $RANDOM $RANDOM | base64 | tr -
 
 install_server() {
   command -v java >/dev/null || install_missing default-jre-headless
-  fetch_kafka
+  fetch_jars "$kafka_jars" "org.apache.kafka:kafka_2.13:$kafka_version" org.slf4j:slf4j-simple:1.7.36
 }
 
 start_server() {

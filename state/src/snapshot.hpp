@@ -100,6 +100,8 @@ WEIR_RECORD(OperatorSnapshot, name, signature, wiring, instances, owner, input_s
 
 /// The list in which a sink keeps what it has prepared, and that list's items.
 inline constexpr std::string_view prepared_list_name = "prepared transactions";
+/// The one in which a sink keeps output that a later checkpoint is to commit.
+inline constexpr std::string_view unfinished_output_list_name = "unfinished output";
 using PreparedTransaction = std::pair<CheckpointId, std::string>;
 
 struct Manifest {

@@ -1,7 +1,6 @@
-#include "io/src/gzip.hpp"
-
 #include <zlib.h>
 
+#include "io/src/unpacking.hpp"
 #include "support.hpp"
 #include "testing/src/memory_file_system.hpp"
 
@@ -33,7 +32,7 @@ std::string at_hand(weir::detail::ByteStream& stream) {
 std::string unpacked(std::string_view stored) {
   weir::detail::MemoryFileSystem files;
   files.publish("/in", stored);
-  const auto stream = unpack_if_gzipped(open_stream(files, "/in", AtEndOfFile::end));
+  const auto stream = unpack_if_compressed(open_stream(files, "/in", AtEndOfFile::end));
   auto bytes = at_hand(*stream);
   CHECK(stream->ended());
   return bytes;
@@ -53,7 +52,7 @@ TEST_CASE("gzip that is cut short or damaged is refused") {
 TEST_CASE("gzip is recognised and unpacked when it arrives a byte at a time") {
   weir::detail::MemoryFileSystem files;
   const auto writer = files.create("/in");
-  const auto stream = unpack_if_gzipped(open_stream(files, "/in", AtEndOfFile::follow));
+  const auto stream = unpack_if_compressed(open_stream(files, "/in", AtEndOfFile::follow));
   std::string text;
   for (const char byte : gzipped("a line\n") + gzipped("another\n")) {
     writer->append({&byte, 1});
@@ -65,7 +64,7 @@ TEST_CASE("gzip is recognised and unpacked when it arrives a byte at a time") {
 TEST_CASE("skipping counts unpacked bytes") {
   weir::detail::MemoryFileSystem files;
   files.publish("/in", gzipped(std::string(100'000, 'x') + "rest"));
-  const auto stream = unpack_if_gzipped(open_stream(files, "/in", AtEndOfFile::end));
+  const auto stream = unpack_if_compressed(open_stream(files, "/in", AtEndOfFile::end));
   CHECK(stream->skip(100'000));
   CHECK(at_hand(*stream) == "rest");
   CHECK_FALSE(stream->skip(1));

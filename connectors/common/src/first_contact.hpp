@@ -12,7 +12,10 @@ namespace weir::detail {
 class FirstContact {
 public:
   /// If `connect` throws TransientError, that is an Error for a server never reached, and else is waited out.
-  void make(InstanceContext& context, const ServerAddress& server, FunctionRef<void()> connect) const;
+  void make(InstanceContext& context, const std::string& server, FunctionRef<void()> connect) const;
+  void make(InstanceContext& context, const ServerAddress& server, FunctionRef<void()> connect) const {
+    make(context, server.shown(), connect);
+  }
 
 private:
   std::shared_ptr<std::atomic<bool>> reached_ = std::make_shared<std::atomic<bool>>(false);

@@ -58,7 +58,7 @@ std::vector<LeafField> flat_columns(const RecordType& type, const std::map<std::
 }
 
 KeyedColumns::KeyedColumns(const RecordType& type, std::vector<LeafField> columns,
-                           const std::vector<std::string>& key_names)
+                           const std::vector<std::string>& key_names, bool needs_key)
     : all{std::move(columns)}, type_{type} {
   std::vector<std::size_t> usual_key;
   bool windowed = false;
@@ -82,7 +82,7 @@ KeyedColumns::KeyedColumns(const RecordType& type, std::vector<LeafField> column
           fmt::format("the key {} is not among the record's columns: {}.", quote(name), list_names(names))};
     key.push_back(*found);
   }
-  if (key.empty() && !type.schema)
+  if (key.empty() && !type.schema && needs_key)
     throw UsageError{"the sink needs a key. Name some of these in its options: " + list_names(names)};
 }
 

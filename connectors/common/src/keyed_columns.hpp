@@ -17,7 +17,8 @@ class KeyedColumns {
 public:
   /// `columns` are those of `type`, under the names that `key_names` uses. No names mean a window result's key and
   /// start, or no key for rows of a schema. Throws UsageError for a name that is not among them.
-  KeyedColumns(const RecordType& type, std::vector<LeafField> columns, const std::vector<std::string>& key_names);
+  KeyedColumns(const RecordType& type, std::vector<LeafField> columns, const std::vector<std::string>& key_names,
+               bool needs_key = true);
 
   struct Record {
     Batch& batch;

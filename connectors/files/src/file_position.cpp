@@ -1,8 +1,9 @@
 #include "file_position.hpp"
 
+#include "formats/src/row_file.hpp"
 #include "io/src/growing_file.hpp"
-#include "io/src/gzip.hpp"
 #include "io/src/text_encoding.hpp"
+#include "io/src/unpacking.hpp"
 #include "weir/detail/codec.hpp"
 #include "weir/detail/key.hpp"
 #include "weir/error.hpp"
@@ -25,9 +26,15 @@ std::uint64_t read_text(ByteStream& text, std::uint64_t count, Take take) {
   } catch (const TransientError&) {
     throw;
   } catch (const Error&) {
-    // Damaged gzip data.
+    // Packed data that is damaged.
   }
   return done;
+}
+
+std::unique_ptr<ByteStream> content_of(std::unique_ptr<FileReader> file, const std::string& path,
+                                       const std::string& encoding) {
+  const bool is_text = encoding.empty() || !row_file_format_of(*file);
+  return text_of(std::make_unique<GrowingFile>(std::move(file), path), is_text ? encoding : "");
 }
 
 }  // namespace
@@ -44,7 +51,7 @@ FilePosition FilePosition::from_bytes(std::string_view bytes) {
 }
 
 std::unique_ptr<ByteStream> text_of(std::unique_ptr<ByteStream> stored, const std::string& encoding) {
-  return convert_to_utf8(unpack_if_gzipped(std::move(stored)), encoding);
+  return convert_to_utf8(unpack_if_compressed(std::move(stored)), encoding);
 }
 
 void keep_last_bytes(std::string& last, std::string_view bytes) {
@@ -55,8 +62,8 @@ void keep_last_bytes(std::string& last, std::string_view bytes) {
 Fingerprinter::Start Fingerprinter::start_of(const std::string& path, std::size_t length) const {
   auto file = files_.open(path);
   if (!file) return {};
-  Start start{.gzipped = is_gzipped(*file)};
-  const auto text = text_of(std::make_unique<GrowingFile>(std::move(file), path), encoding_);
+  Start start{.compressed = is_compressed(*file)};
+  const auto text = content_of(std::move(file), path, encoding_);
   read_text(*text, length, [&](std::string_view piece) { start.text += piece; });
   return start;
 }
@@ -65,7 +72,7 @@ Fingerprint Fingerprinter::take(const std::string& path, std::uint64_t length) c
   auto file = files_.open(path);
   if (!file) return {};
   const std::uint64_t stored_size = file->size();
-  const auto text = text_of(std::make_unique<GrowingFile>(std::move(file), path), encoding_);
+  const auto text = content_of(std::move(file), path, encoding_);
   std::string last;
   const auto keep = [&](std::string_view piece) { keep_last_bytes(last, piece); };
   Fingerprint found;

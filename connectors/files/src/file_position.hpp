@@ -47,7 +47,7 @@ struct FilePosition {
   FileStamp stamp;
   /// There was no more to read in it then.
   bool caught_up = false;
-  bool gzipped = false;
+  bool compressed = false;
   /// It has been rotated, so no more records are expected.
   bool retired = false;
   /// The file is still there, but has been emptied or rewritten.
@@ -60,7 +60,8 @@ struct FilePosition {
   /// Takes format 1's too, and an empty text for a file's start.
   static FilePosition from_bytes(std::string_view bytes);
 };
-WEIR_RECORD(FilePosition, read, line, lead_length, lead, stamp, caught_up, gzipped, retired, overwritten, first_seen);
+WEIR_RECORD(FilePosition, read, line, lead_length, lead, stamp, caught_up, compressed, retired, overwritten,
+            first_seen);
 
 /// Reads files' text, which is what they hold once unpacked and converted, to tell what they are.
 class Fingerprinter {
@@ -69,7 +70,7 @@ public:
 
   struct Start {
     std::string text;
-    bool gzipped = false;
+    bool compressed = false;
   };
 
   /// A file that is gone, or cannot be unpacked any further, ends there. Its reader is the one to say so.

@@ -13,24 +13,16 @@ using namespace std::string_view_literals;
 
 constexpr std::size_t smallest_chunk = 32 << 10;
 constexpr std::size_t largest_chunk = 1 << 20;
-/// With more files open than this, each keeps one small chunk.
-constexpr int few_readers = 8;
 
 }  // namespace
 
 FileSplitReader::FileSplitReader(std::unique_ptr<ByteStream> input, FileSplit split)
-    : input_{std::move(input)},
-      split_{std::move(split)},
-      resuming_{split_.position.read.length > 0},
-      chunk_bytes_{2 * smallest_chunk} {
-  ++*split_.open_readers;
-}
+    : SplitFileReader{std::move(split)}, input_{std::move(input)}, chunk_bytes_{2 * smallest_chunk} {}
 
 FileSplitReader::~FileSplitReader() {
   for (const auto& pending : pending_) {
     if (pending.parsed.valid()) pending.parsed.wait();
   }
-  --*split_.open_readers;
 }
 
 void FileSplitReader::refuse(std::uint64_t line, std::string_view cause) const {
@@ -144,22 +136,10 @@ void FileSplitReader::resume(ReadCall& call) {
     }
   }
   const Fingerprint found{position_.offset, hash_of_first(position_.offset), hash_bytes(last_bytes_)};
-  if (!found.matches(read)) {
-    throw FileChanged{
-        fmt::format("{}:{}: the checkpoint had read up to here, but the file has been replaced or cut short since. "
-                    "Put it back, or start afresh with empty checkpoint and output folders.",
-                    printable(input_->name()), split_.position.line)};
-  }
+  if (!found.matches(read)) throw changed_since_checkpoint(fmt::format("{}:{}", input_->name(), split_.position.line));
   position_.line = split_.position.line;
   resuming_ = false;
   never_seen_.emplace();
-}
-
-/// Once every core has a reader of its own, each is quicker with its text in its own cache.
-bool FileSplitReader::parses_ahead() const {
-  const int readers = *split_.open_readers;
-  const bool cores_to_spare = std::min(static_cast<std::size_t>(readers), instances_) < parser_thread_count();
-  return input_->is_file() && readers <= few_readers && cores_to_spare;
 }
 
 bool FileSplitReader::is_whole_and_good(Chunk& chunk, std::size_t length) const {
@@ -292,7 +272,7 @@ bool FileSplitReader::finish_continued_line(ReadCall& call) {
   return true;
 }
 
-bool FileSplitReader::holds_unfinished_line() const { return !trim({tail_.data(), tail_.size()}).empty(); }
+bool FileSplitReader::holds_unfinished_end() const { return !trim({tail_.data(), tail_.size()}).empty(); }
 
 bool FileSplitReader::chunk_used_up() const {
   return next_record_ == current_->index.good.size() && next_bad_row_ == current_->index.bad.size();

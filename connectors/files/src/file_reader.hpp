@@ -4,59 +4,27 @@
 #include <deque>
 #include <future>
 
-#include "file_position.hpp"
-#include "formats/src/file_head.hpp"
-#include "io/src/byte_stream.hpp"
-#include "weir/source.hpp"
+#include "split_file_reader.hpp"
 
 namespace weir::detail {
 
-struct FileSplit {
-  std::string path;
-  FilePosition position;
-  RecordType type;
-  /// The source's, which outlives its readers.
-  const TextFormat& spelling;
-  /// Whether the source reads no other file.
-  bool only_input = false;
-  /// How many readers the source's instances have open, this one included.
-  std::shared_ptr<std::atomic<int>> open_readers;
-  /// May be empty.
-  Decoder::HasExactName has_exact_name;
-  ReadFileHead read_head;
-};
-
-/// The file does not hold what had been read of it.
-class FileChanged : public Error {
-public:
-  using Error::Error;
-};
-
-/// Reads one file or pipe, in whatever format its head shows.
+/// Reads one file or pipe of text, in whatever format its head shows.
 ///
 /// It cuts the bytes into chunks of whole records, which the parser threads decode ahead of need. `read_records` hands
 /// out the records of the oldest chunk, and moves the position past just those.
-class FileSplitReader final : public AnyReader {
+class FileSplitReader final : public SplitFileReader {
 public:
   FileSplitReader(std::unique_ptr<ByteStream> input, FileSplit split);
   ~FileSplitReader() override;
 
   ReadStatus read_records(ReadCall& call) override;
-  std::string position() const override { return to_bytes(file_position()); }
   bool wait(Duration longest) override { return input_->wait(longest); }
   std::optional<std::uint64_t> backlog() const override { return input_->bytes_left(); }
   std::string where(std::size_t index) const override;
 
-  FilePosition file_position() const;
-  /// It has not yet got to its position, and so has not checked that this is the right file.
-  bool resuming() const { return resuming_; }
-  bool has_records() const { return split_.position.has_records(); }
-  /// Once it has caught up: whether the text ends with something that is not a whole line.
-  bool holds_unfinished_line() const;
-  /// Why the text so far, if it were all, would have no header. Empty unless that was tried.
-  const std::string& fault_of_head() const { return fault_of_head_; }
-  /// While set, such a line is read if it is a good record.
-  void take_unfinished_line(bool take) { takes_unfinished_line_ = take; }
+  FilePosition file_position() const override;
+  bool holds_unfinished_end() const override;
+  void take_unfinished_line(bool take) override { takes_unfinished_line_ = take; }
 
 private:
   struct Place {
@@ -86,7 +54,7 @@ private:
   bool finish_continued_line(ReadCall& call);
   void retire_current_chunk();
   bool is_whole_and_good(Chunk& chunk, std::size_t length) const;
-  bool parses_ahead() const;
+  bool parses_ahead() const { return input_->is_file() && has_cores_to_spare(instances_); }
   bool start_chunk();
   bool next_chunk(ReadCall& call);
   void check_named_columns();
@@ -99,11 +67,8 @@ private:
   [[noreturn]] void refuse(std::uint64_t line, std::string_view cause) const;
 
   std::unique_ptr<ByteStream> input_;
-  FileSplit split_;
-  bool resuming_;
 
   std::optional<FileHead> head_;
-  std::string fault_of_head_;
   std::string first_bytes_;
   /// Those before the current chunk or, if there is none, before the position.
   std::string last_bytes_;

@@ -5,7 +5,7 @@
 
 #include "custom_formats.hpp"
 #include "file_tracker.hpp"
-#include "io/src/gzip.hpp"
+#include "io/src/any_file_system.hpp"
 #include "rotated_names.hpp"
 #include "weir/files.hpp"
 
@@ -33,7 +33,7 @@ void PathSource::check_paths(std::span<const SavedSplit> known) const {
   for (const auto& path : inputs_.paths()) {
     const auto status = inputs_.files().status(path);
     if (path == "-" || status.kind != FileStatus::Kind::missing) continue;
-    const std::string name = std::filesystem::path{path}.lexically_normal();
+    const std::string name = plain_spelling(path);
     const auto was_this_file = [&](const SavedSplit& split) {
       return split.name == name || is_rotation_of(split.name, name);
     };
@@ -98,25 +98,21 @@ std::unique_ptr<SplitFollower> PathSource::make_follower(OperatorContext& contex
 }
 
 std::unique_ptr<AnyReader> PathSource::open_reader(const std::string& split, const std::string& position) {
-  FileSystem& files = inputs_.files();
-  auto stored = open_stream(files, split, AtEndOfFile::end);
-  if (is_read_once(files, split)) return inputs_.make_reader(std::move(stored), split, {});
-  auto start = FilePosition::from_bytes(position);
-  if (const auto file = files.open(split)) {
-    start.stamp = FileStamp::of(file->status());
-    start.gzipped = is_gzipped(*file);
-  }
-  return inputs_.make_reader(std::move(stored), split, start);
+  return inputs_.open_reader(split, FilePosition::from_bytes(position));
+}
+
+void PathSource::start(InstanceContext& context) {
+  inputs_.wait_out_outages(std::bind_front(&InstanceContext::retry, &context));
 }
 
 BuiltInSource make_file_source(const std::vector<std::string>& paths, const TextFormat& format,
                                const RecordType& type) {
-  return BuiltInSource::of(PathSource{local_file_system(), paths, format, type});
+  return BuiltInSource::of(PathSource{any_file_system(), paths, format, type});
 }
 
 BuiltInSource files_in_own_format(const std::vector<std::string>& paths, const RecordType& type,
-                                  ReadFileHead read_head) {
-  return BuiltInSource::of(PathSource{local_file_system(), paths, {}, type, std::move(read_head)});
+                                  OwnFormat format) {
+  return BuiltInSource::of(PathSource{any_file_system(), paths, {}, type, std::move(format)});
 }
 
 void follow_files(BuiltInSource& file_source, Duration interval) {

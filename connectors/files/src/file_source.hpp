@@ -10,13 +10,14 @@ namespace weir::detail {
 class PathSource final : public AnySource, private SourceExtension {
 public:
   PathSource(std::shared_ptr<FileSystem> files, std::vector<std::string> paths, TextFormat spelling, RecordType type,
-             ReadFileHead read_head = nullptr)
-      : inputs_{std::move(files), std::move(paths), std::move(spelling), std::move(type), std::move(read_head)} {}
+             OwnFormat own = {})
+      : inputs_{std::move(files), std::move(paths), std::move(spelling), std::move(type), std::move(own)} {}
 
   void follow(Duration interval) { follow_ = interval; }
 
   Traits traits() const override;
   std::vector<std::string> splits(const SplitRequest& request) override;
+  void start(InstanceContext& context) override;
   std::unique_ptr<AnyReader> open_reader(const std::string& split, const std::string& position) override;
   SourceExtension* runtime_extension() override { return this; }
 

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "io/src/paths.hpp"
 #include "rotated_names.hpp"
 
 namespace weir::detail {
@@ -131,7 +132,7 @@ void FileTracker::index_leads() {
 }
 
 void FileTracker::judge(Sighting& sighting, std::map<std::uint64_t, Held>& still_held) {
-  if (sighting.status.kind == FileStatus::Kind::pipe) return take_as_new(sighting, /*gzipped=*/false);
+  if (sighting.status.kind == FileStatus::Kind::pipe) return take_as_new(sighting, /*compressed=*/false);
   const auto stamp = FileStamp::of(sighting.status);
   const auto before = held_.find(stamp.identity);
   if (before != held_.end() && before->second.stamp == stamp) {
@@ -162,15 +163,15 @@ void FileTracker::judge(Sighting& sighting, std::map<std::uint64_t, Held>& still
   }
   if (verdict.kind == Verdict::Kind::starts_alike || (verdict.kind == Verdict::Kind::perhaps_copy && context_.draining))
     return take_as_new_although(sighting, *verdict.original);
-  if (verdict.kind == Verdict::Kind::fresh) return take_as_new(sighting, start.gzipped);
+  if (verdict.kind == Verdict::Kind::fresh) return take_as_new(sighting, start.compressed);
 
   if (sighting.unread != nullptr) sighting.unread->forget();
   TrackedFile& original = *verdict.original;
   if (verdict.kind == Verdict::Kind::successor) {
     const bool set_aside = original.file_position().overwritten && sighting.path != original.path();
-    if (set_aside || (start.gzipped && !original.file_position().gzipped)) original.retire();
+    if (set_aside || (start.compressed && !original.file_position().compressed)) original.retire();
     sighting.claimed = true;
-    return original.found(sighting, start.gzipped);
+    return original.found(sighting, start.compressed);
   }
   const bool for_good = verdict.kind == Verdict::Kind::copy;
   if (for_good && before == held_.end())
@@ -196,21 +197,22 @@ FileTracker::Verdict FileTracker::compare_with_known(const Sighting& sighting,
     for (auto entry = first; entry != last && best.kind != Verdict::Kind::successor; ++entry) {
       TrackedFile& original = *entry->second;
       // However many files have the same rows, one of them is reason enough to wait.
-      const bool adds_nothing = best.kind > Verdict::Kind::starts_alike && !original.missing() && !start.gzipped &&
+      const bool adds_nothing = best.kind > Verdict::Kind::starts_alike && !original.missing() && !start.compressed &&
                                 !is_named_after(sighting.path, original.path());
       if (adds_nothing) continue;
-      if (const Verdict verdict = compare(sighting, start.gzipped, original); verdict.kind > best.kind) best = verdict;
+      if (const Verdict verdict = compare(sighting, start.compressed, original); verdict.kind > best.kind)
+        best = verdict;
     }
   }
   return best;
 }
 
-FileTracker::Verdict FileTracker::compare(const Sighting& sighting, bool gzipped, TrackedFile& original) const {
+FileTracker::Verdict FileTracker::compare(const Sighting& sighting, bool compressed, TrackedFile& original) const {
   using Kind = Verdict::Kind;
   const FilePosition position = original.file_position();
   const bool named_as_copy =
       is_named_after(sighting.path, original.path()) || is_named_after(sighting.path, original.former_path());
-  const bool looks_like_copy = named_as_copy || (gzipped && !position.gzipped);
+  const bool looks_like_copy = named_as_copy || (compressed && !position.compressed);
   const bool moved_whole =
       position.stamp.modified == sighting.status.modified && position.read.length >= fingerprinted_bytes;
   const bool saved_by_format_1 = !position.read.tail && position.read.length < fingerprinted_bytes;
@@ -231,7 +233,7 @@ FileTracker::Verdict FileTracker::compare(const Sighting& sighting, bool gzipped
            fingerprinter.holds(original.path(), position.read);
   };
   if (shorter && original_lacks(found)) return {};
-  const bool can_seek = !gzipped && !position.gzipped;
+  const bool can_seek = !compressed && !position.compressed;
   const bool is_copy = looks_like_copy && !(can_seek && original_lacks(fingerprinter.take(sighting.path, UINT64_MAX)));
   return {is_copy ? Kind::copy : Kind::perhaps_copy, &original};
 }
@@ -250,7 +252,7 @@ FileTracker::Verdict FileTracker::compare_with_unread(const Sighting& sighting) 
 }
 
 void FileTracker::take_as_new_although(Sighting& sighting, const TrackedFile& similar) {
-  take_as_new(sighting, context_.inputs.fingerprinter().start_of(sighting.path, 0).gzipped);
+  take_as_new(sighting, context_.inputs.fingerprinter().start_of(sighting.path, 0).compressed);
   if (!sighting.claimed || warned_of_equal_files_) return;
   warned_of_equal_files_ = true;
   log(LogLevel::warning, fmt::format("{} starts with the same rows as {}. It is taken for another file, so those count "
@@ -261,7 +263,7 @@ void FileTracker::take_as_new_although(Sighting& sighting, const TrackedFile& si
 /// Whether a file beside a followed log was rotated from it between two looks.
 bool FileTracker::is_unseen_rotation(const Sighting& neighbour) const {
   const auto rotates = [&](const std::string& input) {
-    return is_rotation_of(neighbour.path, std::filesystem::path{input}.lexically_normal().string());
+    return is_rotation_of(neighbour.path, plain_spelling(input));
   };
   // Format 1 does not say when a file was written.
   const bool written_since = newest_departed_ > 0 && neighbour.status.modified > newest_departed_;
@@ -273,7 +275,7 @@ bool FileTracker::is_unseen_rotation(const Sighting& neighbour) const {
   return false;
 }
 
-void FileTracker::take_as_new(Sighting& sighting, bool gzipped) {
+void FileTracker::take_as_new(Sighting& sighting, bool compressed) {
   if (sighting.neighbour && sighting.unread == nullptr && !is_unseen_rotation(sighting)) return;
   const auto recalled = forgotten_.recall(sighting, context_.inputs.fingerprinter());
   if (recalled || sighting.unread == nullptr) {
@@ -283,7 +285,7 @@ void FileTracker::take_as_new(Sighting& sighting, bool gzipped) {
     added_.push_back(std::move(file));
   }
   sighting.claimed = true;
-  if (!sighting.unread->is_pipe()) sighting.unread->found(sighting, gzipped);
+  if (!sighting.unread->is_pipe()) sighting.unread->found(sighting, compressed);
 }
 
 void FileTracker::warn_of_replaced_files() {

@@ -73,11 +73,11 @@ private:
   void index_leads();
   void judge(Sighting& sighting, std::map<std::uint64_t, Held>& still_held);
   Verdict compare_with_known(const Sighting& sighting, const Fingerprinter::Start& start) const;
-  Verdict compare(const Sighting& sighting, bool gzipped, TrackedFile& original) const;
+  Verdict compare(const Sighting& sighting, bool compressed, TrackedFile& original) const;
   Verdict compare_with_unread(const Sighting& sighting) const;
   bool is_unseen_rotation(const Sighting& neighbour) const;
   void take_as_new_although(Sighting& sighting, const TrackedFile& similar);
-  void take_as_new(Sighting& sighting, bool gzipped);
+  void take_as_new(Sighting& sighting, bool compressed);
   void warn_of_replaced_files();
   void retire_rotated_files();
   bool is_an_input_away();

@@ -1,6 +1,7 @@
 #include "rotated_names.hpp"
 
 #include "formats/src/text.hpp"
+#include "io/src/unpacking.hpp"
 
 namespace weir::detail {
 namespace {
@@ -8,10 +9,6 @@ namespace {
 constexpr std::string_view name_separators = ".-_~";
 
 std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
-std::string_view without_gz(std::string_view name) {
-  return name.ends_with(".gz") ? name.substr(0, name.size() - 3) : name;
-}
 
 bool adds_to(std::string_view name, std::string_view start) {
   return name.size() > start.size() && name.starts_with(start) && name_separators.find(name[start.size()]) != npos;
@@ -21,11 +18,12 @@ bool adds_to(std::string_view name, std::string_view start) {
 
 bool is_named_after(std::string_view path, std::string_view original) {
   const auto name = file_name(path);
-  const auto base = without_gz(file_name(original));
+  const auto base = without_compression_suffix(file_name(original));
   if (name == file_name(original)) return false;
   if (name == base || adds_to(name, base)) return true;
   const auto dot = base.rfind('.');
-  return dot != npos && adds_to(name, base.substr(0, dot)) && without_gz(name).ends_with(base.substr(dot));
+  return dot != npos && adds_to(name, base.substr(0, dot)) &&
+         without_compression_suffix(name).ends_with(base.substr(dot));
 }
 
 std::string_view without_upload_suffix(std::string_view path) {
@@ -47,7 +45,7 @@ std::vector<std::string_view> possible_originals(std::string_view path) {
 }
 
 bool is_rotation_of(std::string_view path, std::string_view original) {
-  const auto name = without_gz(path);
+  const auto name = without_compression_suffix(path);
   return adds_to(name, original) && name.find_first_not_of("0123456789.-_T", original.size()) == npos;
 }
 

@@ -50,7 +50,7 @@ std::optional<std::uint64_t> TrackedFile::backlog() const {
   if (reader_) return reader_->backlog();
   if (pipe_) return std::nullopt;
   if (position_.caught_up || missing_) return 0;
-  return position_.stamp.size - (position_.gzipped ? 0 : std::min(position_.stamp.size, position_.read.length));
+  return position_.stamp.size - (position_.compressed ? 0 : std::min(position_.stamp.size, position_.read.length));
 }
 
 bool TrackedFile::is_still(const ListedFile& file) {
@@ -59,7 +59,7 @@ bool TrackedFile::is_still(const ListedFile& file) {
          context_.inputs.fingerprinter().holds(file.path, file_position().read);
 }
 
-void TrackedFile::found(const ListedFile& file, bool gzipped) {
+void TrackedFile::found(const ListedFile& file, bool compressed) {
   const auto stamp = FileStamp::of(file.status);
   if (stamp.identity != position_.stamp.identity || !has_records()) close();
   if (stamp != position_.stamp) position_.caught_up = false;
@@ -68,7 +68,7 @@ void TrackedFile::found(const ListedFile& file, bool gzipped) {
   if (file.path != path_) former_path_ = std::exchange(path_, file.path);
   if (file_ != nullptr) file_->rename(path_);
   position_.stamp = stamp;
-  position_.gzipped = gzipped;
+  position_.compressed = compressed;
   position_.overwritten = false;
   missing_ = false;
   warned_of_replacement_ = false;
@@ -103,7 +103,7 @@ void TrackedFile::warn_of_replacement() {
 void TrackedFile::forget() {
   close();
   gone_ = true;
-  const bool all_read = position_.caught_up || (!position_.gzipped && position_.read.length >= position_.stamp.size);
+  const bool all_read = position_.caught_up || (!position_.compressed && position_.read.length >= position_.stamp.size);
   if (!missing_ || all_read) return;
   log(LogLevel::warning,
       fmt::format("{} was {} before it had been read to its end, so what followed line {} is lost.", printable(path_),
@@ -122,7 +122,7 @@ bool TrackedFile::open() {
   if (!file || file->status().identity != position_.stamp.identity) return false;
   auto growing = std::make_unique<GrowingFile>(std::move(file), path_);
   GrowingFile* const input = growing.get();
-  reader_ = context_.inputs.make_reader(std::move(growing), path_, position_);
+  reader_ = context_.inputs.make_following_reader(std::move(growing), position_);
   file_ = input;
   among_open_ = context_.open.insert(context_.open.end(), this);
   return true;
@@ -164,7 +164,7 @@ ReadStatus TrackedFile::read_file(ReadCall& call) {
   const bool unchanged = file_->offset() == before.size && (has_records() || FileStamp::of(before) == position_.stamp);
   const bool settled = context_.clock.wall() - before.modified / nanos_per_milli >= settled_after;
   const bool finished = unchanged && (settled || context_.draining);
-  if (status == ReadStatus::caught_up && finished && reader_->holds_unfinished_line()) status = read_last_line(call);
+  if (status == ReadStatus::caught_up && finished && reader_->holds_unfinished_end()) status = read_last_line(call);
   at_end_ = status == ReadStatus::caught_up;
   if (!at_end_) {
     position_.caught_up = false;
@@ -172,7 +172,7 @@ ReadStatus TrackedFile::read_file(ReadCall& call) {
     return status;
   }
 
-  const bool unfinished = reader_->holds_unfinished_line();
+  const bool unfinished = reader_->holds_unfinished_end();
   if (unfinished && (finished || context_.draining)) warn_of_unread_end();
   const bool intact = file_->intact() && !reader_->resuming();
   if (intact && unchanged) position_.stamp = FileStamp::of(before);
@@ -184,7 +184,7 @@ ReadStatus TrackedFile::read_file(ReadCall& call) {
 void TrackedFile::warn_of_unread_end() const {
   if (const auto& fault = reader_->fault_of_head(); !fault.empty())
     return warn_once(fmt::format("{} stays unread unless more of it comes: {}.", printable(path_), fault));
-  const auto* end = position_.gzipped ? "gzip data that is cut short, or in a line" : "an unfinished line";
+  const auto* end = position_.compressed ? "packed data that is cut short, or in a line" : "an unfinished line";
   warn_once(fmt::format("{} ends in {} that is not a good record. It stays unread unless the rest of it comes.",
                         printable(path_), end));
 }

@@ -48,8 +48,8 @@ public:
   /// Whether `file`, which has its identity, still holds what was read.
   bool is_still(const ListedFile& file);
   /// It is `file` now: the same one, or a copy that takes its place.
-  void found(const ListedFile& file, bool gzipped);
-  void found(const ListedFile& file) { found(file, position_.gzipped); }
+  void found(const ListedFile& file, bool compressed);
+  void found(const ListedFile& file) { found(file, position_.compressed); }
   /// No file has it now. If it is open, it goes on reading what it has.
   void lost();
   /// Its file has other content now.
@@ -78,7 +78,7 @@ private:
   /// While it is open, the reader has how far it is.
   FilePosition position_;
   bool pipe_;
-  std::unique_ptr<FileSplitReader> reader_;
+  std::unique_ptr<SplitFileReader> reader_;
   /// The reader's input, unless that is a pipe.
   GrowingFile* file_ = nullptr;
   std::list<TrackedFile*>::iterator among_open_;

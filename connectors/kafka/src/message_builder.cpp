@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "formats/src/avro_writer.hpp"
 #include "formats/src/format.hpp"
 #include "formats/src/text.hpp"
 
@@ -25,9 +26,8 @@ const void* field_in(const void* record, const FieldInfo& field) {
 }
 
 /// Keeps the string's memory from one message to the next. Returns its size.
-std::size_t set_bytes(std::optional<std::string>& bytes, Encoder& encoder, Batch& batch, std::size_t index) {
-  if (bytes) bytes->clear();
-  else bytes.emplace();
+std::size_t set_bytes(std::optional<std::string>& bytes, const std::string& start, Encoder& encoder, Batch& batch, std::size_t index) {
+  bytes = start;
   if (encoder.encode_message(batch, index, *bytes)) return bytes->size();
   bytes.reset();
   return 0;
@@ -38,6 +38,11 @@ std::size_t set_bytes(std::optional<std::string>& bytes, Encoder& encoder, Batch
 KafkaMessageBuilder::KafkaMessageBuilder(const RecordType& type, const KafkaSinkOptions& options) : type_{type} {
   if (const auto key = field_named(type, options.key)) key_ = make_encoder(Format::plain, type, key);
   value_ = make_encoder(Format::plain, type, field_named(type, options.value));
+  if (!options.schema_registry.empty()) {
+    const AvroMessages avro{RowMaker{type, std::vector{options.headers}}, options.value};
+    value_schema_ = avro.schema_text;
+    value_ = avro.make_encoder();
+  }
   const auto headers = field_named(type, options.headers);
   if (!headers) return;
   if (type.info == nullptr || !holds_pairs(*type.info->fields[*headers].type))
@@ -47,8 +52,8 @@ KafkaMessageBuilder::KafkaMessageBuilder(const RecordType& type, const KafkaSink
 
 std::size_t KafkaMessageBuilder::build(Batch& batch, std::size_t index, KafkaOutgoing& message) {
   std::size_t bytes = sizeof message;
-  if (key_) bytes += set_bytes(message.key, *key_, batch, index);
-  bytes += set_bytes(message.value, *value_, batch, index);
+  if (key_) bytes += set_bytes(message.key, key_start, *key_, batch, index);
+  bytes += set_bytes(message.value, value_start, *value_, batch, index);
   if (headers_ != nullptr) bytes += set_headers(type_.record_at(batch, index), message);
   return bytes;
 }

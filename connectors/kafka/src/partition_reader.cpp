@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "connectors/common/src/schema_registry.hpp"
 #include "formats/src/text.hpp"
 #include "weir/error.hpp"
 
@@ -14,6 +15,12 @@ constexpr std::size_t low_queue = 50'000;
 constexpr Nanos end_trusted_for = 2000 * nanos_per_milli;
 
 std::string_view bytes_of(const void* data, std::size_t size) { return {static_cast<const char*>(data), size}; }
+
+/// JSON's complaint about a message in Avro would not say what to do.
+std::string with_hint_of_avro(std::string cause, std::string_view message) {
+  if (!has_schema_id(message) || cause.find("JSON") == std::string::npos) return cause;
+  return "this is not JSON, and looks like Avro with the id of a schema. Name its schema registry";
+}
 
 KafkaEnvelope envelope_of(const rd_kafka_message_t& message, Millis time) {
   KafkaEnvelope envelope{.partition = message.partition, .offset = message.offset, .time = time};
@@ -51,12 +58,12 @@ void throw_offset_gone(const std::string& split, std::int64_t offset, std::strin
 }
 
 KafkaPartitionReader::KafkaPartitionReader(std::shared_ptr<KafkaConsumer> consumer, Range range, KafkaRecordType type,
-                                           const TextFormat& format, std::shared_ptr<KafkaFirstRead> first_read)
+                                           std::unique_ptr<Decoder> decoder, std::shared_ptr<KafkaFirstRead> first_read)
     : consumer_{std::move(consumer)},
       range_{std::move(range)},
       type_{std::move(type)},
       first_read_{std::move(first_read)},
-      decoder_{make_decoder(Format::plain, type_.value, format)},
+      decoder_{std::move(decoder)},
       row_decoder_{type_.make_row_decoder ? type_.make_row_decoder(consumer_->context()) : nullptr},
       value_{type_.value.make_batch()},
       tombstones_{consumer_->context().counter("kafka_tombstones_skipped")},
@@ -216,7 +223,7 @@ void KafkaPartitionReader::take(const rd_kafka_message_t& message, ReadCall& cal
     const auto bytes = bytes_of(message.payload, message.len);
     auto cause =
         row_decoder_->decode(envelope_of(message, time), tombstone ? std::nullopt : std::optional{bytes}, call.batch);
-    if (cause) return call.reject({place(message.offset), std::move(*cause), std::string{bytes}});
+    if (cause) return call.reject({place(message.offset), with_hint_of_avro(std::move(*cause), bytes), std::string{bytes}});
   } else if (type_.append_message != nullptr) {
     value_->clear();
     if (!tombstone && !decode(message, *value_, call)) return;
@@ -238,7 +245,7 @@ void KafkaPartitionReader::take(const rd_kafka_message_t& message, ReadCall& cal
 bool KafkaPartitionReader::decode(const rd_kafka_message_t& message, Batch& batch, ReadCall& call) {
   const auto bytes = bytes_of(message.payload, message.len);
   if (const auto error = decoder_->decode_message(bytes, batch)) {
-    call.reject({place(message.offset), error->cause, std::string{bytes}});
+    call.reject({place(message.offset), with_hint_of_avro(error->cause, bytes), std::string{bytes}});
     return false;
   }
   if (!decoded_) seen_names_ = decoder_->last_names();

@@ -21,7 +21,7 @@ public:
   };
 
   KafkaPartitionReader(std::shared_ptr<KafkaConsumer> consumer, Range range, KafkaRecordType type,
-                       const TextFormat& format, std::shared_ptr<KafkaFirstRead> first_read);
+                       std::unique_ptr<Decoder> decoder, std::shared_ptr<KafkaFirstRead> first_read);
 
   std::string position() const override { return KafkaPosition{next_, range_.from.cluster, witness_}.text(); }
   void committed(std::string_view position) override;

@@ -4,7 +4,9 @@
 #include <thread>
 
 #include "committer.hpp"
+#include "formats/src/row_maker.hpp"
 #include "message_builder.hpp"
+#include "registered_sink.hpp"
 #include "topics.hpp"
 
 namespace weir {
@@ -14,6 +16,7 @@ namespace {
 struct KafkaSinkSpec {
   KafkaEndpoint endpoint;
   KafkaSinkOptions options;
+  MessageSchemas schemas;
 };
 
 /// Sends at once, or holds output in checkpoints and writes it in a transaction when they complete. A Kafka
@@ -21,13 +24,15 @@ struct KafkaSinkSpec {
 class KafkaSink final : public AnySink {
 public:
   KafkaSink(KafkaSinkSpec spec, const RecordType& type, std::shared_ptr<std::atomic<bool>> ever_reached)
-      : spec_{std::move(spec)}, builder_{type, spec_.options}, ever_reached_{std::move(ever_reached)} {}
+      : spec_{std::move(spec)}, type_{type}, builder_{type, spec_.options}, ever_reached_{std::move(ever_reached)} {}
 
   std::string built_in_kind() const override { return "Kafka"; }
   std::string describe_target() const override { return "topic " + spec_.endpoint.topic; }
 
   void open(InstanceContext& context) override {
     context_ = &context;
+    builder_.key_start = register_schema(spec_.schemas.key, "-key");
+    builder_.value_start = register_schema(spec_.schemas.value, "-value");
     // Without checkpoints nothing is replayed, so there is nothing for a transaction to keep from repeating.
     const bool transactional = spec_.options.exactly_once && context.checkpoint_interval();
     KafkaClient client{RD_KAFKA_PRODUCER, spec_.endpoint, {}, {}};
@@ -77,7 +82,13 @@ public:
   void write_batch(Batch& batch, std::size_t from, std::size_t to) override {
     std::size_t written = 0;
     for (std::size_t i = from; i < to; ++i) {
-      const auto bytes = builder_.build(batch, i, message_);
+      std::size_t bytes = 0;
+      try {
+        bytes = builder_.build(batch, i, message_);
+      } catch (const ValueError& error) {
+        context_->reject({describe_target(), error.cause, record_as_text(type_, batch, i)});
+        continue;
+      }
       message_.time = batch.times()[i];
       // Found now, or a checkpoint would hold a message that can never be sent.
       if (rejects(message_)) continue;
@@ -108,6 +119,12 @@ public:
 
 private:
   std::string id_prefix() const { return fmt::format("weir-{}-{}-", context_->run(), context_->name()); }
+
+  std::string register_schema(const std::optional<RegisteredSchema>& schema, const char* suffix) const {
+    if (!schema) return {};
+    const std::string subject = schema->subject.empty() ? spec_.endpoint.topic + suffix : schema->subject;
+    return schema->registry.register_schema(*context_, subject, schema->text);
+  }
 
   /// False if the topic can take it.
   bool rejects(const KafkaOutgoing& message) {
@@ -173,6 +190,7 @@ private:
   }
 
   KafkaSinkSpec spec_;
+  RecordType type_;
   KafkaMessageBuilder builder_;
   std::shared_ptr<std::atomic<bool>> ever_reached_;
   InstanceContext* context_ = nullptr;
@@ -186,22 +204,29 @@ private:
   std::size_t pending_bytes_ = 0;
 };
 
-BuiltInSink::Factory kafka_sink_factory(const KafkaSinkSpec& spec, const RecordType& type) {
-  const KafkaMessageBuilder checks_the_fields{type, spec.options};
+BuiltInSink::Factory kafka_sink_factory(KafkaSinkSpec spec, const RecordType& type) {
+  const KafkaMessageBuilder builder{type, spec.options};
+  if (!builder.value_schema().empty())
+    spec.schemas.value = {SchemaRegistry{spec.options.schema_registry}, {}, builder.value_schema()};
   return [spec, type, reached = std::make_shared<std::atomic<bool>>(false)] {
     return std::make_unique<KafkaSink>(spec, type, reached);
   };
 }
 
 }  // namespace
+
+BuiltInSink kafka_sink_with_schemas(std::string_view address, KafkaSinkOptions options, MessageSchemas schemas) {
+  auto endpoint = kafka_endpoint(address, options.settings);
+  if (options.commit_topic.empty()) options.commit_topic = "weir-commits-" + endpoint.topic;
+  if (options.commit_topic == endpoint.topic) throw UsageError{"kafka_sink: commit markers need a topic of their own."};
+  const KafkaSinkSpec spec{std::move(endpoint), std::move(options), std::move(schemas)};
+  return BuiltInSink{std::bind_front(kafka_sink_factory, spec)};
+}
+
 }  // namespace detail
 
 detail::BuiltInSink kafka_sink(std::string_view address, KafkaSinkOptions options) {
-  auto endpoint = detail::kafka_endpoint(address, options.settings);
-  if (options.commit_topic.empty()) options.commit_topic = "weir-commits-" + endpoint.topic;
-  if (options.commit_topic == endpoint.topic) throw UsageError{"kafka_sink: commit markers need a topic of their own."};
-  const detail::KafkaSinkSpec spec{std::move(endpoint), std::move(options)};
-  return detail::BuiltInSink{std::bind_front(detail::kafka_sink_factory, spec)};
+  return detail::kafka_sink_with_schemas(address, std::move(options), {});
 }
 
 }  // namespace weir

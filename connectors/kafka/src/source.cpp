@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "connectors/common/src/schema_registry.hpp"
 #include "operators/src/source_extension.hpp"
 #include "partition_reader.hpp"
 
@@ -31,6 +32,7 @@ private:
   KafkaEndpoint endpoint_;
   KafkaSourceOptions options_;
   KafkaRecordType type_;
+  std::optional<SchemaRegistry> registry_;
   std::shared_ptr<KafkaFirstRead> first_read_;
   std::shared_ptr<KafkaConsumer> consumer_;
   /// As the plan found them.
@@ -43,6 +45,7 @@ KafkaSource::KafkaSource(std::string_view address, KafkaSourceOptions options, K
       type_{std::move(type)},
       first_read_{std::make_shared<KafkaFirstRead>()} {
   check_format(options_.format, type_.value);
+  if (!options_.schema_registry.empty()) registry_.emplace(options_.schema_registry);
   if (options_.start == decltype(options_.start){KafkaStart::committed} && options_.group.empty())
     throw UsageError{"starting from committed offsets needs a consumer group. Name one."};
   if (options_.discovery <= Duration::zero()) throw UsageError{"the discovery interval must be above zero."};
@@ -150,7 +153,9 @@ std::unique_ptr<AnyReader> KafkaSource::open_reader(const std::string& split, co
                                     .earliest = earliest,
                                     .end = end,
                                     .until = options_.until_end ? std::optional{end} : std::nullopt};
-  return std::make_unique<KafkaPartitionReader>(consumer_, std::move(range), type_, options_.format, first_read_);
+  auto decoder = registry_ ? make_registry_decoder(*registry_, {type_.value, options_.format}, consumer_->context())
+                           : make_decoder(Format::plain, type_.value, options_.format);
+  return std::make_unique<KafkaPartitionReader>(consumer_, std::move(range), type_, std::move(decoder), first_read_);
 }
 
 }  // namespace

@@ -48,9 +48,33 @@ public:
   std::string describe_target() const override { return {}; }
 
 private:
-  void write_batch(detail::Batch& batch, std::size_t from, std::size_t to) final {
+  void write_batch(detail::Batch& batch, std::size_t from, std::size_t to) override {
     write({detail::values_of<T>(batch) + from, to - from});
   }
+};
+
+/// A Sink that also sees event time: each record's timestamp, and the watermark.
+template <class T>
+class TimedSink : public Sink<T>, private detail::SinkExtension {
+public:
+  /// In place of `write`. There is a time for each record, which is `Timestamp::min()` if it has none.
+  virtual void write_with_times(std::span<const T> records, std::span<const Timestamp> times) = 0;
+  /// This instance has been given all records up to that time, but for late ones. At the end of the input it is
+  /// `Timestamp::max()`.
+  virtual void on_watermark(Timestamp /*watermark*/) {}
+
+private:
+  void write(std::span<const T> records) final { write_with_times(records, times_); }
+  void write_batch(detail::Batch& batch, std::size_t from, std::size_t to) final {
+    times_.clear();
+    for (std::size_t i = from; i < to; ++i) times_.push_back(detail::timestamp(batch.times()[i]));
+    write({detail::values_of<T>(batch) + from, to - from});
+  }
+  detail::SinkExtension* runtime_extension() final { return this; }
+  bool uses_watermarks() const final { return true; }
+  void watermark_rose(detail::Millis watermark) final { on_watermark(detail::timestamp(watermark)); }
+
+  std::vector<Timestamp> times_;
 };
 
 }  // namespace weir

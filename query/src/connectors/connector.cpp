@@ -11,7 +11,7 @@ namespace {
 const std::map<std::string, MakeConnector>& connectors() {
   static const auto all = [] {
     std::map<std::string, MakeConnector> named{{"filesystem", filesystem_connector},
-                                               {"datagen", datagen_connector},
+                                               {"clickhouse", clickhouse_connector}, {"doris", doris_connector}, {"datagen", datagen_connector},
                                                {"print", print_connector},
                                                {"blackhole", blackhole_connector}};
     named["kafka"] = named["upsert-kafka"] = named["jdbc"] = named["redis"] = nullptr;

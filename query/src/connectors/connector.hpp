@@ -43,6 +43,8 @@ public:
   bool reads_parts_of_rows = false;
   /// Whether its sink may set rows aside.
   bool refuses_rows = false;
+  /// Whether its `location` is a folder.
+  bool is_folder = false;
   /// The same for all tables over the same files or database table. Empty for any other.
   std::string location;
   std::optional<Duration> idle_timeout;
@@ -74,6 +76,8 @@ std::shared_ptr<Connector> filesystem_connector(const TablePtr& table, const Zon
 std::shared_ptr<Connector> datagen_connector(const TablePtr& table, const Zone& zone, OptionReader& options);
 std::shared_ptr<Connector> print_connector(const TablePtr& table, const Zone& zone, OptionReader& options);
 std::shared_ptr<Connector> blackhole_connector(const TablePtr& table, const Zone& zone, OptionReader& options);
+std::shared_ptr<Connector> clickhouse_connector(const TablePtr& table, const Zone& zone, OptionReader& options);
+std::shared_ptr<Connector> doris_connector(const TablePtr& table, const Zone& zone, OptionReader& options);
 /// For upsert-kafka too.
 std::shared_ptr<Connector> kafka_connector(const TablePtr& table, const Zone& zone, OptionReader& options);
 std::shared_ptr<Connector> jdbc_connector(const TablePtr& table, const Zone& zone, OptionReader& options);

@@ -6,13 +6,15 @@
 #include "connector.hpp"
 #include "connectors/files/src/custom_formats.hpp"
 #include "formats/src/line_decoding.hpp"
-#include "io/src/file_system.hpp"
+#include "io/src/any_file_system.hpp"
+#include "lake_options.hpp"
+#include "weir/detail/vertices.hpp"
 
 namespace weir::detail::query {
 namespace {
 
 /// A column that has one value for all rows of a file.
-using FileConstants = std::vector<std::pair<MetadataColumn, Value>>;
+using ConstantColumns = std::vector<std::pair<MetadataColumn, Value>>;
 
 /// Where a file's rows end.
 struct RowLines {
@@ -29,7 +31,7 @@ struct RowLines {
 
 class FileRowDecoder final : public Decoder {
 public:
-  FileRowDecoder(std::unique_ptr<RowParser> parser, std::optional<CsvDialect> csv, FileConstants constants)
+  FileRowDecoder(std::unique_ptr<RowParser> parser, std::optional<CsvDialect> csv, ConstantColumns constants)
       : parser_{std::move(parser)}, csv_{csv}, constants_{std::move(constants)} {}
 
   std::size_t chunk_length(std::string_view bytes) const override {
@@ -74,7 +76,7 @@ public:
 private:
   std::unique_ptr<RowParser> parser_;
   std::optional<CsvDialect> csv_;
-  FileConstants constants_;
+  ConstantColumns constants_;
 };
 
 const MetadataTypes& file_metadata() {
@@ -85,31 +87,51 @@ const MetadataTypes& file_metadata() {
   return types;
 }
 
-Value metadata_of_file(const std::string& key, const std::filesystem::path& path) {
-  if (key == "file.path") return std::filesystem::absolute(path).string();
-  if (key == "file.name") return path.filename().string();
-  std::error_code gone;
-  const auto size = static_cast<std::int64_t>(std::filesystem::file_size(path, gone));
-  const auto changed = std::chrono::file_clock::to_sys(std::filesystem::last_write_time(path, gone));
-  if (gone) return {};
-  return key == "file.size" ? size : millis(std::chrono::floor<Duration>(changed));
+Value metadata_of_file(const std::string& key, const std::string& path) {
+  if (key == "file.path") return is_remote(path) ? path : std::filesystem::absolute(path).string();
+  if (key == "file.name") return path.substr(path.rfind('/') + 1);
+  const FileStatus status = any_file_system()->status(path);
+  if (status.kind != FileStatus::Kind::file) return {};
+  return key == "file.size" ? static_cast<std::int64_t>(status.size) : status.modified / nanos_per_milli;
 }
 
-/// From a folder named as in region=north, with Hive's escapes.
-std::string partition_value(const std::string& column, const std::filesystem::path& path) {
-  for (const auto& folder : path.parent_path()) {
-    if (!folder.string().starts_with(column + '=')) continue;
-    std::string value = folder.string().substr(column.size() + 1);
-    for (std::size_t at = value.find('%'); at != npos && at + 2 < value.size(); at = value.find('%', at + 1)) {
-      std::uint8_t code = 0;
-      if (std::from_chars(&value[at + 1], &value[at + 3], code, 16).ptr == &value[at + 3])
-        value.replace(at, 3, 1, static_cast<char>(code));
+/// The columns whose values a file's path or status tells.
+struct ColumnsOfFile {
+  MetadataColumns metadata;
+  /// Each key is a column's name.
+  MetadataColumns partitions;
+  std::string null_name;
+
+  ConstantColumns values_for(const std::string& path) const {
+    ConstantColumns constants;
+    for (const MetadataColumn& column : metadata) constants.emplace_back(column, metadata_of_file(column.key, path));
+    const auto values = partition_values_in(path, null_name);
+    for (const MetadataColumn& column : partitions) {
+      const auto found = std::ranges::find(values, column.key, &PartitionValue::column);
+      if (found == values.end()) {
+        throw ValueError{fmt::format("the table is partitioned by {0}, and this file is in no folder named {0}=...",
+                                     printable(column.key))};
+      }
+      constants.emplace_back(MetadataColumn{{}, column.column, std::identity{}},
+                             found->value ? column.convert(*found->value) : Value{});
     }
-    return value;
+    return constants;
   }
-  throw ValueError{
-      fmt::format("the table is partitioned by {0}, and this file is in no folder named {0}=...", printable(column))};
-}
+
+  /// The same as one row, whose columns are named as they are in `read`.
+  std::unique_ptr<ColumnBatch> row_for(const std::string& path, const Schema& read) const {
+    const ConstantColumns constants = values_for(path);
+    std::vector<Field> fields;
+    for (const auto& [column, value] : constants) fields.push_back(read.fields()[column.column]);
+    auto row = std::make_unique<ColumnBatch>(make_schema(std::move(fields)));
+    for (std::size_t i = 0; i < constants.size(); ++i) {
+      const auto& [column, value] = constants[i];
+      append_value(row->column(i), value.is_null() ? value : column.convert(value));
+    }
+    row->finish_row();
+    return row;
+  }
+};
 
 class FilesystemConnector final : public Connector {
 public:
@@ -118,21 +140,63 @@ public:
         path_{plain_path(options.required("path"))},
         format_{format_named_by("format", options, physical_fields({}, table->partition_keys))},
         monitor_{options.duration("source.monitor-interval")},
-        null_partition_{options.text("partition.default-name").value_or("__DEFAULT_PARTITION__")} {
-    if (path_.find("://") != npos)
-      throw lacking(table->options.at("path").place, "tables in other file systems than the local one");
+        text_codec_{codec_named(options.choice("sink.compression", {"none", "gzip", "zstd"}))} {
+    try {
+      lake_ = lake_spec_from(options, path_, !table->partition_keys.empty());
+    } catch (const Mistake&) {
+      throw;
+    } catch (const UsageError& error) {
+      throw options.mistake("path", error.what());
+    }
+    if (format_.registered_schema) throw options.mistake("format", "a file holds its own schema. Use the format 'avro'.");
+    if (format_.row_file && text_codec_ != Codec::none)
+      throw options.mistake("sink.compression", "this is for text. Use 'parquet.compression' or 'avro.codec'.");
     check_metadata(file_metadata(), format_.metadata);
-    options.lacks({"source.path.regex-pattern", "sink.partition-commit."});
-    options.not_needed({"sink.rolling-policy.", "auto-compaction", "compaction.", "sink.shuffle-by-partition",
-                        "source.report-statistics", "partition.time-extractor."});
+    options.lacks({"source.path.regex-pattern"});
+    options.not_needed({"source.report-statistics"});
     gives = takes = format_.has_changes ? ChangeMode::retractions : ChangeMode::inserts;
     ends = !monitor_;
     ignores_bad_rows = format_.ignores_errors;
-    reads_parts_of_rows = format_.reads_parts_of_rows;
-    location = (std::filesystem::absolute(path_) / "").lexically_normal();
+    reads_parts_of_rows = format_.reads_parts_of_rows || format_.row_file;
+    refuses_rows = format_.row_file || !table->partition_keys.empty();
+    location = lake_.folder + '/';
+    is_folder = true;
   }
 
   std::vector<BuiltInSource> sources(const Columns& fields) const override {
+    const SchemaPtr schema = read_schema(fields);
+    const ColumnsOfFile of_file{metadata_among(fields, file_metadata()), partitions_among(fields), lake_.null_name};
+    OwnFormat format{.rows = format_.row_file};
+    format.constants = [of_file, schema](const std::string& path, const Schema&) { return of_file.row_for(path, *schema); };
+    if (!format_.row_file) format.read_head = text_heads(fields, of_file);
+    BuiltInSource source = files_in_own_format({path_}, record_type(schema), format);
+    if (monitor_) follow_files(source, *monitor_);
+    return {source};
+  }
+
+  Cursor write(const Cursor& rows, const SchemaPtr& schema) const override {
+    LakeSpec spec = lake_;
+    spec.type = record_type(schema);
+    const Columns fields = written_fields();
+    std::vector<std::string> partition_names;
+    for (const std::size_t key : table->partition_keys) {
+      const auto column = static_cast<std::size_t>(std::ranges::find(fields, key) - fields.begin());
+      spec.columns.push_back({partition_names.emplace_back(table->fields[key].field.name), partition_text(column)});
+    }
+    const FormatFields stored = physical_fields(fields, table->partition_keys);
+    if (stored.empty()) throw Mistake{table->name.place, "a table cannot be partitioned by all of its columns."};
+    std::vector<LeafField> leaves;
+    for (const FormatField& each : stored) leaves.push_back({each.field.name, *each.column, nullptr});
+    const OutputFormat output =
+        format_.row_file ? format_.row_file_output(spec.type, RowMaker{spec.type, leaves})
+                         : text_output([write = format_.make_writer(stored)] { return line_encoder(write); },
+                                       format_.extension, text_codec_);
+    spec.make_format = [output] { return OutputFormat{output}; };
+    return add_sink(rows, /*blocking=*/true, lake_sinks(std::move(spec)));
+  }
+
+private:
+  MetadataColumns partitions_among(const Columns& fields) const {
     MetadataColumns partitions;
     for (std::size_t column = 0; column < fields.size(); ++column) {
       const Field& field = table->fields[fields[column]].field;
@@ -141,42 +205,39 @@ public:
       if (!partitions.back().convert)
         throw Mistake{table->name.place, "a table cannot be partitioned by " + field.type.text() + '.'};
     }
+    return partitions;
+  }
+
+  /// As in Flink, the empty string goes into the partition of NULL.
+  decltype(PartitionColumn::text_of) partition_text(std::size_t column) const {
+    return [column, zone = zone_](Batch& rows, std::size_t row, std::string& text) {
+      const Column& values = as_columns(rows).column(column);
+      if (values.is_null(row)) return false;
+      if (values.type().holds_characters()) text = values.text(row);
+      else text = text_of(value_at(values, row), values.type(), zone);
+      return !text.empty();
+    };
+  }
+
+  ReadFileHead text_heads(const Columns& fields, const ColumnsOfFile& of_file) const {
     const auto make_parser = [make = format_.make_parser, read = physical_fields(fields, table->partition_keys),
                               metadata = metadata_among(fields, format_.metadata)] { return make(read, metadata); };
-    const auto read_head = [make_parser, partitions, of_file = metadata_among(fields, file_metadata()),
-                            csv = format_.csv,
-                            null_partition = null_partition_](const FileStart& start) -> std::optional<FileHead> {
+    return [make_parser, of_file, csv = format_.csv](const FileStart& start) -> std::optional<FileHead> {
       if (!start.ended && start.bytes.size() < byte_order_mark.size() && byte_order_mark.starts_with(start.bytes))
         return std::nullopt;
-      FileConstants constants;
-      for (const MetadataColumn& column : of_file)
-        constants.emplace_back(column, metadata_of_file(column.key, start.path));
-      for (const MetadataColumn& column : partitions) {
-        const std::string text = partition_value(column.key, start.path);
-        constants.emplace_back(MetadataColumn{{}, column.column, std::identity{}},
-                               text == null_partition ? Value{} : column.convert(text));
-      }
+      if (const auto other = row_file_format_of(start.bytes))
+        throw ValueError{fmt::format("this file is {}, which is not the table's 'format'", name_of(*other))};
+      const ConstantColumns constants = of_file.values_for(std::string{start.path});
       return FileHead{.bytes = start.bytes.starts_with(byte_order_mark) ? byte_order_mark.size() : 0,
                       .make_decoder = [=] { return std::make_unique<FileRowDecoder>(make_parser(), csv, constants); }};
     };
-    BuiltInSource source = files_in_own_format({path_}, record_type(read_schema(fields)), read_head);
-    if (monitor_) follow_files(source, *monitor_);
-    return {source};
   }
 
-  Cursor write(const Cursor& rows, const SchemaPtr& schema) const override {
-    if (!table->partition_keys.empty()) throw lacking(table->name.place, "INSERT into a partitioned table");
-    const auto make_encoder = [write = format_.make_writer(physical_fields(written_fields()))](const RecordType&) {
-      return line_encoder(write);
-    };
-    return write_to(rows, directory_in_own_format(path_, make_encoder, format_.extension), record_type(schema));
-  }
-
-private:
   std::string path_;
   RowFormat format_;
   std::optional<Duration> monitor_;
-  std::string null_partition_;
+  Codec text_codec_;
+  LakeSpec lake_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "connector.hpp"
+#include "connectors/kafka/src/registered_sink.hpp"
 #include "formats/src/decoder.hpp"
 #include "operators/src/source_extension.hpp"
 #include "query/src/operators/rows.hpp"
@@ -41,7 +42,10 @@ public:
         context_{context},
         values_{layout_.value_parser()},
         keys_{layout_.key_parser ? layout_.key_parser() : nullptr},
-        key_row_{layout_.key_schema} {}
+        key_row_{layout_.key_schema} {
+    values_->start(context);
+    if (keys_) keys_->start(context);
+  }
 
   bool takes_tombstones() const override { return layout_.upserts; }
 
@@ -125,9 +129,13 @@ public:
     const ColumnBatch& rows = as_columns(batch);
     for (std::size_t row = from; row < to; ++row) {
       EncodedMessage message;
-      if (writers_.key && !writers_.key(message.key.emplace(), rows, row)) message.key.reset();
-      const bool deletes = writers_.upserts && rows.kinds()[row] == RowKind::remove;
-      if (deletes || !writers_.value(message.value.emplace(), rows, row)) message.value.reset();
+      try {
+        if (writers_.key && !writers_.key(message.key.emplace(), rows, row)) message.key.reset();
+        const bool deletes = writers_.upserts && rows.kinds()[row] == RowKind::remove;
+        if (deletes || !writers_.value(message.value.emplace(), rows, row)) message.value.reset();
+      } catch (const ValueError& error) {
+        throw Error{fmt::format("the row {} cannot be written: {}.", quote(row_as_json(rows, row)), error.cause)};
+      }
       if (const Value headers = value_in(rows, writers_.headers, row); !headers.is_null()) {
         for (const Value& header : headers.items()) {
           if (!header.items()[0].is_null() && !header.items()[1].is_null())
@@ -245,7 +253,10 @@ public:
     }
     const RecordType type = record_type<EncodedMessage>();
     const Cursor messages = add_transformation(rows, "encode", type, factory<Operator, MessageEncoder>(writers));
-    return write_to(messages, kafka_sink(address_of(topics_[0]), sink_), type);
+    MessageSchemas schemas;
+    if (key_format_ && key_format_->registered_schema) schemas.key = key_format_->registered_schema(key_fields(fields));
+    if (value_format_.registered_schema) schemas.value = value_format_.registered_schema(value_fields(fields));
+    return write_to(messages, kafka_sink_with_schemas(address_of(topics_[0]), sink_, schemas), type);
   }
 
 private:
@@ -283,6 +294,8 @@ private:
     if (!key_.empty()) key_format_ = format_named_by("key.format", options, key_fields({}));
     const std::string option = upserts_ || options.text("value.format") ? "value.format" : "format";
     value_format_ = format_named_by(option, options, value_fields({}));
+    if (!value_format_.make_parser || (key_format_ && !key_format_->make_parser))
+      throw options.mistake(option, "Parquet is a format of files, and not of messages.");
     if ((key_format_ && key_format_->has_changes) || (upserts_ && value_format_.has_changes))
       throw options.mistake(option, "a format of changes cannot be a key's, nor that of upsert-kafka.");
     if (!upserts_ && !table->primary_key.empty() && !value_format_.has_changes)

@@ -113,21 +113,17 @@ private:
 
   void append_changes(const Envelope& message, ColumnBatch& rows) override {
     const std::string op = message.text("op").value_or("");
-    const auto append_member = [&](const char* name, RowKind kind) {
-      const auto object = message.json(name);
-      if (object) return append({*object}, kind, rows);
-      throw ValueError{"this change has no " + quote(name) +
-                       (adds_row(kind) ? "" : ". In PostgreSQL, set the table's REPLICA IDENTITY to FULL")};
-    };
-    if (op == "c" || op == "r") return append_member("after", RowKind::insert);
-    if (op == "d") return append_member("before", RowKind::remove);
-    if (op != "u") {
+    const auto changes = debezium_changes(op);
+    if (changes.empty()) {
       throw ValueError{message.json("payload")
                            ? "this change has a schema. Set 'debezium-json.schema-include' to 'true'"
                            : "this change has the unknown op " + quote(op)};
     }
-    append_member("before", RowKind::update_before);
-    append_member("after", RowKind::update_after);
+    for (const auto& [member, kind] : changes) {
+      const auto object = message.json(member);
+      if (!object) throw change_lacks(member);
+      append({*object}, kind, rows);
+    }
   }
 
   bool has_schema_;
@@ -193,6 +189,18 @@ RowFormat change_format(JsonRules rules, const MetadataMembers& members, Wrappin
 }
 
 }  // namespace
+
+std::vector<std::pair<const char*, RowKind>> debezium_changes(std::string_view op) {
+  if (op == "c" || op == "r") return {{"after", RowKind::insert}};
+  if (op == "d") return {{"before", RowKind::remove}};
+  if (op == "u") return {{"before", RowKind::update_before}, {"after", RowKind::update_after}};
+  return {};
+}
+
+ValueError change_lacks(const char* member) {
+  return {"this change has no " + quote(member) +
+          (member == std::string_view{"after"} ? "" : ". In PostgreSQL, set the table's REPLICA IDENTITY to FULL")};
+}
 
 RowFormat debezium_format(OptionReader& options, const std::string& prefix) {
   const JsonRules rules = JsonRules::of(options, prefix);

@@ -63,6 +63,20 @@ std::optional<Duration> OptionReader::duration(const std::string& name) {
   return Duration{count * *unit};
 }
 
+std::optional<std::uint64_t> OptionReader::byte_count(const std::string& name) {
+  const auto given = text(name);
+  if (!given) return std::nullopt;
+  const std::string_view spelled = trim(*given);
+  std::uint32_t count = 0;
+  const auto [rest, error] = std::from_chars(spelled.begin(), spelled.end(), count);
+  static const std::map<std::string, int> shifts{{"", 0},   {"B", 0},   {"BYTES", 0}, {"K", 10},  {"KB", 10},
+                                                 {"M", 20}, {"MB", 20}, {"G", 30},    {"GB", 30}};
+  const auto shift = shifts.find(in_capitals(trim({rest, spelled.end()})));
+  if (error != std::errc{} || count == 0 || shift == shifts.end())
+    throw mistake(name, fmt::format("'{}' must be a size, such as '128MB', and is {}.", printable(name), quote(*given)));
+  return std::uint64_t{count} << shift->second;
+}
+
 std::string OptionReader::choice(const std::string& name, const std::vector<std::string>& choices) {
   const std::string given = text(name).value_or(choices.front());
   const auto found = std::ranges::find(choices, in_capitals(given), in_capitals);

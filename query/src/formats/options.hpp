@@ -19,6 +19,8 @@ public:
   std::optional<std::int64_t> number(const std::string& name, std::int64_t least = 0);
   /// As Flink spells it, such as "10 min". A bare number is milliseconds.
   std::optional<Duration> duration(const std::string& name);
+  /// Such as "128MB", and above zero.
+  std::optional<std::uint64_t> byte_count(const std::string& name);
   /// Which of the choices it is, in any letter case. The first is the usual one.
   std::string choice(const std::string& name, const std::vector<std::string>& choices);
   /// Items with semicolons between them.

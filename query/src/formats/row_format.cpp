@@ -1,6 +1,8 @@
 #include "row_format.hpp"
 
 #include "formats/src/csv_cells.hpp"
+#include "formats/src/parquet_file.hpp"
+#include "formats/src/text.hpp"
 
 namespace weir::detail::query {
 namespace {
@@ -66,14 +68,27 @@ std::optional<ValueError> RowParser::parse(std::string_view bytes, ColumnBatch& 
   }
 }
 
+RowFormat parquet_format(OptionReader& options, const std::string& prefix) {
+  const std::string codec = options.choice(prefix + "compression", {"SNAPPY", "UNCOMPRESSED", "GZIP", "ZSTD"});
+  for (const char* name : {"utc-timezone", "batch-size", "block.size", "page.size", "timestamp.time.unit", "write.int64.timestamp"})
+    options.not_needed({prefix + name});
+  return {.row_file = RowFileFormat::parquet, .row_file_output = parquet_output(codec_named(codec))};
+}
+
+Codec codec_named(const std::string& name) {
+  if (same_name(name, "snappy")) return Codec::snappy;
+  if (same_name(name, "gzip") || same_name(name, "deflate")) return Codec::gzip;
+  return same_name(name, "zstd") || same_name(name, "zstandard") ? Codec::zstd : Codec::none;
+}
+
 RowFormat format_named_by(const std::string& option, OptionReader& options, const FormatFields& fields) {
   options.required(option);
-  const std::string name = options.choice(option, {"csv", "json", "raw", "debezium-json", "canal-json"});
+  const std::string name = options.choice(option, {"csv", "json", "raw", "debezium-json", "canal-json", "parquet", "avro", "avro-confluent", "debezium-avro-confluent"});
   const std::string prefix = option.substr(0, option.rfind("format")) + name + '.';
   RowFormat format = name == "csv"          ? csv_format(options, prefix, fields)
                      : name == "json"       ? json_format(options, prefix)
                      : name == "raw"        ? raw_format(options, prefix, option, fields)
-                     : name == "canal-json" ? canal_format(options, prefix)
+                     : name == "parquet" ? parquet_format(options, prefix) : name == "avro" ? avro_format(options, prefix) : name == "avro-confluent" ? confluent_format(options, prefix) : name == "debezium-avro-confluent" ? debezium_confluent_format(options, prefix) : name == "canal-json" ? canal_format(options, prefix)
                                             : debezium_format(options, prefix);
   options.ignore_unknown(prefix);
   return format;

@@ -1,8 +1,11 @@
 #pragma once
 
+#include "connectors/common/src/schema_registry.hpp"
 #include "core/src/column_batch.hpp"
 #include "formats/src/csv_splitter.hpp"
 #include "formats/src/decoder.hpp"
+#include "formats/src/file_encoder.hpp"
+#include "formats/src/row_file.hpp"
 #include "options.hpp"
 #include "query/src/types/conversions.hpp"
 
@@ -36,6 +39,9 @@ using MetadataTypes = std::map<std::string, DataType>;
 class RowParser {
 public:
   virtual ~RowParser() = default;
+
+  /// For a format that asks a server. The context outlives the parser.
+  virtual void start(InstanceContext& /*context*/) {}
 
   /// Appends all of a message's rows, or none and says why. The bytes are followed by `text_padding` more.
   std::optional<ValueError> parse(std::string_view bytes, ColumnBatch& rows);
@@ -72,15 +78,31 @@ struct RowFormat {
   MetadataTypes metadata;
   std::function<std::unique_ptr<RowParser>(const FormatFields&, const MetadataColumns&)> make_parser;
   std::function<RowWriter(const FormatFields&)> make_writer;
+  /// Set if its messages start with the id of this schema, which `make_writer` leaves to the sink.
+  std::function<RegisteredSchema(const FormatFields&)> registered_schema;
+  /// Set if its files are not lines of messages. Parquet has only those.
+  std::optional<RowFileFormat> row_file;
+  TypedOutput row_file_output;
 };
 
 /// The format that an option such as 'value.format' names, for messages with these fields.
 RowFormat format_named_by(const std::string& option, OptionReader& options, const FormatFields& fields);
 
+/// As any format's options spell it.
+Codec codec_named(const std::string& name);
+
 // Each takes what its options' names start with, such as "value.json.".
 RowFormat csv_format(OptionReader& options, const std::string& prefix, const FormatFields& fields);
 RowFormat json_format(OptionReader& options, const std::string& prefix);
 RowFormat debezium_format(OptionReader& options, const std::string& prefix);
+RowFormat parquet_format(OptionReader& options, const std::string& prefix);
+RowFormat avro_format(OptionReader& options, const std::string& prefix);
+RowFormat confluent_format(OptionReader& options, const std::string& prefix);
+RowFormat debezium_confluent_format(OptionReader& options, const std::string& prefix);
 RowFormat canal_format(OptionReader& options, const std::string& prefix);
+
+/// Debezium's "op" as the members of its envelope that hold rows, with their kinds. Empty for an unknown one.
+std::vector<std::pair<const char*, RowKind>> debezium_changes(std::string_view op);
+ValueError change_lacks(const char* member);
 
 }  // namespace weir::detail::query

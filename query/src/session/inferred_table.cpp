@@ -6,6 +6,7 @@
 
 #include "connectors/files/src/file_inputs.hpp"
 #include "formats/src/text.hpp"
+#include "io/src/any_file_system.hpp"
 #include "io/src/text_encoding.hpp"
 #include "type_guess.hpp"
 #include "weir/files.hpp"
@@ -157,6 +158,27 @@ private:
   std::map<std::string, std::size_t> places_;
 };
 
+/// Adds those of a Parquet or Avro file and of its partitions. False for any other file.
+bool add_stored_columns(FileSystem& files, const std::string& path, std::vector<Field>& columns) {
+  const auto bytes = is_read_once(files, path) ? nullptr : files.open(path);
+  const auto format = bytes ? row_file_format_of(*bytes) : std::nullopt;
+  if (!format) return false;
+  try {
+    const auto file = open_row_file(*format, *bytes);
+    if (!file) throw ValueError{fmt::format("this {} file is cut short, or is still being written", name_of(*format))};
+    for (const auto& [name, why] : file->unreadable) warn_once(why + " The table goes without it.");
+    const SchemaPtr partitions = partition_constants(path, *file->schema)->schema();
+    for (const SchemaPtr& schema : {file->schema, partitions}) {
+      for (const Field& field : schema->fields()) {
+        if (std::ranges::count(columns, field.name, &Field::name) == 0) columns.push_back(field);
+      }
+    }
+  } catch (const ValueError& error) {
+    throw Error{printable(path) + ": " + error.cause + '.'};
+  }
+  return true;
+}
+
 class InferredConnector final : public Connector {
 public:
   InferredConnector(const TablePtr& declared, UndeclaredInput input)
@@ -175,7 +197,7 @@ public:
       read.push_back({name, same_name(name, input_.time) ? type.not_null() : type});
     }
     // A CSV header is known by a name in it.
-    if (read.empty()) read.push_back({table->fields[0].field.name, DataType::string()});
+    if (read.empty() && input_.stored.empty()) read.push_back({table->fields[0].field.name, DataType::string()});
     return make_schema(std::move(read));
   }
 
@@ -190,7 +212,7 @@ private:
 }  // namespace
 
 void read_from_files(UndeclaredInput& input, const std::vector<std::string>& paths) {
-  const FileInputs inputs{local_file_system(), paths, input.spelling, record_type(make_schema({}))};
+  const FileInputs inputs{any_file_system(), paths, input.spelling, record_type(make_schema({}))};
   for (const std::string& path : paths) {
     if (path != "-" && inputs.files().status(path).kind == FileStatus::Kind::missing)
       throw UsageError{printable(path) + ": there is no such file. Check the path."};
@@ -199,10 +221,11 @@ void read_from_files(UndeclaredInput& input, const std::vector<std::string>& pat
   const std::size_t count = std::min(files.size(), most_sampled_files);
   for (std::size_t i = 0; i < count; ++i) {
     const std::string& path = files[i * files.size() / count].path;
+    if (add_stored_columns(inputs.files(), path, input.stored)) continue;
     input.samples.push_back(
         sample_of(*text_of(peek_at_stream(inputs.files(), path), input.spelling.encoding), sampled_bytes / count));
   }
-  input.location = (std::filesystem::absolute(paths.front()) / "").lexically_normal();
+  input.location = absolute_path(paths.front()) + '/';
   input.make_source = [paths, follows = !input.ends](const RecordType& type, const TextFormat& spelling) {
     BuiltInSource source = make_file_source(paths, spelling, type);
     if (follows) follow_files(source, Duration{1000});
@@ -220,6 +243,13 @@ GivenTable infer_table(const UndeclaredInput& input) {
   GivenTable table{.name = input.name,
                    .fields = guess.fields(input.name, input.time),
                    .delay = input.disorder.value_or(Duration{0})};
+  for (const auto& [name, type] : input.stored) {
+    // Another file may lack it.
+    const Field field{name, type.id() == TypeId::null ? DataType::string() : type.or_null()};
+    const auto guessed = std::ranges::find(table.fields, name, &Field::name);
+    if (guessed == table.fields.end()) table.fields.push_back(field);
+    else *guessed = field;
+  }
   if (table.fields.empty())
     throw UsageError{"the table " + quote(input.name) +
                      " has no rows to tell its columns by. Declare it with CREATE TABLE."};

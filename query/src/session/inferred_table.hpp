@@ -16,6 +16,8 @@ struct UndeclaredInput {
   bool ends = true;
   /// Texts of CSV with a header, or of JSON lines.
   std::vector<std::string> samples;
+  /// The columns of files or messages that have types of their own.
+  std::vector<Field> stored;
   std::function<BuiltInSource(const RecordType&, const TextFormat&)> make_source;
   std::string location;
 };

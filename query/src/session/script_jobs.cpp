@@ -63,11 +63,11 @@ Options options_for(const ScriptSettings& settings, Options options) {
 /// A job that read its own output would never be done with it, or would read it again on a rerun.
 void check_apart(const std::vector<Work>& job, const SideOutputs& side_outputs) {
   for (const Work& work : job) {
-    std::vector<std::string> outputs{work.sink && work.sink->location.starts_with('/') ? work.sink->location : "",
+    std::vector<std::string> outputs{work.sink && work.sink->is_folder ? work.sink->location : "",
                                      side_outputs.late, side_outputs.bad};
     std::erase(outputs, "");
     for (const std::string& output : outputs) {
-      const std::string folder = (std::filesystem::absolute(output) / "").lexically_normal();
+      const std::string folder = absolute_path(output) + '/';
       for (const auto& [table, input] : work.inputs) {
         if (!input->location.empty() && folder.starts_with(input->location))
           throw Mistake{table->name.place,

@@ -8,22 +8,8 @@
 namespace weir::detail::query {
 namespace {
 
-/// As Flink takes Java's BigDecimal.
-constexpr int decimal_scale = 18;
-
 const void* field_in(const void* record, const FieldInfo& field) {
   return static_cast<const char*>(record) + field.offset;
-}
-
-DataType integer_type(const TypeInfo& type) {
-  if (!type.enumerators.empty()) return DataType::string();
-  switch (type.kind == Kind::unsigned_integer ? 2 * type.width : type.width) {
-    case 1: return DataType::tinyint();
-    case 2: return DataType::smallint();
-    case 4: return DataType::integer();
-    case 8: return DataType::bigint();
-    default: return DataType::decimal(20, 0);
-  }
 }
 
 void store_integer(const Value& value, const TypeInfo& type, void* target) {
@@ -67,10 +53,7 @@ void append_fields(Column& column, const TypeInfo& type, Strided fields) {
     }
   };
   if (with_plain_types(type, copy)) return;
-  for (std::size_t i = 0; i < fields.count; ++i) {
-    if (type.kind == Kind::text) column.append_text(*reinterpret_cast<const std::string*>(fields[i]));
-    else append_value(column, to_sql_value(type, fields[i]));
-  }
+  for (std::size_t i = 0; i < fields.count; ++i) append_field(column, type, fields[i]);
 }
 
 void fill_fields(const Column& column, std::size_t first_row, const TypeInfo& type, Strided fields) {
@@ -81,39 +64,6 @@ void fill_fields(const Column& column, std::size_t first_row, const TypeInfo& ty
   const bool needs_checks = column.may_have_nulls() || type.kind == Kind::unsigned_integer;
   if (!needs_checks && with_plain_types(type, copy)) return;
   for (std::size_t i = 0; i < fields.count; ++i) from_sql_value(value_at(column, first_row + i), type, fields[i]);
-}
-
-std::vector<FieldInfo> own_fields(const TypeInfo& type) {
-  return type.kind == Kind::record || type.kind == Kind::tuple ? type.fields
-                                                               : std::vector<FieldInfo>{{"value", 0, &type}};
-}
-
-DataType sql_type_of(const TypeInfo& type) {
-  switch (type.kind) {
-    case Kind::boolean: return DataType::boolean();
-    case Kind::signed_integer:
-    case Kind::unsigned_integer: return integer_type(type);
-    case Kind::floating: return type.width == sizeof(float) ? DataType::float32() : DataType::float64();
-    case Kind::number: return DataType::float64();
-    case Kind::decimal: return DataType::decimal(DataType::most_decimal_digits, decimal_scale);
-    case Kind::text:
-    case Kind::json: return DataType::string();
-    case Kind::time: return DataType::timestamp(3);
-    case Kind::duration: return DataType::interval_day_time();
-    case Kind::optional: return sql_type_of(*type.element);
-    case Kind::list: return DataType::array(sql_type_of(*type.element));
-    case Kind::map:
-      return DataType::map(sql_type_of(*type.element->fields[0].type), sql_type_of(*type.element->fields[1].type));
-    case Kind::record:
-    case Kind::tuple: break;
-    default: throw UsageError{"a record has a field of a type that SQL lacks."};
-  }
-  std::vector<Field> fields;
-  fields.reserve(type.fields.size());
-  for (const FieldInfo& field : type.fields)
-    fields.push_back({type.kind == Kind::tuple ? fmt::format("f{}", fields.size()) : std::string{field.name},
-                      sql_type_of(*field.type)});
-  return DataType::row(std::move(fields));
 }
 
 Value to_sql_value(const TypeInfo& type, const void* value) {
@@ -129,7 +79,7 @@ Value to_sql_value(const TypeInfo& type, const void* value) {
     case Kind::decimal: {
       const auto& decimal = *static_cast<const Decimal*>(value);
       const auto fitted = fit_decimal({decimal.unscaled(), decimal.scale()}, sql_type_of(type));
-      if (!fitted || decimal.scale() > decimal_scale)
+      if (!fitted || decimal.scale() > struct_decimal_scale)
         throw ValueError{"does not fit DECIMAL(38, 18): " + decimal.to_string()};
       return *fitted;
     }
@@ -170,7 +120,9 @@ void from_sql_value(const Value& value, const TypeInfo& type, void* target) {
     case Kind::number: *static_cast<Number*>(target) = Number::of(value.real()); break;
     case Kind::text: *static_cast<std::string*>(target) = value.text(); break;
     case Kind::json: static_cast<Json*>(target)->text = value.text(); break;
-    case Kind::decimal: *static_cast<Decimal*>(target) = Decimal::from_unscaled(value.decimal(), decimal_scale); break;
+    case Kind::decimal:
+      *static_cast<Decimal*>(target) = Decimal::from_unscaled(value.decimal(), struct_decimal_scale);
+      break;
     case Kind::time: *static_cast<Timestamp*>(target) = timestamp(value.integer()); break;
     case Kind::duration: *static_cast<Duration*>(target) = Duration{value.integer()}; break;
     case Kind::optional: add(value); break;

@@ -1,14 +1,11 @@
 #pragma once
 
+#include "formats/src/struct_cells.hpp"
 #include "query/src/types/value.hpp"
 #include "weir/detail/type_info.hpp"
 
 // C++ values as SQL sees them, and back.
 namespace weir::detail::query {
-
-DataType sql_type_of(const TypeInfo& type);
-/// Those of a struct or tuple. Any other type has the one field "value".
-std::vector<FieldInfo> own_fields(const TypeInfo& type);
 
 // These two throw ValueError with a predicate, for a value that the other side cannot hold.
 

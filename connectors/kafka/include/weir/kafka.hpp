@@ -31,6 +31,8 @@ struct KafkaSourceOptions {
   Duration discovery{10'000};
   TextFormat format;
   KafkaSettings settings;
+  /// Such as "http://USER:PASSWORD@HOST:8081". If it is set, values are Avro, with their schemas in that registry.
+  std::string schema_registry;
 };
 
 /// How a topic is written. The defaults write each record as JSON with no key, exactly once.
@@ -48,6 +50,8 @@ struct KafkaSinkOptions {
   /// The compacted topic that tells which checkpoints are written. Empty means "weir-commits-" and the topic's name.
   std::string commit_topic;
   KafkaSettings settings;
+  /// If it is set, values are Avro, and their schema is added to that registry's subject TOPIC-value.
+  std::string schema_registry;
 };
 
 /// A message with all that Kafka knows of it. Read these instead of plain T to get keys, headers and tombstones.

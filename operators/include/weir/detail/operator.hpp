@@ -74,6 +74,8 @@ struct OperatorContext {
 
   /// All inputs have ended. The end of output then stands for the last watermark.
   bool ending = false;
+  /// The snapshot that is being taken is a savepoint or the attempt's last, so a sink may keep nothing for a later one.
+  bool closing = false;
 
   void emit_watermark(Millis mark) {
     if (mark == min_time || (ending && mark == max_time)) return;

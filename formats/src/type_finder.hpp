@@ -5,7 +5,7 @@
 #include "core/src/dynamic.hpp"
 #include "core/src/schema.hpp"
 
-namespace weir::detail::python {
+namespace weir::detail {
 
 /// Finds the SQL type that holds all the values which it is shown.
 class TypeFinder {
@@ -31,4 +31,4 @@ private:
 /// What holds values of both types, if anything does. Tuples and sets count as lists, and both booleans as `yes`.
 std::optional<DynamicType> common_sort(DynamicType so_far, DynamicType next);
 
-}  // namespace weir::detail::python
+}  // namespace weir::detail

@@ -6,7 +6,7 @@
 #include "formats/src/value_error.hpp"
 #include "weir/error.hpp"
 
-namespace weir::detail::python {
+namespace weir::detail {
 namespace {
 
 constexpr std::size_t most_fields = 4096;
@@ -114,4 +114,4 @@ DataType TypeFinder::type() const {
   }
 }
 
-}  // namespace weir::detail::python
+}  // namespace weir::detail

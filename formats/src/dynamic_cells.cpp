@@ -1,4 +1,4 @@
-#include "cells.hpp"
+#include "dynamic_cells.hpp"
 
 #include <fmt/format.h>
 
@@ -9,7 +9,7 @@
 #include "formats/src/value_error.hpp"
 #include "weir/error.hpp"
 
-namespace weir::detail::python {
+namespace weir::detail {
 namespace {
 
 constexpr Int128 micros_in_a_second = 1'000'000;
@@ -198,4 +198,4 @@ void append_cell(Column& column, DynamicView value) {
     throw ValueError{fmt::format("is {}, which {} cannot hold", describe_value(value), column.type().text())};
 }
 
-}  // namespace weir::detail::python
+}  // namespace weir::detail

@@ -1,0 +1,1 @@
+weir_library(clickhouse PUBLIC weir::connectors_common PRIVATE weir::io fmt::fmt)

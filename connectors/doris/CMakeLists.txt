@@ -1,0 +1,1 @@
+weir_library(doris PUBLIC weir::connectors_common PRIVATE weir::io fmt::fmt)

@@ -1,4 +1,7 @@
 // Moves events between files, databases, Redis and sockets, for the tests of those connectors.
+#include <weir/clickhouse.hpp>
+#include <weir/doris.hpp>
+#include <weir/kafka.hpp>
 #include <weir/redis.hpp>
 #include <weir/sql.hpp>
 #include <weir/tcp.hpp>
@@ -25,7 +28,7 @@ WEIR_RECORD(Exact, id, ratio, price);
 namespace {
 
 struct Flags {
-  std::string from, to, table = "results", order_by, name_column, bad, refused;
+  std::string from, to, table = "results", order_by, name_column, bad, refused, schema_registry;
   std::vector<std::string> key;
   bool exact = false, sessions = false, plain = false, create = false, follow = false;
   std::optional<weir::Duration> expiry;
@@ -51,6 +54,11 @@ auto sink_of(const Flags& flags) {
   if (flags.to.empty()) return weir::print();
   if (flags.to.starts_with("tcp:")) return weir::tcp_sink(flags.to);
   if (flags.to.starts_with("redis:")) return weir::redis_sink(flags.to, flags.table, {flags.key, flags.expiry});
+  if (flags.to.starts_with("kafka:")) return weir::kafka_sink(flags.to, {.schema_registry = flags.schema_registry});
+  if (flags.to.starts_with("clickhouse:"))
+    return weir::clickhouse_sink(flags.to, flags.table, {flags.key, flags.columns(), flags.create});
+  if (flags.to.starts_with("doris:"))
+    return weir::doris_sink(flags.to, flags.table, {.key = flags.key, .batch_age = 100ms});
   if (is_sql(flags.to)) return weir::sql_sink(flags.to, flags.table, {flags.key, flags.columns(), flags.create});
   return weir::directory(flags.to);
 }
@@ -95,6 +103,7 @@ int main(int argc, char** argv) {
       .option("--name-column", &flags.name_column, "The column of an event's name")
       .option("--bad", &flags.bad, "A folder for rejected records")
       .option("--refused", &flags.refused, "A folder for records that the sink rejects")
+      .option("--schema-registry", &flags.schema_registry, "Write a topic as Avro")
       .option("--exact", &flags.exact, "Move numbers that may be rounded, in place of events")
       .option("--expiry", &flags.expiry, "Of hashes")
       .option("--sessions", &flags.sessions, "Write a changelog of each name's sessions")

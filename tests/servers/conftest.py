@@ -6,6 +6,8 @@ import subprocess
 import tempfile
 
 import pytest
+from bucket import Bucket
+from kafka_broker import Broker
 from support import ROOT
 
 
@@ -44,3 +46,23 @@ def servers():
     started = Servers()
     yield started
     started.close()
+
+
+@pytest.fixture
+def bucket(servers, monkeypatch):
+    if not shutil.which("micromamba") and not os.environ.get("CI"):
+        pytest.skip("MinIO is installed with micromamba")
+    servers.start("s3")
+    address = f"{os.environ.get('WEIR_SERVICES_HOST', '127.0.0.1')}:{9000 + servers.port_offset}"
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://{address}")
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "weir")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "weir-secret")
+    return Bucket(address)
+
+
+@pytest.fixture
+def kafka(servers):
+    servers.start("kafka")
+    return Broker(servers.port_offset)

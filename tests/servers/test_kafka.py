@@ -10,18 +10,11 @@ import urllib.request
 from random import Random
 
 import pytest
-from kafka_broker import Broker
 from support import PATIENCE_SECONDS, committed, rows, run, wait_until
 
 SEED = os.environ.get("WEIR_SEED", "1")
 EPOCH = 1_700_000_000_000
 LOGIN = "security.protocol=sasl_plaintext", "sasl.mechanism=PLAIN", "sasl.username=weir"
-
-
-@pytest.fixture
-def kafka(servers):
-    servers.start("kafka")
-    return Broker(servers.port_offset)
 
 
 def events(*seconds, key="a"):

@@ -18,12 +18,6 @@ HTTP = "--http=127.0.0.1:0"
 
 
 @pytest.fixture
-def kafka(servers):
-    servers.start("kafka")
-    return Broker(servers.port_offset)
-
-
-@pytest.fixture
 def other_kafka(servers):
     others = type(servers)()
     others.port_offset += 100

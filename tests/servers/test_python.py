@@ -5,7 +5,6 @@ import sys
 from decimal import Decimal
 
 import pytest
-from kafka_broker import Broker
 from stores import Database, Redis
 from support import ROOT, call
 
@@ -15,12 +14,6 @@ def weir():
     import weir
 
     return weir
-
-
-@pytest.fixture
-def kafka(servers):
-    servers.start("kafka")
-    return Broker(servers.port_offset)
 
 
 def test_the_sample_totals_orders_from_kafka_into_postgresql(servers, kafka, tmp_path):

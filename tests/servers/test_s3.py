@@ -2,52 +2,15 @@
 
 import http.client
 import json
-import os
 import random
 import re
-import shutil
-import subprocess
 import threading
-import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import quote
 
 import pytest
 from support import committed, run, wait_until
 
-pytestmark = pytest.mark.skipif(
-    not shutil.which("micromamba") and not os.environ.get("CI"), reason="MinIO is installed with micromamba"
-)
 RECORDS = 20_000
-
-
-class Bucket:
-    """A folder of one test's own, seen through curl."""
-
-    def __init__(self, address):
-        self.address = address
-        self.prefix = uuid.uuid4().hex
-        self.path = f"s3://weir/{self.prefix}"
-
-    def curl(self, target, *flags):
-        signing = ["--aws-sigv4", "aws:amz:us-east-1:s3", "--user", "weir:weir-secret"]
-        command = ["curl", "-sSf", "--noproxy", "*", *signing, *flags, f"http://{self.address}/weir{target}"]
-        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
-
-    def listing(self, folder=""):
-        return self.curl(f"?list-type=2&prefix={quote(f'{self.prefix}/{folder}', safe='')}")
-
-
-@pytest.fixture
-def bucket(servers, monkeypatch):
-    servers.start("s3")
-    address = f"{os.environ.get('WEIR_SERVICES_HOST', '127.0.0.1')}:{9000 + servers.port_offset}"
-    for name in [name for name in os.environ if name.startswith("AWS_")]:
-        monkeypatch.delenv(name)
-    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://{address}")
-    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "weir")
-    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "weir-secret")
-    return Bucket(address)
 
 
 def succeed(*args):

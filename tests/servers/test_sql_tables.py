@@ -9,17 +9,10 @@ import pytest
 from e2e.kills import random_flags, records_checkpointed
 from e2e.observing import HTTP, wait_for_records
 from e2e.sql_scripts import refusal, sql, table, values
-from kafka_broker import Broker
 from stores import AWKWARD, SEED, T0, Database, Redis
 from support import BIN, run, wait_until
 
 pytestmark = pytest.mark.usefixtures("in_own_folder")
-
-
-@pytest.fixture
-def kafka(servers):
-    servers.start("kafka")
-    return Broker(servers.port_offset)
 
 
 def open_database(servers, name, folder):

@@ -1,11 +1,12 @@
 #include "lake_spec.hpp"
 
+#include <algorithm>
+
 #include "formats/src/avro_file.hpp"
 #include "formats/src/file_head.hpp"
 #include "formats/src/parquet_file.hpp"
 #include "formats/src/text.hpp"
 #include "io/src/any_file_system.hpp"
-#include <algorithm>
 
 namespace weir {
 namespace detail {
@@ -78,6 +79,16 @@ LakeSpec lake_spec_of(const std::string& path, const LakeOptions& options) {
                 .compact = options.compact};
   if (options.mark_success) spec.success = SuccessRule{.delay = options.success_delay.count()};
   return spec;
+}
+
+BuiltInSink directory_in_own_format(const std::string& path, MakeEncoder make, std::string extension) {
+  return BuiltInSink{[plain = lake_spec_of(path, {}), make = std::move(make),
+                      extension = std::move(extension)](const RecordType& type) {
+    LakeSpec spec = plain;
+    spec.type = type;
+    spec.make_format = [=] { return text_output(std::bind_front(make, type), extension, Codec::none); };
+    return lake_sinks(std::move(spec));
+  }};
 }
 
 }  // namespace detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "custom_formats.hpp"
 #include "formats/src/file_encoder.hpp"
 #include "partition_names.hpp"
 #include "weir/detail/time_zone.hpp"
@@ -59,5 +60,7 @@ Codec codec_of(const LakeOptions& options);
 TypedOutput typed_output_of(const LakeOptions& options);
 
 BuiltInSink::Factory lake_sinks(LakeSpec spec);
+/// As `directory`, for a caller that brings its own format of text. `extension` has its dot.
+BuiltInSink directory_in_own_format(const std::string& path, MakeEncoder make, std::string extension);
 
 }  // namespace weir::detail

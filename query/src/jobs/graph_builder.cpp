@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "actors/src/graph.hpp"
-#include "connectors/files/src/custom_formats.hpp"
+#include "connectors/files/src/lake_spec.hpp"
 #include "nested_fields.hpp"
 #include "operators/src/column_partitioner.hpp"
 #include "query/src/expressions/evaluator.hpp"

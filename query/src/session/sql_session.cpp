@@ -188,16 +188,16 @@ void SqlSession::add_stream(const std::string& name, const detail::Cursor& recor
                             const SqlTableOptions& options) {
   query::GivenTable table{.name = name, .time = options.time, .primary_key = options.primary_key};
   std::vector<query::RecordPart> parts;
-  for (const detail::FieldInfo& field : query::own_fields(*type.info)) {
+  for (const detail::FieldInfo& field : detail::own_fields(*type.info)) {
     const std::string column =
         type.info->kind == detail::Kind::tuple ? fmt::format("f{}", parts.size()) : std::string{field.name};
     if (column == options.time) continue;
-    table.fields.push_back({column, query::sql_type_of(*field.type)});
+    table.fields.push_back({column, detail::sql_type_of(*field.type)});
     parts.emplace_back(field);
   }
   if (!options.time.empty()) {
     records.require_timestamps("a table with a time column");
-    const auto fields = query::own_fields(*type.info);
+    const auto fields = detail::own_fields(*type.info);
     const auto place = std::ranges::find(fields, options.time, &detail::FieldInfo::name) - fields.begin();
     table.fields.insert(table.fields.begin() + place, {options.time, detail::DataType::timestamp(3)});
     parts.insert(parts.begin() + place, std::nullopt);
@@ -218,7 +218,7 @@ detail::Cursor SqlSession::add_query(std::string text, const std::string& name, 
   if (work.relation->updating && !as_changes && !work.only_final)
     throw query::Mistake{place, "this query updates its results. Use changes() in place of select()."};
   const detail::FieldInfo row = as_changes ? type.info->fields[1] : detail::FieldInfo{"", 0, type.info};
-  query::RecordPlan plan{type, query::own_fields(*row.type)};
+  query::RecordPlan plan{type, detail::own_fields(*row.type)};
   for (detail::FieldInfo& field : plan.fields) field.offset += row.offset;
   if (as_changes) plan.kind_offset = type.info->fields[0].offset;
   work.target = name;

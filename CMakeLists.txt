@@ -17,6 +17,16 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
 endif()
 
+# Where the Parquet module goes, and where Weir's own programs look for it.
+set(weir_module_folder lib/weir)
+if(SKBUILD)
+  set(weir_module_folder weir)
+  set(CMAKE_INSTALL_RPATH "$ORIGIN")
+elseif(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_INSTALL_RPATH "$ORIGIN/../${weir_module_folder}")
+endif()
+set(CMAKE_BUILD_RPATH ${PROJECT_BINARY_DIR}/${weir_module_folder})
+
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 # Headers that only Weir's own sources include.

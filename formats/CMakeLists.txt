@@ -1,17 +1,10 @@
 weir_library(formats PUBLIC weir::core PRIVATE weir::io ${CMAKE_DL_LIBS} fmt::fmt simdjson::simdjson date::date-tz)
 
-# Every program looks for the Parquet module in this folder, by its search path for libraries.
-set(module_folder lib/weir)
-if(SKBUILD)
-  set(module_folder weir)
-  set(search_path "$ORIGIN")
-elseif(PROJECT_IS_TOP_LEVEL)
-  set(search_path "$ORIGIN/../${module_folder}")
-else()
-  set(search_path ${PROJECT_BINARY_DIR}/${module_folder})
+# Each program finds the Parquet module by its search path for libraries. These are for other projects' programs.
+target_link_options(weir_formats INTERFACE "$<INSTALL_INTERFACE:LINKER:-rpath,$<INSTALL_PREFIX>/${weir_module_folder}>")
+if(NOT PROJECT_IS_TOP_LEVEL)
+  target_link_options(weir_formats INTERFACE "LINKER:-rpath,${PROJECT_BINARY_DIR}/${weir_module_folder}")
 endif()
-target_link_options(weir_formats INTERFACE "$<BUILD_INTERFACE:-Wl,-rpath,${search_path}>"
-                                           "$<INSTALL_INTERFACE:-Wl,-rpath,$<INSTALL_PREFIX>/${module_folder}>")
 
 option(WEIR_PARQUET "Build the Parquet module, if Apache Arrow is there" ON)
 if(WEIR_PARQUET)
@@ -31,7 +24,7 @@ target_link_libraries(weir_parquet PRIVATE ${weir_arrow_libraries})
 if(weir_arrow_bundled)
   target_include_directories(weir_parquet SYSTEM PRIVATE ${weir_arrow_dir}/include)
 endif()
-set_target_properties(weir_parquet PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${module_folder}
+set_target_properties(weir_parquet PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${weir_module_folder}
                                               INSTALL_RPATH "$ORIGIN" CXX_VISIBILITY_PRESET hidden)
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -39,7 +32,7 @@ if(PROJECT_IS_TOP_LEVEL)
   if(SKBUILD)
     set(component python)
   endif()
-  install(TARGETS weir_parquet LIBRARY DESTINATION ${module_folder} COMPONENT ${component})
-  install(FILES ${weir_arrow_bundled} DESTINATION ${module_folder} COMPONENT ${component})
-  install(FILES ${weir_arrow_licences} DESTINATION ${module_folder}/arrow-licences COMPONENT ${component})
+  install(TARGETS weir_parquet LIBRARY DESTINATION ${weir_module_folder} COMPONENT ${component})
+  install(FILES ${weir_arrow_bundled} DESTINATION ${weir_module_folder} COMPONENT ${component})
+  install(FILES ${weir_arrow_licences} DESTINATION ${weir_module_folder}/arrow-licences COMPONENT ${component})
 endif()

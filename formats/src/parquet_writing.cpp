@@ -1,5 +1,6 @@
 #include "column_fitter.hpp"
 #include "core/src/arrow_export.hpp"
+#include "nested_types.hpp"
 #include "parquet_file.hpp"
 #include "parquet_loading.hpp"
 #include "weir/error.hpp"
@@ -17,10 +18,7 @@ DataType type_in_parquet(const DataType& type) {
   if (type.id() == TypeId::row && fields.empty()) throw UsageError{"Parquet cannot hold a record without fields."};
   const DataType stored = type.id() == TypeId::interval_year_month ? DataType::integer()
                           : type.id() == TypeId::interval_day_time ? DataType::bigint()
-                          : type.id() == TypeId::row               ? DataType::row(fields)
-                          : type.id() == TypeId::array             ? DataType::array(fields[0].type)
-                          : type.is_nested()                       ? DataType::map(fields[0].type, fields[1].type)
-                                                                   : type;
+                                                                   : with_parts(type, std::move(fields));
   return type.nullable() ? stored : stored.not_null();
 }
 

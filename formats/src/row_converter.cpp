@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "column_fitter.hpp"
 #include "column_text.hpp"
 #include "dynamic_cells.hpp"
@@ -9,7 +11,6 @@
 #include "struct_cells.hpp"
 #include "text.hpp"
 #include "weir/error.hpp"
-#include <algorithm>
 
 namespace weir::detail {
 namespace {
@@ -312,11 +313,11 @@ void RowConverter::convert(ColumnBatch& rows, Batch& out) {
   for (std::size_t row = 0; row < rows.size(); ++row) append(rows, row, out);
 }
 
-std::string row_as_json(const ColumnBatch& rows, std::size_t row) {
+std::string row_as_json(const ColumnBatch& rows, std::size_t row, const Schema& names) {
   std::string json = "{";
   for (std::size_t i = 0; i < rows.columns().size(); ++i) {
     if (i > 0) json += ',';
-    write_json_string(json, rows.schema()->fields()[i].name);
+    write_json_string(json, names.fields()[i].name);
     write_json(json += ':', rows.column(i), row);
   }
   return json + '}';

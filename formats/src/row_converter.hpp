@@ -39,7 +39,10 @@ public:
   virtual void convert(ColumnBatch& rows, Batch& out);
 };
 
-/// As a JSON object.
-std::string row_as_json(const ColumnBatch& rows, std::size_t row);
+/// As a JSON object, with these names for its columns.
+std::string row_as_json(const ColumnBatch& rows, std::size_t row, const Schema& names);
+inline std::string row_as_json(const ColumnBatch& rows, std::size_t row) {
+  return row_as_json(rows, row, *rows.schema());
+}
 
 }  // namespace weir::detail

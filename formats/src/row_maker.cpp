@@ -2,12 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "dynamic_cells.hpp"
 #include "dynamic_text.hpp"
 #include "row_converter.hpp"
 #include "struct_cells.hpp"
 #include "weir/error.hpp"
-#include <algorithm>
 
 namespace weir::detail {
 namespace {
@@ -98,7 +99,7 @@ void RowMaker::append(Batch& records, std::size_t from, std::size_t to, ColumnBa
 }
 
 std::string record_as_text(const RecordType& type, Batch& records, std::size_t index) {
-  if (type.schema) return row_as_json(as_columns(records), index);
+  if (type.schema) return row_as_json(as_columns(records), index, *type.schema);
   std::string json;
   write_json(json, *type.info, type.record_at(records, index));
   return json;

@@ -13,6 +13,7 @@ start_server() {
   <logger><level>warning</level><console>1</console></logger>
   <listen_host>127.0.0.1</listen_host><http_port>$port</http_port>
   <path>$data/store/</path><mark_cache_size>268435456</mark_cache_size><timezone>UTC</timezone>
+  <keep_alive_timeout>1</keep_alive_timeout>
   <profiles><default/></profiles><quotas><default/></quotas>
   <users>
     <weir>

@@ -15,6 +15,7 @@ import weir
 from e2e.kills import newest_checkpoint, random_flags, records_checkpointed
 from e2e.sql_scripts import refusal, sql, table, values
 from jobs import at, collected, python
+from random_tables import by_id
 from support import BIN, ROOT, run, wait_until
 
 pytestmark = pytest.mark.usefixtures("in_own_folder")
@@ -51,7 +52,7 @@ def test_partition_values_stay_text_and_cannot_leave_the_folder(tmp_path):
     given = [{"id": number, "name": name} for number, name in enumerate(names)]
     write(given, weir.lake("lake/out", partition_by="name"))
     assert {len(path.relative_to(tmp_path / "lake/out").parts) for path in tmp_path.rglob("part-*")} == {2}
-    assert sorted(collected(weir.files("lake/out")), key=lambda row: row["id"]) == given
+    assert by_id(collected(weir.files("lake/out"))) == given
     read = "SELECT name FROM read_parquet('lake/out/*/*', hive_types = {name: VARCHAR}) WHERE id < 12 ORDER BY id"
     assert [name for (name,) in duckdb.sql(read).fetchall()] == names[:12]
 
@@ -93,7 +94,7 @@ def test_the_files_of_all_instances_are_joined(format, compression, tmp_path):
     given = [{"id": n, "name": f"n{n}"} for n in range(20_000)]
     write(given, weir.lake("out", format, compression=compression, compact=True), parallelism=3)
     [name] = files_in(tmp_path / "out", "*")
-    assert sorted(collected(weir.files("out")), key=lambda row: row["id"]) == given
+    assert by_id(collected(weir.files("out"))) == given
     if compression:
         assert duckdb.sql(f"SELECT count(*), sum(id) FROM 'out/{name}'").fetchall() == [(20_000, 199_990_000)]
 
@@ -105,7 +106,7 @@ def test_files_end_near_their_size(format, tmp_path):
     write(given, weir.lake("out", format, roll_bytes=200_000))
     sizes = [(tmp_path / "out" / name).stat().st_size for name in files_in(tmp_path / "out")]
     assert len(sizes) > 4 and all(170_000 < size < 250_000 for size in sizes[:-1])
-    assert collected(weir.files("out")) == given
+    assert by_id(collected(weir.files("out"))) == given
 
 
 def test_a_partition_is_marked_once_the_watermark_has_passed_it_also_after_a_stop(start, tmp_path):
@@ -190,7 +191,7 @@ def test_more_partitions_than_files_can_be_open(tmp_path):
 
 
 def test_other_file_systems_say_how_to_spell_the_path():
-    assert "webhdfs://NAMENODE:9870" in refusal(table("b", "id INT", path="hdfs://nn:8020/x", format="csv"))
+    assert "webhdfs://NAMENODE:9870" in refusal(table("b", "id INT", path="hdfs://nn:8020/x", format="csv") + "TABLE b")
     with pytest.raises(weir.UsageError, match='no file system for "gs://"'):
         write([1], weir.directory("gs://bucket/x"))
 

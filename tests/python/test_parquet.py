@@ -83,8 +83,8 @@ def test_columns_go_by_name_and_are_widened():
 
 
 def test_a_value_that_does_not_fit_is_a_bad_row_with_its_place(tmp_path):
-    pq.write_table(pa.table({"n": [1, 300, 3, None, 5]}), "in.parquet", row_group_size=2)
-    script = parquet("a", "n TINYINT NOT NULL", "in.parquet") + "TABLE a"
+    pq.write_table(pa.table({"n": [1, 300, 3, -129, 5]}), "in.parquet", row_group_size=2)
+    script = parquet("a", "n TINYINT", "in.parquet") + "TABLE a"
     assert 'in.parquet, row 2: "n" is out of range for TINYINT: 300' in refusal(script, status=1)
     assert values(script, "--bad-output=bad") == [(1,), (3,), (5,)]
     assert [json.loads(line)["where"] for line in folder_lines(tmp_path / "bad")] == [

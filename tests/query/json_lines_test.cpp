@@ -65,7 +65,7 @@ Reading read(std::string_view text, const query::FormatFields& fields, bool leni
   query::OptionReader options{{{"format", {"json"}}, {"json.ignore-parse-errors", {lenient ? "true" : "false"}}}, {}};
   const auto parser = query::format_named_by("format", options, fields).make_parser(fields, {});
   std::vector<Field> columns;
-  for (const auto& [field, column] : fields) {
+  for (const auto& [field, column, declared] : fields) {
     if (column) columns.push_back(field);
   }
   ColumnBatch rows{make_schema(columns)};

@@ -56,7 +56,8 @@ def declared(name, columns, server, **options):
 
 def test_updating_totals_equal_an_undisturbed_runs_through_kills_and_an_outage(debian, servers, start, tmp_path):
     random, count = Random(1), 12_000
-    (tmp_path / "in.jsonl").write_text(lines(events(count, random)))
+    given = events(count, random)
+    (tmp_path / "in.jsonl").write_text(lines(given[: count // 2]))
     source = table("a", "name STRING, `time` BIGINT", path="in.jsonl", format="json")
     columns = "name STRING, minute_number BIGINT, total BIGINT, PRIMARY KEY (name, minute_number) NOT ENFORCED"
     # Every third count deletes its row.
@@ -73,17 +74,21 @@ def test_updating_totals_equal_an_undisturbed_runs_through_kills_and_an_outage(d
             f"SELECT name, minute_number, total FROM {name} FINAL WHERE NOT _deleted ORDER BY name, minute_number"
         )
 
-    sql(script("undisturbed"))
+    followed = script("killed").replace("WITH (", "WITH ('source.monitor-interval' = '20 ms', ", 1)
     for life in range(1, 9):
         flags = "--checkpoint-dir=saved", *random_flags([], random), "--rate=3000", "--http=127.0.0.1:0"
-        process = start("weir", "sql", script("killed"), *flags)
-        before = records_checkpointed(BIN / "weir", "saved")
-        wait_until(lambda at=before + 300: records_checkpointed(BIN / "weir", "saved") >= at, "it has gone on")
+        process = start("weir", "sql", followed, *flags)
+        position = min(records_checkpointed(BIN / "weir", "saved") + 300, count // 2 if life <= 4 else count)
+        wait_until(lambda at=position: records_checkpointed(BIN / "weir", "saved") >= at, "it is that far")
         if life == 4:
             with stopped(servers, "clickhouse"):
+                with open("in.jsonl", "a") as file:
+                    file.write(lines(given[count // 2 :]))
                 wait_for_outage(process)
+            wait_until(lambda: records_checkpointed(BIN / "weir", "saved") > count // 2, "it has gone on")
         assert process.kill() == -9, process.stderr
     sql(script("killed"), "--checkpoint-dir=saved")
+    sql(script("undisturbed"))
     expected = [json.loads(line) for line in sql(source + insert.removeprefix("INSERT INTO b")).stdout.splitlines()]
     assert totals("killed") == totals("undisturbed")
     assert [[name, int(minute), int(total)] for name, minute, total in totals("killed")] == sorted(

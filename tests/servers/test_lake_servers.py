@@ -77,7 +77,8 @@ def store(request, servers, tmp_path):
 
 def records_saved(path):
     done = run("weir", "inspect", path, "--json")
-    return json.loads(done.stdout)["operators"][0]["records"]["in"] if done.returncode == 0 else 0
+    operators = json.loads(done.stdout)["operators"] if done.returncode == 0 else []
+    return operators[0]["records"]["in"] if operators else 0
 
 
 def kill_after(job, checkpoints, position, random):

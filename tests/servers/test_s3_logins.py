@@ -39,7 +39,7 @@ class Amazon(StandIn):
         self.keys_used.append((key, request.headers["x-amz-security-token"]))
         if "list-type" not in request.query:
             return 404, ""
-        return 200, "<ListBucketResult><CommonPrefixes><Prefix>in/_empty/</Prefix></CommonPrefixes></ListBucketResult>"
+        return 200, "<ListBucketResult><Contents><Key>in/_hidden</Key><Size>0</Size></Contents></ListBucketResult>"
 
 
 @pytest.fixture

@@ -160,9 +160,9 @@ def test_python_and_cpp_write_avro(kafka, registry):
 
 def test_plain_avro_has_the_tables_schema(kafka):
     topic = kafka.topic()
-    script = topic_table("a", "id BIGINT NOT NULL, r ROW<x INT, y STRING>", kafka, topic, "avro")
+    script = topic_table("a", "id BIGINT NOT NULL, r ROW<x INT NOT NULL, y STRING>", kafka, topic, "avro")
     sql(script + "INSERT INTO a VALUES (1, ROW(2, 'b'))")
-    schema = record(id="long", r=["null", record("inner", x=["null", "int"], y=["null", "string"])])
+    schema = record(id="long", r=["null", record("inner", x="int", y=["null", "string"])])
     assert fastavro.schemaless_reader(io.BytesIO(kafka.read(topic)[0].value()), schema) == {
         "id": 1,
         "r": {"x": 2, "y": "b"},

@@ -12,7 +12,12 @@ PartCommitter::Transaction PartCommitter::Transaction::parse(std::string_view by
 
 PartCommitter::PartCommitter(const LakeSpec& spec, PartFolder& folder, const OperatorContext& context,
                              CommitterState state)
-    : spec_{spec}, folder_{folder}, files_{folder.files()}, context_{context}, state_{state}, format_{spec.make_format()} {
+    : spec_{spec},
+      folder_{folder},
+      files_{folder.files()},
+      context_{context},
+      state_{state},
+      format_{spec.make_format()} {
   if (context.instance > 0) state_.unfinished->clear();
 }
 
@@ -48,9 +53,11 @@ void PartCommitter::join_pieces() {
       auto last = first + 1;
       std::uint64_t bytes = first->bytes;
       for (; last != pieces.end() && bytes + last->bytes <= spec_.roll_bytes; ++last) bytes += last->bytes;
-      const bool is_complete = spec_.success && spec_.success->domain == TimeDomain::event && spec_.has_come(first->due, context_);
+      const bool is_complete =
+          spec_.success && spec_.success->domain == TimeDomain::event && spec_.has_come(first->due, context_);
       const bool may_wait = last == pieces.end() && bytes < spec_.roll_bytes / 2 && spec_.roll_after > 0 &&
-                            now - first->opened < spec_.roll_after && !context_.closing && !context_.ending && !is_complete;
+                            now - first->opened < spec_.roll_after && !context_.closing && !context_.ending &&
+                            !is_complete;
       if (may_wait) state_.unfinished->insert(state_.unfinished->end(), first, last);
       else moves_.push_back(join({first, last}));
       first = last;
@@ -95,7 +102,8 @@ std::vector<std::string> PartCommitter::due_marks() {
   for (const auto& [partition, due] : partitions) {
     // After a savepoint the job may write elsewhere, and another job there.
     if (!(partition + '/').starts_with(folder_.path() + '/')) continue;
-    if (spec_.has_come(due, context_) && !busy.contains(partition)) marks.push_back(partition + '/' + spec_.success->file_name);
+    if (spec_.has_come(due, context_) && !busy.contains(partition))
+      marks.push_back(partition + '/' + spec_.success->file_name);
     else state_.unmarked->emplace_back(partition, due);
   }
   return marks;
@@ -128,7 +136,8 @@ void PartCommitter::commit(std::string_view transaction) {
   }
   for (const std::string& mark : marks) {
     files_.make_folder(folder_of(mark));
-    files_.publish(mark, "");
+    if (files_.status(mark).kind == FileStatus::Kind::missing) files_.create(mark)->finish();
+    files_.sync_folder(folder_of(mark));
   }
 }
 
@@ -145,7 +154,8 @@ void PartCommitter::commit_open_file(const PartFile& file) {
     files_.sync_folder(folder_of(cut));
   }
   files_.make_folder(folder_of(file.target));
-  if (!files_.rename(cut, file.target) && files_.status(file.target).size > file.bytes) folder_.refuse_newer_file(file.target);
+  if (!files_.rename(cut, file.target) && files_.status(file.target).size > file.bytes)
+    folder_.refuse_newer_file(file.target);
   files_.sync_folder(folder_of(file.target));
 }
 

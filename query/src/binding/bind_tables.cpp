@@ -54,7 +54,7 @@ TablePtr Binder::stored_table(const TableDeclaration& declared, const OptionMap&
   std::vector<std::string> stored_names;
   for (const ColumnDeclaration& column : declared.columns) {
     if (column.computed) continue;
-    table.fields.push_back({{column.name.text, column.type}, column.metadata, column.is_virtual, column.not_null});
+    table.fields.push_back({{column.name.text, column.type}, column.metadata, column.is_virtual, column.declared});
     stored_names.push_back(column.name.text);
   }
   for (const Name& name : declared.primary_key)

@@ -10,10 +10,9 @@ namespace {
 /// Null for one that this build lacks.
 const std::map<std::string, MakeConnector>& connectors() {
   static const auto all = [] {
-    std::map<std::string, MakeConnector> named{{"filesystem", filesystem_connector},
-                                               {"clickhouse", clickhouse_connector}, {"doris", doris_connector}, {"datagen", datagen_connector},
-                                               {"print", print_connector},
-                                               {"blackhole", blackhole_connector}};
+    std::map<std::string, MakeConnector> named{
+        {"filesystem", filesystem_connector}, {"clickhouse", clickhouse_connector}, {"doris", doris_connector},
+        {"datagen", datagen_connector},       {"print", print_connector},           {"blackhole", blackhole_connector}};
     named["kafka"] = named["upsert-kafka"] = named["jdbc"] = named["redis"] = nullptr;
 #ifdef WEIR_WITH_KAFKA
     named["kafka"] = named["upsert-kafka"] = kafka_connector;
@@ -101,7 +100,9 @@ FormatFields Connector::physical_fields(const Columns& columns, const Columns& l
   for (std::size_t field = 0; field < table->fields.size(); ++field) {
     if (table->fields[field].metadata || std::ranges::count(left_out, field) > 0) continue;
     const auto place = std::ranges::find(columns, field);
-    fields.push_back({table->fields[field].field});
+    const DataType& declared = table->fields[field].declared;
+    const bool in_key = std::ranges::count(table->primary_key, field) > 0;
+    fields.push_back({.field = table->fields[field].field, .declared = in_key ? declared.not_null() : declared});
     if (place != columns.end()) fields.back().column = place - columns.begin();
   }
   return fields;

@@ -15,6 +15,11 @@ DataType row_type_of(const FormatFields& fields) {
   return DataType::row(std::move(all)).not_null();
 }
 
+DataType declared_type_of(FormatFields fields) {
+  for (FormatField& each : fields) each.field.type = each.declared;
+  return row_type_of(fields);
+}
+
 /// The fields that have a column.
 RowsWanted rows_wanted(const FormatFields& fields) {
   RowsWanted wanted;
@@ -32,6 +37,8 @@ DataType debezium_envelope(const DataType& row) {
   return DataType::row({{"before", row.or_null()}, {"after", row.or_null()}, {"op", DataType::string()}}).not_null();
 }
 
+DataType message_type(const DataType& row, bool as_change) { return as_change ? debezium_envelope(row) : row; }
+
 SchemaPtr schema_of_row(const DataType& row) { return make_schema({row.fields().begin(), row.fields().end()}); }
 
 /// Messages without a schema's id have the table's schema.
@@ -47,7 +54,8 @@ private:
 
 class ConfluentParser : public RowParser {
 public:
-  ConfluentParser(SchemaRegistry registry, RowsWanted wanted) : registry_{std::move(registry)}, wanted_{std::move(wanted)} {}
+  ConfluentParser(SchemaRegistry registry, RowsWanted wanted)
+      : registry_{std::move(registry)}, wanted_{std::move(wanted)} {}
 
   void start(InstanceContext& context) final { reader_.emplace(registry_, wanted_, context); }
 
@@ -98,7 +106,8 @@ public:
       : fields_{fields}, as_change_{as_change}, type_{parse_avro_schema(schema_text)} {
     const Buffers checks_the_types{*this};
   }
-  AvroRowWriter(const AvroRowWriter& other) : fields_{other.fields_}, as_change_{other.as_change_}, type_{other.type_} {}
+  AvroRowWriter(const AvroRowWriter& other)
+      : fields_{other.fields_}, as_change_{other.as_change_}, type_{other.type_} {}
   AvroRowWriter& operator=(const AvroRowWriter&) = delete;
   ~AvroRowWriter() = default;
 
@@ -115,14 +124,10 @@ public:
     return true;
   }
 
-  static DataType message_type(const FormatFields& fields, bool as_change) {
-    return as_change ? debezium_envelope(row_type_of(fields)) : row_type_of(fields);
-  }
-
 private:
   struct Buffers {
     explicit Buffers(const AvroRowWriter& writer)
-        : given{schema_of_row(message_type(writer.fields_, writer.as_change_))},
+        : given{schema_of_row(message_type(row_type_of(writer.fields_), writer.as_change_))},
           fitted{columns_of(*writer.type_)},
           converter{RowConverter::make(*given.schema(), *given.schema(), {record_type(fitted.schema())})} {
       for (const Field& field : given.schema()->fields()) {
@@ -180,7 +185,8 @@ SchemaRegistry registry_of(OptionReader& options, const std::string& prefix) {
 RowFormat registry_format(OptionReader& options, const std::string& prefix, bool has_changes) {
   const SchemaRegistry registry = registry_of(options, prefix);
   const auto schema_for = [has_changes, given = options.text(prefix + "schema")](const FormatFields& fields) {
-    return given ? *given : avro_schema_text(AvroRowWriter::message_type(fields, has_changes), AvroTimestamps::legacy);
+    return given ? *given
+                 : avro_schema_text(message_type(declared_type_of(fields), has_changes), AvroTimestamps::legacy);
   };
   const std::string subject =
       options.text(prefix + "subject").value_or(options.text(prefix + "schema-registry.subject").value_or(""));
@@ -189,8 +195,12 @@ RowFormat registry_format(OptionReader& options, const std::string& prefix, bool
     if (has_changes) return std::make_unique<DebeziumAvroParser>(registry, rows_wanted(fields));
     return std::make_unique<ConfluentParser>(registry, rows_wanted(fields));
   };
-  format.make_writer = [=](const FormatFields& fields) { return avro_row_writer(schema_for(fields), fields, has_changes); };
-  format.registered_schema = [=](const FormatFields& fields) { return RegisteredSchema{registry, subject, schema_for(fields)}; };
+  format.make_writer = [=](const FormatFields& fields) {
+    return avro_row_writer(schema_for(fields), fields, has_changes);
+  };
+  format.registered_schema = [=](const FormatFields& fields) {
+    return RegisteredSchema{registry, subject, schema_for(fields)};
+  };
   return format;
 }
 
@@ -199,13 +209,15 @@ RowFormat registry_format(OptionReader& options, const std::string& prefix, bool
 RowFormat avro_format(OptionReader& options, const std::string& prefix) {
   options.choice(prefix + "encoding", {"binary"});
   const std::string codec = options.choice(prefix + "codec", {"snappy", "null", "deflate", "zstandard"});
-  const auto timestamps = options.flag(prefix + "timestamp_mapping.legacy", true) ? AvroTimestamps::legacy : AvroTimestamps::local;
+  const auto timestamps =
+      options.flag(prefix + "timestamp_mapping.legacy", true) ? AvroTimestamps::legacy : AvroTimestamps::local;
   RowFormat format{.row_file = RowFileFormat::avro, .row_file_output = avro_output(codec_named(codec), timestamps)};
   format.make_parser = [=](const FormatFields& fields, const MetadataColumns&) {
-    return std::make_unique<AvroParser>(parse_avro_schema(avro_schema_text(row_type_of(fields), timestamps)), fields);
+    return std::make_unique<AvroParser>(parse_avro_schema(avro_schema_text(declared_type_of(fields), timestamps)),
+                                        fields);
   };
   format.make_writer = [=](const FormatFields& fields) {
-    return avro_row_writer(avro_schema_text(row_type_of(fields), timestamps), fields, /*as_change=*/false);
+    return avro_row_writer(avro_schema_text(declared_type_of(fields), timestamps), fields, /*as_change=*/false);
   };
   return format;
 }

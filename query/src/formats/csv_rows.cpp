@@ -194,7 +194,7 @@ RowFormat csv_format(OptionReader& options, const std::string& prefix, const For
   options.not_needed({prefix + "write-bigdecimal-in-scientific-notation"});
   if (rules.item_delimiter.empty())
     throw options.mistake(prefix + "array-element-delimiter", "this must not be empty.");
-  for (const auto& [field, column] : fields) {
+  for (const auto& [field, column, declared] : fields) {
     if (is_map(field.type) || std::ranges::any_of(field.type.fields(), &DataType::is_nested, &Field::type))
       throw options.mistake(prefix,
                             fmt::format("the csv format cannot hold {}, a {}.", quote(field.name), field.type.text()));

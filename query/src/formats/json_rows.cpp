@@ -103,7 +103,7 @@ void check_message_is_utf8(std::string_view bytes) {
 
 JsonRowReader::JsonRowReader(const FormatFields& fields, JsonRules rules, std::vector<std::string>& nulled)
     : rules_{rules}, nulled_{nulled} {
-  for (const auto& [field, column] : fields) members_.push_back(member_for(field, column));
+  for (const auto& [field, column, declared] : fields) members_.push_back(member_for(field, column));
 }
 
 JsonRowReader::Member JsonRowReader::member_for(const Field& field, std::optional<std::size_t> column) {
@@ -213,7 +213,7 @@ void JsonRowReader::read_map(JsonScanner& json, const Member& member, Column& co
 
 RowWriter json_row_writer(const FormatFields& fields, JsonRules rules) {
   std::vector<std::pair<std::string, std::size_t>> labelled;
-  for (const auto& [field, column] : fields) labelled.emplace_back(json_label(field.name), *column);
+  for (const auto& [field, column, declared] : fields) labelled.emplace_back(json_label(field.name), *column);
   return [labelled, rules](std::string& out, const ColumnBatch& rows, std::size_t row) {
     char sign = '{';
     for (const auto& [label, column] : labelled) {

@@ -17,6 +17,8 @@ namespace weir::detail::query {
 struct FormatField {
   Field field;
   std::optional<std::size_t> column;
+  /// With each NOT NULL, which changes the bytes of Avro.
+  DataType declared = field.type;
 };
 using FormatFields = std::vector<FormatField>;
 

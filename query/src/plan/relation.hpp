@@ -29,7 +29,8 @@ struct StoredTable {
     /// Its key, if it is metadata.
     std::optional<std::string> metadata;
     bool is_virtual = false;
-    bool not_null = false;
+    /// With each NOT NULL that its declaration has.
+    DataType declared = field.type;
   };
 
   Name name;

@@ -70,7 +70,7 @@ Rel fit_to_table(const Rel& rows, const Insert& insert, const Connector& sink, B
       throw Mistake{place, fmt::format("the column {} is {}, and the query gives it {}. Add a CAST.", quote(name),
                                        type.text(), value->type.text())};
     values.push_back(cast(value, without_length(type), settings.zone, place));
-    if (!table.fields[field].not_null && std::ranges::count(table.primary_key, field) == 0) continue;
+    if (table.fields[field].declared.nullable() && std::ranges::count(table.primary_key, field) == 0) continue;
     conditions.push_back(settings.drops_rows_with_nulls ? bind_call("NOT", {bind_call("IS NULL", {values.back()})})
                                                         : not_null_check(values.back(), name, place));
   }

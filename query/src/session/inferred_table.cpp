@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "connectors/files/src/file_inputs.hpp"
+#include "formats/src/nested_types.hpp"
 #include "formats/src/text.hpp"
 #include "io/src/any_file_system.hpp"
 #include "io/src/text_encoding.hpp"
@@ -179,6 +180,14 @@ bool add_stored_columns(FileSystem& files, const std::string& path, std::vector<
   return true;
 }
 
+/// Another file may have a NULL where this one has none, or a value where this one has only NULLs.
+DataType type_for_all_files(const DataType& stored) {
+  if (stored.id() == TypeId::null) return DataType::string();
+  std::vector<Field> fields;
+  for (const Field& field : stored.fields()) fields.push_back({field.name, type_for_all_files(field.type)});
+  return with_parts(stored, std::move(fields));
+}
+
 class InferredConnector final : public Connector {
 public:
   InferredConnector(const TablePtr& declared, UndeclaredInput input)
@@ -244,8 +253,7 @@ GivenTable infer_table(const UndeclaredInput& input) {
                    .fields = guess.fields(input.name, input.time),
                    .delay = input.disorder.value_or(Duration{0})};
   for (const auto& [name, type] : input.stored) {
-    // Another file may lack it.
-    const Field field{name, type.id() == TypeId::null ? DataType::string() : type.or_null()};
+    const Field field{name, type_for_all_files(type)};
     const auto guessed = std::ranges::find(table.fields, name, &Field::name);
     if (guessed == table.fields.end()) table.fields.push_back(field);
     else *guessed = field;

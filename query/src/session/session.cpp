@@ -133,7 +133,7 @@ struct Session::Executor {
       auto& row = rows.emplace_back(std::vector<std::string>{column.name, column.type.text(), "", "", ""});
       if (!table) continue;
       const ColumnDeclaration& declared = table->columns[rows.size() - 1];
-      if (declared.not_null) row[1] += " NOT NULL";
+      if (!declared.declared.nullable()) row[1] += " NOT NULL";
       if (std::ranges::count(table->primary_key, column.name, &Name::text) > 0) row[2] = "PRIMARY";
       if (declared.computed) row[3] = fmt::format("AS {}", declared.computed->place.text());
       if (declared.metadata)

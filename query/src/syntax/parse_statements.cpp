@@ -128,8 +128,12 @@ ColumnDeclaration Parser::column_declaration(TableDeclaration& table) {
   if (accept("AS")) {
     column.computed = term();
   } else {
+    const std::size_t start = next_;
     column.type = data_type();
-    column.not_null = tokens_[next_ - 1].value == "NULL" && tokens_[next_ - 2].value == "NOT";
+    next_ = start;
+    keeps_not_null_ = true;
+    column.declared = data_type();
+    keeps_not_null_ = false;
     if (accept("METADATA")) {
       column.metadata = accept("FROM") ? text_literal() : column.name.text;
       column.is_virtual = accept("VIRTUAL");

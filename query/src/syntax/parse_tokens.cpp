@@ -185,7 +185,8 @@ DataType Parser::data_type() {
     for (;;) {
       if (accept("ARRAY")) type = DataType::array(type);
       else if (accept("MULTISET")) type = DataType::multiset(type);
-      else if (!accept("NOT NULL") && !accept("NULL")) return type;
+      else if (accept("NOT NULL")) type = keeps_not_null_ ? type.not_null() : type;
+      else if (!accept("NULL")) return type;
     }
   });
 }

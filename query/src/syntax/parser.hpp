@@ -134,6 +134,8 @@ private:
   std::shared_ptr<const ScriptText> script_;
   std::vector<Token> tokens_;
   std::size_t next_ = 0;
+  /// Otherwise every type is nullable, as it is in a query.
+  bool keeps_not_null_ = false;
   std::size_t nesting_ = 0;
 };
 

@@ -177,7 +177,8 @@ struct Query {
 struct ColumnDeclaration {
   Name name;
   DataType type = DataType::null();
-  bool not_null = false;
+  /// The same with each NOT NULL, also of its parts.
+  DataType declared = DataType::null();
   std::optional<Term> computed;
   std::optional<std::string> metadata;
   /// Metadata that is read and not written.

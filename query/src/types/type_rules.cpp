@@ -25,12 +25,6 @@ DataType common_number(const DataType& a, const DataType& b) {
 
 }  // namespace
 
-DataType with_parts(const DataType& like, std::vector<Field> parts) {
-  if (like.id() == TypeId::array) return DataType::array(parts[0].type);
-  if (like.id() == TypeId::multiset) return DataType::multiset(parts[0].type);
-  return like.id() == TypeId::map ? DataType::map(parts[0].type, parts[1].type) : DataType::row(std::move(parts));
-}
-
 DataType as_decimal(const DataType& type) {
   switch (type.id()) {
     case TypeId::tinyint: return DataType::decimal(3, 0);

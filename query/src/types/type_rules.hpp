@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/src/schema.hpp"
+#include "formats/src/nested_types.hpp"
 
 // Flink's rules for the types of results.
 namespace weir::detail::query {
@@ -30,8 +30,5 @@ bool is_assignable(const DataType& from, const DataType& to);
 
 /// The same type with every part nullable, as all types are within a query.
 DataType all_nullable(const DataType& type);
-
-/// The same kind of nested type as `like`, with other parts.
-DataType with_parts(const DataType& like, std::vector<Field> parts);
 
 }  // namespace weir::detail::query

@@ -25,6 +25,9 @@ public:
       refuse("is shorter than the rows that it should have");
   }
 
+  /// Where it keeps the dictionaries of columns and their fields. May be null.
+  ArrowDictionaries* dictionaries = nullptr;
+
   Column read() {
     if (count_ == 0) return Column{type_.type};
     if (type_.encoding == Encoding::dictionary) return expand_dictionary();
@@ -81,6 +84,9 @@ private:
   bool is_hidden(std::size_t row) const {
     return parent_ != nullptr && (parent_->is_null(row) || parent_->is_hidden(row));
   }
+  bool has_hidden_rows() const {
+    return parent_ != nullptr && (!parent_->parts_.validity.empty() || parent_->has_hidden_rows());
+  }
   bool has_value(std::size_t row) const { return !is_null(row) && !is_hidden(row); }
 
   Bitmap read_bits(const char* bytes) const {
@@ -128,6 +134,7 @@ private:
       case Encoding::fields:
         for (std::size_t i = 0; i < type_.children.size(); ++i) {
           ArrayReader field{type_.children[i], *array_.children[i], owner_, {first_, first_ + count_}, this};
+          field.dictionaries = dictionaries;
           parts_.children.push_back(field.read());
         }
     }
@@ -184,37 +191,48 @@ private:
 
   // Strings and lists.
 
-  /// Where a row's bytes or items start. That of `count_` is where the last row's end.
-  std::size_t start_of(std::size_t row) const {
-    if (type_.encoding == Encoding::text_of_one_size || type_.encoding == Encoding::lists_of_one_size)
-      return (first_ + row) * type_.width;
-    const auto offset = load_integer(place_of(row));
-    if (offset < 0) refuse("has a negative offset");
-    return static_cast<std::size_t>(offset);
+  /// For each row, where its bytes or items start, counted from the first row's. One more says where the last row's
+  /// end.
+  struct Starts {
+    Column::Items extent;
+    ColumnBuffer offsets;
+  };
+
+  template <class StartOf>
+  Starts checked_starts(StartOf start_of) const {
+    const std::int64_t first = start_of(0);
+    if (first < 0) refuse("has a negative offset");
+    Starts starts;
+    auto* const offsets = starts.offsets.template extend<std::int32_t>(count_ + 1);
+    std::int64_t last = first;
+    for (std::size_t row = 0; row <= count_; ++row) {
+      const std::int64_t start = start_of(row);
+      if (start < std::exchange(last, start)) refuse("has offsets that go backwards");
+      offsets[row] = static_cast<std::int32_t>(start - first);
+    }
+    starts.extent = {static_cast<std::size_t>(first), static_cast<std::size_t>(last)};
+    if (starts.extent.size() > largest_offset)
+      refuse("has 2^31 bytes or items or more in one batch, which is the limit. Use smaller batches");
+    return starts;
   }
 
-  /// The bytes or items of all the rows.
-  Column::Items checked_extent() const {
-    for (std::size_t row = 0; row < count_; ++row) {
-      if (start_of(row) > start_of(row + 1)) refuse("has offsets that go backwards");
-    }
-    const Column::Items extent{start_of(0), start_of(count_)};
-    if (extent.size() > largest_offset)
-      refuse("has 2^31 bytes or items or more in one batch, which is the limit. Use smaller batches");
-    return extent;
+  Starts read_starts() const {
+    if (type_.encoding == Encoding::text_of_one_size || type_.encoding == Encoding::lists_of_one_size)
+      return checked_starts([&](std::size_t row) { return static_cast<std::int64_t>((first_ + row) * type_.width); });
+    const char* const stored = place_of(0);
+    if (type_.width == sizeof(std::int32_t))
+      return checked_starts([=](std::size_t row) { return load<std::int32_t>(stored + row * sizeof(std::int32_t)); });
+    return checked_starts([=](std::size_t row) { return load<std::int64_t>(stored + row * sizeof(std::int64_t)); });
   }
 
   void make_views() {
-    const Column::Items extent = checked_extent();
+    const auto [extent, starts] = read_starts();
     const char* const bytes = extent.size() == 0 ? "" : buffer(array_.n_buffers - 1) + extent.from;
     const TextBlock block{owner_, {bytes, extent.size()}};
+    const auto offsets = starts.as<std::int32_t>();
     auto* const views = parts_.values.extend<TextView>(count_);
-    std::size_t start = 0;
-    for (std::size_t row = 0; row < count_; ++row) {
-      const std::size_t end = start_of(row + 1) - extent.from;
-      views[row] = parts_.blocks.refer(block.bytes.substr(start, end - start), block);
-      start = end;
-    }
+    for (std::size_t row = 0; row < count_; ++row)
+      views[row] = parts_.blocks.refer({bytes + offsets[row], bytes + offsets[row + 1]}, block);
   }
 
   void read_views() {
@@ -241,14 +259,10 @@ private:
   }
 
   void read_lists() {
-    const Column::Items extent = checked_extent();
-    if (type_.encoding == Encoding::list_offsets && type_.width == sizeof(std::int32_t) && extent.from == 0) {
-      parts_.values = borrow_if_aligned(place_of(0), count_ + 1, type_.width);
-    } else {
-      auto* const offsets = parts_.values.extend<std::int32_t>(count_ + 1);
-      for (std::size_t row = 0; row <= count_; ++row)
-        offsets[row] = static_cast<std::int32_t>(start_of(row) - extent.from);
-    }
+    auto [extent, starts] = read_starts();
+    const bool as_they_are =
+        type_.encoding == Encoding::list_offsets && type_.width == sizeof(std::int32_t) && extent.from == 0;
+    parts_.values = as_they_are ? borrow_if_aligned(place_of(0), count_ + 1, type_.width) : std::move(starts);
     Column items = ArrayReader{type_.children[0], *array_.children[0], owner_, extent}.read();
     if (type_.type.id() == TypeId::map) parts_.children = std::move(items).take_parts().children;
     else parts_.children.push_back(std::move(items));
@@ -260,25 +274,33 @@ private:
     if (array_.dictionary == nullptr) refuse("lacks its dictionary");
     const std::size_t from = first_ - static_cast<std::size_t>(array_.offset);
     const Column indices = ArrayReader{type_.children[0], array_, owner_, {from, from + count_}, parent_}.read();
-    const auto has_index = [&](std::size_t row) { return !indices.is_null(row) && !is_hidden(row); };
-
-    // Only the part that these rows use is read, as a long table is read in many short runs.
-    Column::Items used{std::numeric_limits<std::size_t>::max(), 0};
+    const auto numbers = indices.values<std::uint32_t>();
+    const bool has_all = !indices.may_have_nulls() && !has_hidden_rows();
+    const auto has_index = [&](std::size_t row) { return has_all || (!indices.is_null(row) && !is_hidden(row)); };
+    std::uint32_t lowest = UINT32_MAX;
+    std::uint32_t highest = 0;
     for (std::size_t row = 0; row < count_; ++row) {
       if (!has_index(row)) continue;
-      const std::int64_t index = indices.integer(row);
-      if (index < 0 || index >= array_.dictionary->length) refuse("has an index that lies outside its dictionary");
-      used = {std::min<std::size_t>(used.from, index), std::max<std::size_t>(used.to, index + 1)};
+      lowest = std::min(lowest, numbers[row]);
+      highest = std::max(highest, numbers[row]);
     }
-    used.from = std::min(used.from, used.to);
-    const Column values = ArrayReader{type_.children[1], *array_.dictionary, owner_, used}.read();
+    Column::Items used = lowest <= highest ? Column::Items{lowest, std::size_t{highest} + 1} : Column::Items{};
+    if (std::cmp_greater(used.to, array_.dictionary->length)) refuse("has an index that lies outside its dictionary");
 
+    // Unless it is kept, only the part that these rows use is read, as a long table is read in many short runs.
+    ArrowDictionaries own;
+    ArrowDictionaries& kept = dictionaries != nullptr ? *dictionaries : own;
+    if (dictionaries != nullptr) used = {0, static_cast<std::size_t>(array_.dictionary->length)};
+    if (!kept.contains(array_.dictionary))
+      kept.emplace(array_.dictionary, ArrayReader{type_.children[1], *array_.dictionary, owner_, used}.read());
+    Column& values = kept.at(array_.dictionary);
+    if (!has_all) values.pad_with_nulls(used.size() + 1);
+
+    std::vector<std::uint32_t> places(has_all && used.from == 0 ? 0 : count_);
+    for (std::size_t row = 0; row < places.size(); ++row)
+      places[row] = static_cast<std::uint32_t>(has_index(row) ? numbers[row] - used.from : used.size());
     Column expanded{values.type()};
-    for (std::size_t row = 0; row < count_; ++row) {
-      const std::size_t index = static_cast<std::size_t>(indices.integer(row)) - used.from;
-      if (has_index(row)) expanded.append_range(values, index, index + 1);
-      else expanded.append_null();
-    }
+    expanded.append_rows(values, places.empty() ? numbers : places);
     Column::Parts parts = std::move(expanded).take_parts();
     if (!type_.type.nullable()) require_no_null(std::exchange(parts.validity, {}));
     return {type_.type, std::move(parts)};
@@ -312,9 +334,11 @@ ArrowImporter::ArrowImporter(const ArrowSchema& schema) : type_{read_arrow_schem
   schema_ = make_schema({type_.type.fields().begin(), type_.type.fields().end()});
 }
 
-std::unique_ptr<ColumnBatch> ArrowImporter::read(const SharedArrowArray& array, std::size_t from,
-                                                 std::size_t to) const {
-  auto columns = ArrayReader{type_, *array, array, {from, to}}.read().take_parts().children;
+std::unique_ptr<ColumnBatch> ArrowImporter::read(const SharedArrowArray& array, std::size_t from, std::size_t to,
+                                                 ArrowDictionaries* dictionaries) const {
+  ArrayReader reader{type_, *array, array, {from, to}};
+  reader.dictionaries = dictionaries;
+  auto columns = reader.read().take_parts().children;
   auto batch = std::make_unique<ColumnBatch>(schema_);
   for (std::size_t i = 0; i < columns.size(); ++i) batch->column(i) = std::move(columns[i]);
   batch->finish_rows(to - from);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "arrow_type.hpp"
 #include "column_batch.hpp"
 
@@ -11,6 +13,9 @@ using SharedArrowArray = std::shared_ptr<const ArrowArray>;
 
 /// Moves `array`, which is left marked as released.
 SharedArrowArray take_over(ArrowArray& array);
+
+/// The dictionaries of one array, which are then read once for all runs of its rows. The array outlives it.
+using ArrowDictionaries = std::map<const ArrowArray*, Column>;
 
 /// Reads record batches of one Arrow schema.
 ///
@@ -27,7 +32,8 @@ public:
   /// The rows [from, to), as inserts without a time. Throws Error, with the column's name, for a value that SQL's type
   /// cannot hold, or an array that contradicts itself or the schema. The interface does not say how long a buffer is,
   /// so that is taken on trust, as are UTF-8 and the digits of decimals.
-  std::unique_ptr<ColumnBatch> read(const SharedArrowArray& array, std::size_t from, std::size_t to) const;
+  std::unique_ptr<ColumnBatch> read(const SharedArrowArray& array, std::size_t from, std::size_t to,
+                                    ArrowDictionaries* dictionaries = nullptr) const;
   std::unique_ptr<ColumnBatch> read(const SharedArrowArray& array) const {
     return read(array, 0, static_cast<std::size_t>(array->length));
   }

@@ -161,9 +161,9 @@ ArrowType read_dictionary_type(const ArrowSchema& schema, const std::string& pat
   if (format.size() != 1 || format.find_first_of("csilCSIL") != 0)
     throw UnreadableType{"a dictionary's indices must be integers."};
   ArrowType indices = read_flat_format(format);
-  indices.type = DataType::bigint();
+  indices.type = DataType::integer();
   indices.path = path;
-  if (indices.encoding == Encoding::same_values) indices.encoding = Encoding::signed_integers;
+  if (indices.encoding == Encoding::same_values && format != "i") indices.encoding = Encoding::signed_integers;
   ArrowType values = read_arrow_type(*schema.dictionary, path, depth + 1);
   values.type = values.type.or_null();
   return {.type = values.type, .encoding = Encoding::dictionary, .children = {indices, values}};

@@ -4,6 +4,7 @@
 #include <arrow/c/bridge.h>
 #include <arrow/io/interfaces.h>
 #include <arrow/record_batch.h>
+#include <arrow/util/byte_size.h>
 #include <arrow/util/compression.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
@@ -83,12 +84,12 @@ class RowGroup final : public ParquetRowGroup {
 public:
   explicit RowGroup(std::unique_ptr<arrow::RecordBatchReader> reader) : reader_{std::move(reader)} {}
 
-  bool next(ArrowArray& rows) override {
+  std::optional<std::size_t> next(ArrowArray& rows) override {
     const auto batch = checked(reader_->Next());
-    if (!batch) return false;
+    if (!batch) return std::nullopt;
     check(batch->ValidateFull());
     check(arrow::ExportRecordBatch(*batch, &rows));
-    return true;
+    return arrow::util::TotalBufferSize(*batch);
   }
 
 private:
@@ -118,8 +119,10 @@ public:
     arrays.set_coerce_int96_timestamp_unit(int96_as_nanoseconds ? arrow::TimeUnit::NANO : arrow::TimeUnit::MICRO);
     parquet::arrow::FileReaderBuilder builder;
     check(builder.Open(std::move(file), pages));
+    metadata_ = builder.raw_reader()->metadata();
+    for (int leaf = 0; leaf < metadata_->num_columns(); ++leaf)
+      arrays.set_read_dictionary(leaf, repeats_its_texts(leaf));
     reader_ = checked(builder.properties(arrays)->Build());
-    metadata_ = reader_->parquet_reader()->metadata();
     add_leaves(reader_->manifest().schema_fields, {}, leaves_);
   }
 
@@ -141,13 +144,28 @@ public:
   }
 
 private:
-  /// Few enough to stay in the cache, and to be small in memory if they are long.
+  /// Such a column is handed on as its dictionary and indices, so each text is copied and checked once for many rows.
+  bool repeats_its_texts(int leaf) const {
+    // What Parquet spends on the length alone of a text that it spells out.
+    constexpr std::int64_t bytes_per_value = 4;
+    const parquet::ColumnDescriptor& column = *metadata_->schema()->Column(leaf);
+    if (row_groups() == 0 || !column.logical_type()->is_string() || column.path()->ToDotVector().size() > 1)
+      return false;
+    const auto chunk = metadata_->RowGroup(0)->ColumnChunk(leaf);
+    return chunk->has_dictionary_page() && chunk->total_uncompressed_size() / bytes_per_value < chunk->num_values();
+  }
+
+  /// Few enough to be small in memory if they are long.
   std::int64_t rows_per_batch(int group) const {
-    constexpr std::int64_t most_rows = 16'384;
+    constexpr std::int64_t most_rows = 65'536;
     constexpr std::int64_t most_bytes = 2 << 20;
-    const std::int64_t row_bytes =
-        metadata_->RowGroup(group)->total_byte_size() / std::max<std::int64_t>(rows_in(group), 1);
-    return std::clamp<std::int64_t>(most_bytes / std::max<std::int64_t>(row_bytes, 1), 1, most_rows);
+    const auto metadata = metadata_->RowGroup(group);
+    std::int64_t row_bytes = 1;
+    for (const int leaf : leaves_)
+      row_bytes += std::clamp<std::int64_t>(
+          metadata->ColumnChunk(leaf)->total_uncompressed_size() / std::max<std::int64_t>(rows_in(group), 1), 0,
+          most_bytes);
+    return std::clamp<std::int64_t>(most_bytes / row_bytes, 1, most_rows);
   }
 
   std::unique_ptr<parquet::arrow::FileReader> reader_;

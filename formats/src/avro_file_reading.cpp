@@ -21,6 +21,26 @@ ValueError damaged_avro(std::uint64_t offset, std::string_view predicate) {
   return {fmt::format("this Avro file is damaged: the block at byte {} {}", offset, predicate)};
 }
 
+struct AvroRows final : DecodedRows {
+  explicit AvroRows(const SchemaPtr& schema) : rows{schema} {}
+
+  std::size_t size() const override { return rows.size(); }
+
+  std::size_t bytes() const override {
+    std::size_t total = size() * (sizeof(Millis) + sizeof(Tag));
+    for (const Column& column : rows.columns()) total += column.bytes_of(0, size());
+    return total;
+  }
+
+  std::unique_ptr<ColumnBatch> slice(std::size_t from, std::size_t to) override {
+    auto part = std::make_unique<ColumnBatch>(rows.schema());
+    part->copy_from(rows, from, to);
+    return part;
+  }
+
+  ColumnBatch rows;
+};
+
 class AvroPart final : public RowPart {
 public:
   AvroPart(const AvroRowReader& reader, SchemaPtr needed, Codec codec)
@@ -31,20 +51,20 @@ public:
     blocks_.push_back(std::move(block));
   }
 
-  std::unique_ptr<ColumnBatch> next_rows() override {
+  std::unique_ptr<DecodedRows> next_rows() override {
     constexpr std::size_t most_rows = 4096;
     constexpr std::size_t most_bytes = 1 << 20;
-    auto rows = std::make_unique<ColumnBatch>(needed_);
+    auto rows = std::make_unique<AvroRows>(needed_);
     for (std::size_t decoded = 0; rows->size() < most_rows && decoded < most_bytes && has_row(); --rows_left_) {
       try {
         const std::size_t before = in_.size();
-        reader_.read(in_, *rows);
+        reader_.read(in_, rows->rows);
         decoded += before - in_.size();
       } catch (const ValueError& error) {
         throw damaged_avro(blocks_[next_block_ - 1].offset, "has a record that " + error.cause);
       }
     }
-    return rows->empty() ? nullptr : std::move(rows);
+    return rows->size() == 0 ? nullptr : std::move(rows);
   }
 
 private:

@@ -2,12 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "column_text.hpp"
 #include "csv_cells.hpp"
 #include "format.hpp"
 #include "text.hpp"
 #include "weir/error.hpp"
-#include <algorithm>
 
 namespace weir::detail {
 namespace {
@@ -120,6 +121,14 @@ std::int64_t ColumnFitter::fitted_ticks(std::int64_t ticks) const {
 void ColumnFitter::append(const Column& from, std::size_t row, Column& to) {
   if (from.is_null(row) || from.layout() == Layout::none) ColumnValueParser::append_null(to);
   else append_present(from, row, to);
+}
+
+void ColumnFitter::append_range(const Column& from, std::size_t first, std::size_t last, Column& to) {
+  if (way_ == Way::same_bits && (wanted_.nullable() || !from.may_have_nulls()))
+    return to.append_range(from, first, last);
+  Column part{from.type()};
+  part.append_range(from, first, last);
+  to.append_range(convert(std::move(part)), 0, last - first);
 }
 
 void ColumnFitter::append_present(const Column& from, std::size_t row, Column& to) {

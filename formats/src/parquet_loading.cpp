@@ -13,7 +13,7 @@ const ParquetModule& parquet_module() {
   static const ParquetModule* const module = [] {
     // The build and the package put its folder on the program's search path.
     const std::string path = environment_variable({"WEIR_PARQUET_MODULE"}, "libweir_parquet.so");
-    void* const library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+    void* const library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
     void* const entry = library != nullptr ? dlsym(library, "weir_parquet_module_1") : nullptr;
     if (entry != nullptr) return reinterpret_cast<decltype(&weir_parquet_module_1)>(entry)();
     throw UsageError{"Parquet needs Weir's module for Apache Arrow, which did not load (" + printable(dlerror()) +

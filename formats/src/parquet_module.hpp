@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -18,8 +19,8 @@ namespace weir::detail {
 class ParquetRowGroup {
 public:
   virtual ~ParquetRowGroup() = default;
-  /// False at its end. It reads nothing from the file, and may be called on any thread.
-  virtual bool next(ArrowArray& rows) = 0;
+  /// Returns the bytes that they take, or nothing at its end. It reads no file, and may be called on any thread.
+  virtual std::optional<std::size_t> next(ArrowArray& rows) = 0;
 };
 
 class ParquetInput {

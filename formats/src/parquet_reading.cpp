@@ -16,26 +16,53 @@ void read_parquet(ParquetCalls& calls, FunctionRef<void()> action) {
   }
 }
 
+class ArrowRows final : public DecodedRows {
+public:
+  /// Without an array, no column is needed.
+  ArrowRows(SharedArrowArray array, const ArrowImporter* importer, std::size_t size, std::size_t bytes)
+      : array_{std::move(array)}, importer_{importer}, size_{size}, bytes_{bytes} {}
+
+  std::size_t size() const override { return size_; }
+  std::size_t bytes() const override { return bytes_; }
+
+  std::unique_ptr<ColumnBatch> slice(std::size_t from, std::size_t to) override {
+    std::unique_ptr<ColumnBatch> rows;
+    if (array_) {
+      ParquetCalls calls;
+      read_parquet(calls, [&] { rows = importer_->read(array_, from, to, &dictionaries_); });
+    } else {
+      rows = std::make_unique<ColumnBatch>(make_schema({}));
+      rows->finish_rows(to - from);
+    }
+    return rows;
+  }
+
+private:
+  SharedArrowArray array_;
+  ArrowDictionaries dictionaries_;
+  const ArrowImporter* importer_;
+  std::size_t size_;
+  std::size_t bytes_;
+};
+
 class RowGroupPart final : public RowPart {
 public:
   /// Without a group, no column is needed.
   RowGroupPart(std::unique_ptr<ParquetRowGroup> group, const ArrowImporter* importer, std::uint64_t rows)
       : group_{std::move(group)}, importer_{importer}, rows_left_{rows} {}
 
-  std::unique_ptr<ColumnBatch> next_rows() override {
+  std::unique_ptr<DecodedRows> next_rows() override {
     if (rows_left_ == 0) return nullptr;
-    std::unique_ptr<ColumnBatch> rows;
-    if (group_) {
-      read_parquet(calls_, [&] {
-        ArrowArray array{};
-        if (group_->next(array)) rows = importer_->read(take_over(array));
-        if (!rows || rows->size() > rows_left_) throw Error{"a row group has other rows than the footer says"};
-      });
-    } else {
-      constexpr std::uint64_t most_rows = 16'384;
-      rows = std::make_unique<ColumnBatch>(make_schema({}));
-      rows->finish_rows(std::min(rows_left_, most_rows));
-    }
+    if (!group_) return std::make_unique<ArrowRows>(nullptr, nullptr, std::exchange(rows_left_, 0), 0);
+    std::unique_ptr<DecodedRows> rows;
+    read_parquet(calls_, [&] {
+      ArrowArray array{};
+      if (const auto bytes = group_->next(array)) {
+        const auto size = static_cast<std::size_t>(array.length);
+        rows = std::make_unique<ArrowRows>(take_over(array), importer_, size, *bytes);
+      }
+      if (!rows || rows->size() > rows_left_) throw Error{"a row group has other rows than the footer says"};
+    });
     rows_left_ -= rows->size();
     return rows;
   }

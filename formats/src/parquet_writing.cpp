@@ -101,7 +101,8 @@ void join_parquet(Codec codec, std::span<const std::string> paths, FileSystem& f
       const RecordType type = record_type(file->schema);
       if (!joined) joined.emplace(type, RowMaker{type, std::vector<std::string>{}}, FileOutput{write}, codec);
       while (const auto part = file->next_part(0)) {
-        while (const auto rows = part->next_rows()) std::ignore = joined->add(*rows, 0, rows->size());
+        while (const auto rows = part->next_rows())
+          std::ignore = joined->add(*rows->slice(0, rows->size()), 0, rows->size());
       }
     } catch (const ValueError& error) {
       throw Error{printable(path) + ": " + error.cause + '.'};

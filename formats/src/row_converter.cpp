@@ -155,14 +155,15 @@ public:
     records.finish_row();
   }
 
-  void convert(ColumnBatch& rows, Batch& out) override {
+  void append_all(const ColumnBatch& rows, std::size_t from, std::size_t to, Batch& out) override {
     ColumnBatch& records = as_columns(out);
     for (std::size_t i = 0; i < places_.size(); ++i) {
-      Column& to = records.column(places_[i]);
-      if (paths_[i].size() == 1) to = fitters_[i]->convert(rows.column(paths_[i][0]).share());
-      for (std::size_t row = to.size(); row < rows.size(); ++row) append_cell_of(i, rows, row, to);
+      Column& column = records.column(places_[i]);
+      if (paths_[i].size() == 1) fitters_[i]->append_range(rows.column(paths_[i][0]), from, to, column);
+      else
+        for (std::size_t row = from; row < to; ++row) append_cell_of(i, rows, row, column);
     }
-    records.finish_rows(rows.size());
+    records.finish_rows(to - from);
   }
 
 private:
@@ -182,6 +183,7 @@ public:
   StructConverter(const Schema& needed, const Schema& stored, const RowsWanted& wanted)
       : NamedConverter{needed, stored, wanted},
         append_default_{wanted.type.append_default},
+        record_size_{wanted.type.info->size},
         fields_{own_fields(*wanted.type.info)},
         filler_{wanted.spelling} {
     if (wanted.type.info->kind == Kind::json) whole_row_ = 0;
@@ -203,8 +205,27 @@ public:
     if (whole_row_) reinterpret_cast<Json*>(record + *whole_row_)->text = row_as_json(rows, row);
   }
 
+  void append_all(const ColumnBatch& rows, std::size_t from, std::size_t to, Batch& out) override {
+    const auto is_nested = [](const FieldPath& path) { return path.size() > 1; };
+    if (whole_row_ || std::ranges::any_of(paths_, is_nested)) return RowConverter::append_all(rows, from, to, out);
+    // So few that the records stay in the nearest cache from one column to the next.
+    constexpr std::size_t run_length = 128;
+    out.reserve(out.size() + to - from);
+    for (; from < to; from += run_length) {
+      const std::size_t count = std::min(run_length, to - from);
+      char* const first = static_cast<char*>(append_default_(out));
+      for (std::size_t i = 1; i < count; ++i) append_default_(out);
+      for (std::size_t i = 0; i < paths_.size(); ++i) {
+        if (paths_[i].empty()) continue;
+        filler_.store_all(rows.column(paths_[i][0]), from, *fields_[i].type,
+                          {first + fields_[i].offset, record_size_, count});
+      }
+    }
+  }
+
 private:
   void* (*append_default_)(Batch& batch);
+  std::size_t record_size_;
   std::vector<FieldInfo> fields_;
   StructFiller filler_;
   std::optional<std::size_t> whole_row_;
@@ -308,9 +329,8 @@ std::unique_ptr<RowConverter> RowConverter::make(const Schema& needed, const Sch
   return std::make_unique<StructConverter>(needed, stored, wanted);
 }
 
-void RowConverter::convert(ColumnBatch& rows, Batch& out) {
-  out.reserve(rows.size());
-  for (std::size_t row = 0; row < rows.size(); ++row) append(rows, row, out);
+void RowConverter::append_all(const ColumnBatch& rows, std::size_t from, std::size_t to, Batch& out) {
+  for (std::size_t row = from; row < to; ++row) append(rows, row, out);
 }
 
 std::string row_as_json(const ColumnBatch& rows, std::size_t row, const Schema& names) {

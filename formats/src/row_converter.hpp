@@ -35,8 +35,8 @@ public:
 
   /// Appends one record with no time. Throws ValueError with a clause, and the caller then truncates `out`.
   virtual void append(const ColumnBatch& rows, std::size_t row, Batch& out) = 0;
-  /// Fills an empty batch with all of them, and throws in the same way.
-  virtual void convert(ColumnBatch& rows, Batch& out);
+  /// The same for the rows [from, to), a column at a time.
+  virtual void append_all(const ColumnBatch& rows, std::size_t from, std::size_t to, Batch& out);
 };
 
 /// As a JSON object, with these names for its columns.

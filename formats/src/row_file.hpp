@@ -18,12 +18,22 @@ std::optional<RowFileFormat> row_file_format_of(std::string_view start);
 std::optional<RowFileFormat> row_file_format_of(FileReader& file);
 std::string_view name_of(RowFileFormat format);
 
+/// Rows that are decoded, and still in the compact form that their format leaves them in.
+class DecodedRows {
+public:
+  virtual ~DecodedRows() = default;
+  virtual std::size_t size() const = 0;
+  /// About how much memory they take.
+  virtual std::size_t bytes() const = 0;
+  virtual std::unique_ptr<ColumnBatch> slice(std::size_t from, std::size_t to) = 0;
+};
+
 /// A row group, or some blocks, with all the bytes that it needs. It may be used on another thread than its file's.
 class RowPart {
 public:
   virtual ~RowPart() = default;
   /// Its next rows. Null at its end.
-  virtual std::unique_ptr<ColumnBatch> next_rows() = 0;
+  virtual std::unique_ptr<DecodedRows> next_rows() = 0;
 
   /// How many of the file's rows come before it.
   std::uint64_t first_row = 0;
@@ -32,7 +42,7 @@ public:
   std::uint64_t bytes = 0;
 };
 
-/// For one thread at a time. It outlives its parts, and the FileReader outlives it.
+/// For one thread at a time. It outlives its parts and their rows, and the FileReader outlives it.
 class RowFile {
 public:
   virtual ~RowFile() = default;

@@ -144,6 +144,17 @@ void StructFiller::store(const Column& column, std::size_t row, const TypeInfo& 
   }
 }
 
+void StructFiller::store_all(const Column& column, std::size_t first_row, const TypeInfo& type, Strided fields) {
+  std::size_t i = 0;
+  if (!column.may_have_nulls() && column.type().id() == TypeId::bigint) {
+    const std::int64_t* const values = column.values<std::int64_t>().data() + first_row;
+    while (i < fields.count && numbers_.store_quickly(values[i], type, fields[i])) ++i;
+  } else if (!column.may_have_nulls() && column.layout() == Layout::text && type.kind == Kind::text) {
+    for (; i < fields.count; ++i) *reinterpret_cast<std::string*>(fields[i]) = column.text(first_row + i);
+  }
+  for (; i < fields.count; ++i) store(column, first_row + i, type, fields[i]);
+}
+
 void StructFiller::store_present(const Column& column, std::size_t row, const TypeInfo& type, void* value) {
   const TypeId id = column.type().id();
   if (type.kind == Kind::json) return write_json(static_cast<Json*>(value)->text.erase(), column, row);

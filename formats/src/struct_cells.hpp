@@ -21,6 +21,15 @@ std::vector<FieldInfo> own_fields(const TypeInfo& type);
 /// The column's type is `sql_type_of(type)`. Throws ValueError with a predicate.
 void append_field(Column& column, const TypeInfo& type, const void* value);
 
+/// One field of some records that lie side by side.
+struct Strided {
+  char* first;
+  std::size_t stride;
+  std::size_t count;
+
+  char* operator[](std::size_t index) const { return first + index * stride; }
+};
+
 /// Reads cells of any type into C++ values. Between unlike types a value goes as its text would.
 class StructFiller {
 public:
@@ -28,6 +37,8 @@ public:
 
   /// `value` is default-constructed. Throws ValueError with a predicate.
   void store(const Column& column, std::size_t row, const TypeInfo& type, void* value);
+  /// The same for the rows from `first_row` on.
+  void store_all(const Column& column, std::size_t first_row, const TypeInfo& type, Strided fields);
   void store_null(const TypeInfo& type, void* value) const;
 
 private:

@@ -78,6 +78,13 @@ void PackedKey::pack(std::span<std::uint64_t> words, Tag tag, std::uint32_t key_
 
 void PackedKey::unpack(std::span<Column> columns) const { decode_row(bytes(), columns); }
 
+std::optional<std::span<const TextView>> short_texts_in(const Column& column, std::size_t from, std::size_t to) {
+  if (column.layout() != Layout::text || column.may_have_nulls()) return std::nullopt;
+  const auto views = column.values<TextView>().subspan(from, to - from);
+  return std::ranges::all_of(views, [](const TextView& view) { return view.is_inline(); }) ? std::optional{views}
+                                                                                           : std::nullopt;
+}
+
 PackedKeys::PackedKeys(const Schema& schema, std::vector<std::size_t> key)
     : key_{std::move(key)}, fields_{fields_of_key(schema, key_)}, words_per_key_{PackedKey::words_for(fields_)} {}
 
@@ -86,7 +93,7 @@ void PackedKeys::pack(std::span<const Column> columns, std::size_t from, std::si
   hash_keys(columns, key_, from, hashes_);
   words_.assign(size() * words_per_key_, 0);
   long_keys_.clear();
-  if (!pack_plain(columns, from)) pack_any(columns, from);
+  if (!pack_plain(columns, from) && !pack_short_texts(columns, from)) pack_any(columns, from);
 }
 
 void PackedKeys::take_key_groups(const PackedKeys& others, std::size_t first) {
@@ -117,6 +124,26 @@ bool PackedKeys::pack_plain(std::span<const Column> columns, std::size_t from) {
     }
     scatter(type.width(), columns[index].values<char>().data() + from * type.width(), part, stride, size());
     part += type.width();
+  }
+  return true;
+}
+
+/// By shifting words, if the key is one text that lies in its view and is not NULL. So most names and ids are.
+bool PackedKeys::pack_short_texts(std::span<const Column> columns, std::size_t from) {
+  const auto texts = key_.size() == 1 ? short_texts_in(columns[key_[0]], from, from + size()) : std::nullopt;
+  if (!texts) return false;
+  const std::span<const TextView> views = *texts;
+  const bool nullable = columns[key_[0]].type().nullable();
+  for (std::size_t i = 0; i < views.size(); ++i) {
+    const auto [first, second] = std::bit_cast<std::array<std::uint64_t, 2>>(views[i]);
+    const std::uint64_t length = first & UINT32_MAX;
+    // The key's bytes: that it is not NULL, its length, and the text. The first of them ends the head's word.
+    UInt128 bytes = UInt128{second} << 40 | first >> 32 << 8 | length;
+    if (nullable) bytes = bytes << 8 | 1;
+    std::uint64_t* const words = words_.data() + i * words_per_key_;
+    words[0] = head_of(hashes_[i], length + (nullable ? 2 : 1)) | static_cast<std::uint64_t>(bytes) << 56;
+    words[1] = static_cast<std::uint64_t>(bytes >> 8);
+    words[2] = static_cast<std::uint64_t>(bytes >> 72);
   }
   return true;
 }

@@ -55,6 +55,9 @@ private:
   const std::uint64_t* words_;
 };
 
+/// The views of the rows [from, to), if each is a text that lies in its view, and none is NULL.
+std::optional<std::span<const TextView>> short_texts_in(const Column& column, std::size_t from, std::size_t to);
+
 /// The keys of a run of rows.
 class PackedKeys {
 public:
@@ -78,6 +81,7 @@ public:
 
 private:
   bool pack_plain(std::span<const Column> columns, std::size_t from);
+  bool pack_short_texts(std::span<const Column> columns, std::size_t from);
   bool pack_flat(std::span<const Column> columns, std::size_t row, std::size_t index);
   void pack_any(std::span<const Column> columns, std::size_t from);
 

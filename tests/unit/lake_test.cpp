@@ -45,7 +45,7 @@ std::vector<T> read_back(const std::string& folder) {
   std::vector<T> read;
   weir::Job job{"read"};
   job.read(weir::files<T>(folder)).for_each([&](const T& record) { read.push_back(record); });
-  weir::run(job, {.parallelism = 1});
+  weir::start(job, {.parallelism = 1}).wait();
   std::ranges::sort(read, {}, &T::id);
   return read;
 }
@@ -55,7 +55,7 @@ TEST_CASE("records come back whole from Parquet and from Avro") {
     const TemporaryFolder folder;
     weir::Job job{"write"};
     job.read(weir::records(some_sales())).write(weir::directory(folder.path, format));
-    weir::run(job, {});
+    weir::start(job).wait();
     CHECK(read_back<Sale>(folder.path) == some_sales());
   }
 }
@@ -69,7 +69,7 @@ TEST_CASE("a lake's partitions hold their fields in their names, and are marked"
                                   .partition_by_time = weir::TimePartition::hour,
                                   .mark_success = true,
                                   .compact = true}));
-  weir::run(job, {});
+  weir::start(job).wait();
   CHECK(std::filesystem::exists(folder + "/dt=2026-03-02/hour=09/category=books/_SUCCESS"));
   CHECK(std::filesystem::exists(folder + "/dt=2026-03-02/hour=10/category=a%2Fb/_SUCCESS"));
   CHECK(read_back<Sale>(folder) == some_sales());
@@ -94,7 +94,7 @@ TEST_CASE("a timed sink sees each record's time, and the watermark up to the end
   sink.watermarks = &watermarks;
   weir::Job job{"timed"};
   job.read(weir::records(some_sales()), weir::event_time(&Sale::time)).write(sink);
-  weir::run(job, {});
+  weir::start(job).wait();
   CHECK(times == std::vector{some_sales()[0].time, some_sales()[1].time});
   REQUIRE(watermarks.size() > 1);
   CHECK(watermarks.front() < times.back());

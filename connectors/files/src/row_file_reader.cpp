@@ -2,10 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "formats/src/column_fitter.hpp"
 #include "parser_threads.hpp"
 #include "partition_names.hpp"
-#include <algorithm>
 
 namespace weir::detail {
 namespace {
@@ -17,7 +18,8 @@ constexpr std::uint64_t unread_margin = 4;
 
 std::unique_ptr<ColumnBatch> partition_constants(const std::string& path, const Schema& stored) {
   std::vector<PartitionValue> values = partition_values_in(path);
-  std::erase_if(values, [&](const PartitionValue& each) { return find_name(stored.fields(), each.column).has_value(); });
+  std::erase_if(values,
+                [&](const PartitionValue& each) { return find_name(stored.fields(), each.column).has_value(); });
   std::vector<Field> fields;
   fields.reserve(values.size());
   for (const PartitionValue& each : values) fields.push_back({each.column, DataType::string()});
@@ -49,7 +51,9 @@ RowFileReader::~RowFileReader() {
   }
 }
 
-std::string RowFileReader::place_of(std::uint64_t row) const { return fmt::format("{}, row {}", input_->name(), row + 1); }
+std::string RowFileReader::place_of(std::uint64_t row) const {
+  return fmt::format("{}, row {}", input_->name(), row + 1);
+}
 
 std::optional<std::uint64_t> RowFileReader::backlog() const {
   if (!file_) return input_->bytes_left();
@@ -90,8 +94,7 @@ void RowFileReader::choose_columns() {
   needed_ = wanted_.needed_of(*all_);
   std::ranges::remove_copy_if(needed_->fields(), std::back_inserter(fields), is_constant);
   file_->select(make_schema(std::move(fields)));
-  // Even a file without rows shows a name that is wrong.
-  RowConverter::make(*needed_, *all_, wanted_);
+  converter_ = RowConverter::make(*needed_, *all_, wanted_);
 }
 
 std::unique_ptr<ColumnBatch> RowFileReader::with_constants(std::unique_ptr<ColumnBatch> rows) const {
@@ -106,32 +109,6 @@ std::unique_ptr<ColumnBatch> RowFileReader::with_constants(std::unique_ptr<Colum
   return wider;
 }
 
-void RowFileReader::convert(Decoding& decoding, ColumnBatch& rows, std::uint64_t first_row) const {
-  const auto start_piece = [&](std::uint64_t row) -> Batch& {
-    return *decoding.pieces.emplace_back(Piece{row, wanted_.type.make_batch()}).records;
-  };
-  if (first_row >= first_row_) {
-    try {
-      return decoding.converter->convert(rows, start_piece(first_row));
-    } catch (const ValueError&) {
-      // Only a row at a time tells which are bad.
-      decoding.pieces.pop_back();
-    }
-  }
-  Batch* records = nullptr;
-  for (std::size_t row = first_row_ - std::min(first_row_, first_row); row < rows.size(); ++row) {
-    if (records == nullptr) records = &start_piece(first_row + row);
-    const std::size_t size = records->size();
-    try {
-      decoding.converter->append(rows, row, *records);
-    } catch (const ValueError& error) {
-      std::exchange(records, nullptr)->truncate(size);
-      if (size == 0) decoding.pieces.pop_back();
-      decoding.pieces.push_back({first_row + row, nullptr, error.cause, row_as_json(rows, row)});
-    }
-  }
-}
-
 void RowFileReader::decode(Decoding& decoding, std::size_t most_bytes) const {
   for (std::size_t bytes = 0; bytes <= most_bytes;) {
     auto rows = decoding.part->next_rows();
@@ -139,10 +116,8 @@ void RowFileReader::decode(Decoding& decoding, std::size_t most_bytes) const {
     if (decoding.ended) return;
     const std::uint64_t first_row = std::exchange(decoding.next_row, decoding.next_row + rows->size());
     if (decoding.next_row <= first_row_) continue;
-    rows = with_constants(std::move(rows));
-    bytes += rows->size() * (sizeof(Millis) + sizeof(Tag) + (wanted_.type.info != nullptr ? wanted_.type.info->size : 0));
-    for (const Column& column : rows->columns()) bytes += column.bytes_of(0, rows->size());
-    convert(decoding, *rows, first_row);
+    bytes += rows->bytes() + 1;
+    decoding.pieces.push_back({first_row, std::move(rows)});
   }
 }
 
@@ -168,9 +143,7 @@ bool RowFileReader::next_pieces(const ReadCall& call) {
   while (has_room()) {
     auto part = file_->next_part(first_row_);
     if (!part) break;
-    Decoding started{.fingerprint = fingerprint_of(part->end_offset - unread_margin),
-                     .converter = RowConverter::make(*needed_, *all_, wanted_),
-                     .next_row = part->first_row};
+    Decoding started{.fingerprint = fingerprint_of(part->end_offset - unread_margin), .next_row = part->first_row};
     started.part = std::move(part);
     start_run(decodings_.emplace_back(std::move(started)), call);
   }
@@ -184,23 +157,52 @@ bool RowFileReader::next_pieces(const ReadCall& call) {
   return true;
 }
 
+/// Emits the good rows up to the next bad one, or rejects that if it comes first. Returns where it stopped.
+std::size_t RowFileReader::convert(std::size_t from, std::size_t to, ReadCall& call) {
+  const std::size_t size = call.batch.size();
+  if (!slice_is_doubtful_) {
+    try {
+      converter_->append_all(*slice_, from, to, call.batch);
+      return to;
+    } catch (const ValueError&) {
+      call.batch.truncate(size);
+      slice_is_doubtful_ = true;
+    }
+  }
+  for (std::size_t row = from; row < to; ++row) {
+    try {
+      converter_->append(*slice_, row, call.batch);
+    } catch (const ValueError& error) {
+      call.batch.truncate(size + row - from);
+      if (row > from) return row;
+      call.reject({place_of(slice_start_ + row), error.cause, row_as_json(*slice_, row)});
+      return row + 1;
+    }
+  }
+  return to;
+}
+
 void RowFileReader::hand_out(ReadCall& call) {
   FilePosition& position = split_.position;
   if (!has_records()) {
     position.lead_length = std::min(file_->header_bytes + fingerprinted_bytes, fingerprint_.length);
     position.lead = fingerprint_of(position.lead_length).tail.value_or(0);
   }
-  Piece& piece = pieces_.front();
+  const Piece& piece = pieces_.front();
   first_of_last_read_ = position.line - 1;
-  const std::size_t from = first_of_last_read_ - piece.first_row;
-  const std::size_t size = piece.records ? piece.records->size() : 1;
-  const std::size_t to = std::min(size, from + call.limit);
-  if (piece.records) call.batch.move_from(*piece.records, from, to);
-  else call.reject({place_of(piece.first_row), std::move(piece.cause), std::move(piece.text)});
+  if (!slice_) {
+    const std::size_t first = first_of_last_read_ - piece.first_row;
+    slice_ = with_constants(piece.rows->slice(first, std::min(piece.rows->size(), first + call.limit)));
+    slice_start_ = first_of_last_read_;
+    slice_is_doubtful_ = false;
+  }
+  const std::size_t from = first_of_last_read_ - slice_start_;
+  const std::size_t to = convert(from, std::min(slice_->size(), from + call.limit), call);
   position.line += to - from;
   position.read = fingerprint_;
   position.caught_up = false;
-  if (to == size) pieces_.pop_front();
+  if (to == slice_->size()) slice_.reset();
+  if (position.line - 1 == piece.first_row + piece.rows->size()) pieces_.pop_front();
 }
 
 /// `size` is the file's, from before it was found to have no more.
@@ -232,8 +234,8 @@ ReadStatus RowFileReader::read_records(ReadCall& call) {
     return read_rows(call);
   } catch (const ValueError& error) {
     if (!input_->intact()) throw changed_since_checkpoint(place_of(split_.position.line - 1));
-    const std::string place = has_records() ? fmt::format("{}, after row {}", input_->name(), split_.position.line - 1)
-                                            : input_->name();
+    const std::string place =
+        has_records() ? fmt::format("{}, after row {}", input_->name(), split_.position.line - 1) : input_->name();
     throw Error{fmt::format("{}: {}.", printable(place), error.cause)};
   }
 }

@@ -20,8 +20,8 @@ std::unique_ptr<ColumnBatch> partition_constants(const std::string& path, const 
 /// Reads one Parquet or Avro file.
 ///
 /// The task's thread reads the bytes of a few parts, and the parser threads decode those side by side, a run of rows at
-/// a time. The position's line is the next row's number, and its fingerprint reaches nearly to the end of that row's
-/// part.
+/// a time. The task's thread then makes the records, straight into its batch. The position's line is the next row's
+/// number, and its fingerprint reaches nearly to the end of that row's part.
 class RowFileReader final : public SplitFileReader {
 public:
   RowFileReader(RowFileFormat format, std::unique_ptr<GrowingFile> input, AtEndOfFile at_end, FileSplit split,
@@ -35,19 +35,15 @@ public:
   bool holds_unfinished_end() const override { return !fault_of_head_.empty(); }
 
 private:
-  /// Records of rows that follow each other, or else one bad row.
   struct Piece {
     std::uint64_t first_row = 0;
-    BatchPtr records;
-    std::string cause;
-    std::string text;
+    std::unique_ptr<DecodedRows> rows;
   };
 
   /// While `run` is under way, all else here belongs to its thread.
   struct Decoding {
     std::unique_ptr<RowPart> part;
     Fingerprint fingerprint;
-    std::unique_ptr<RowConverter> converter;
     std::uint64_t next_row = 0;
     std::deque<Piece> pieces;
     bool ended = false;
@@ -62,8 +58,8 @@ private:
   bool next_pieces(const ReadCall& call);
   void start_run(Decoding& decoding, const ReadCall& call);
   void decode(Decoding& decoding, std::size_t most_bytes) const;
-  void convert(Decoding& decoding, ColumnBatch& rows, std::uint64_t first_row) const;
   std::unique_ptr<ColumnBatch> with_constants(std::unique_ptr<ColumnBatch> rows) const;
+  std::size_t convert(std::size_t from, std::size_t to, ReadCall& call);
   void hand_out(ReadCall& call);
   ReadStatus at_end(std::uint64_t size);
 
@@ -80,12 +76,18 @@ private:
   /// The file's columns and then the constants: all of them, and those that are needed.
   SchemaPtr all_;
   SchemaPtr needed_;
+  std::unique_ptr<RowConverter> converter_;
   std::deque<Decoding> decodings_;
 
   /// What is being handed out, and the fingerprint of its part.
   std::deque<Piece> pieces_;
   Fingerprint fingerprint_;
   std::uint64_t first_of_last_read_ = 0;
+  /// Some rows of the first piece, from the position or before it.
+  std::unique_ptr<ColumnBatch> slice_;
+  std::uint64_t slice_start_ = 0;
+  /// One of them is bad, so they are taken one at a time.
+  bool slice_is_doubtful_ = false;
 };
 
 }  // namespace weir::detail

@@ -68,7 +68,17 @@ template <class Compute>
       return;
     }
   }
-  for (std::size_t row = 0; row < call.rows; ++row) {
+  std::size_t row = 0;
+  if constexpr (std::same_as<Result, std::optional<std::int64_t>>) {
+    // Mostly there is no NULL, so all up to the first go the quick way.
+    const std::span<std::int64_t> results = call.out.extend<std::int64_t>(checked ? 0 : call.rows);
+    for (Result result; row < results.size() && (result = compute(row)); ++row) results[row] = *result;
+    if (row < results.size()) {
+      call.out.truncate(call.out.size() - results.size() + row++);
+      call.out.append_null();
+    }
+  }
+  for (; row < call.rows; ++row) {
     const auto is_null = [row](const Values& values) { return values.is_null(row); };
     if (checked && std::ranges::any_of(call.arguments, is_null)) call.out.append_null();
     else append_result(call.out, compute(row));

@@ -101,6 +101,9 @@ public:
   void add(const Additions& additions) override {
     const RowLayout::Cell kept = cell(0);
     const Column& values = *additions.values;
+    if constexpr (std::is_integral_v<T>) {
+      if (values.width() == sizeof(T)) return add_integers(additions, values.values<T>().data());
+    }
     for (std::size_t i = 0; i < additions.rows.size(); ++i) {
       std::byte* const state = additions.states[i];
       const std::uint32_t row = additions.rows[i];
@@ -134,6 +137,21 @@ public:
   }
 
 private:
+  /// Without a branch, which the processor would often guess wrong.
+  void add_integers(const Additions& additions, const T* values) const {
+    const RowLayout::Cell kept = cell(0);
+    const Prefers prefers = prefers_;
+    const auto rows = additions.rows;
+    const auto states = additions.states;
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      std::byte* const state = states[i];
+      const T value = values[rows[i]];
+      const T before = kept.is_null(state) ? value : kept.in<T>(state);
+      kept.in<T>(state) = prefers(value, before) ? value : before;
+      kept.set_null(state, false);
+    }
+  }
+
   DataType type_;
   Prefers prefers_;
   Column scratch_;

@@ -87,10 +87,17 @@ Expr instant_of_epoch(Call& call) {
   if (precision != 0 && precision != 3)
     throw Mistake{call.place, "the precision of TO_TIMESTAMP_LTZ is 0 for seconds, or 3 for milliseconds."};
   // The years 0 to 9999. Doubles hold all those milliseconds exactly.
+  constexpr Millis first = -62'167'219'200'000;
+  constexpr Millis last = 253'402'300'799'999;
+  if (is_integer(call.type(0)) && precision == 3) {
+    const auto as_it_is = [](std::int64_t time, std::int64_t /*precision*/) {
+      return time >= first && time <= last ? std::optional{time} : std::nullopt;
+    };
+    return call.typed(as_it_is, DataType::timestamp_ltz(3));
+  }
   auto instant = [factor = precision == 0 ? 1000.0 : 1.0](double number, std::int64_t /*precision*/) {
     const double time = number * factor;
-    return time >= -62'167'219'200'000.0 && time <= 253'402'300'799'999.0 ? std::optional{static_cast<Millis>(time)}
-                                                                          : std::nullopt;
+    return time >= double{first} && time <= double{last} ? std::optional{static_cast<Millis>(time)} : std::nullopt;
   };
   return call.typed(instant, DataType::timestamp_ltz(3));
 }

@@ -51,15 +51,19 @@ public:
     if (from == size) return;
     const Values marks =
         delay_ ? Values{} : evaluator_.evaluate(as_columns(batch).columns(), Rows::between(from, size));
+    // Copies, which stay in registers.
+    const Millis* const times = batch.times();
+    const std::optional<Millis> delay = delay_;
+    const bool all = all_;
+    Millis watermark = watermark_;
     for (std::size_t row = from; row < size; ++row) {
-      const Millis time = batch.times()[row];
       // Sessions that only touch are merged, so a row just past the watermark can tell too.
-      if (all_ || time <= saturating_add(watermark_, 1)) propose(row, watermark_);
-      if (delay_) watermark_ = std::max(watermark_, saturating_add(time, -*delay_));
+      if (all || times[row] <= saturating_add(watermark, 1)) propose(row, watermark);
+      if (delay) watermark = std::max(watermark, saturating_add(times[row], -*delay));
       else if (!marks.is_null(row - from))
-        watermark_ = std::max(watermark_, marks.column->values<Millis>()[marks.at(row - from)]);
+        watermark = std::max(watermark, marks.column->values<Millis>()[marks.at(row - from)]);
     }
-    propose(size, watermark_);
+    propose(size, watermark_ = watermark);
   }
 
   std::optional<Timestamp> on_period(Timestamp) override { return std::nullopt; }

@@ -27,6 +27,7 @@ void PackedKeyNumbers::number_all(const PackedKeys& keys, Number* numbers) {
   switch (key_words_) {
     case 2: return number_all_with<2>(keys, numbers);
     case 3: return number_all_with<3>(keys, numbers);
+    case 4: return number_all_with<4>(keys, numbers);
     default: return number_all_with<0>(keys, numbers);
   }
 }

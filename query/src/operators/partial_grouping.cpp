@@ -1,6 +1,6 @@
 #include "actors/src/combining_gain.hpp"
-#include "packed_key_numbers.hpp"
 #include "plain_aggregates.hpp"
+#include "short_text_numbers.hpp"
 
 namespace weir::detail::query {
 namespace {
@@ -64,16 +64,29 @@ private:
       if (is_full()) {
         release(max_time);
         numbers_.clear();
+        short_texts_.clear();
         wasted_ = 0;
       }
     } while (from < to && !output_full());
     return from;
   }
 
+  void number_keys(const ColumnBatch& rows, std::size_t from, std::size_t to) {
+    const auto number = [&](std::size_t first, std::size_t last, PackedKeyNumbers::Number* numbers) {
+      keys_.pack(rows.columns(), first, last);
+      numbers_.number_all(keys_, numbers);
+      return *numbers;
+    };
+    const auto texts =
+        grouping_.keys.size() == 1 ? short_texts_in(rows.column(grouping_.keys[0]), from, to) : std::nullopt;
+    if (!texts) return void(number(from, to, numbers_of_run_.data()));
+    short_texts_.number_all(*texts, numbers_of_run_.data(),
+                            [&](std::size_t i) { return number(from + i, from + i + 1, &numbers_of_run_[i]); });
+  }
+
   /// Returns how far it got.
   std::size_t hold(const ColumnBatch& rows, std::size_t from, std::size_t to) {
-    keys_.pack(rows.columns(), from, to);
-    numbers_.number_all(keys_, numbers_of_run_.data());
+    number_keys(rows, from, to);
     for (Slice* const slice : recent_) {
       if (slice != nullptr) widen(*slice);
     }
@@ -87,7 +100,7 @@ private:
     std::size_t added = 0;
     std::size_t found = 0;
     while (found < to - from && slices_.size() <= most_slices) {
-      found = find_states(local, found, states);
+      found = find_states({local, to - from}, found, states);
       if (found == to - from || bring_forward(local[found], times[found])) continue;
       aggregates_.add(rows, from + added, std::span{states}.subspan(added, found - added));
       emit_singly(rows, from + found, from + found + 1);
@@ -99,13 +112,14 @@ private:
   }
 
   /// Stops at the first row that is in neither of the two recent slices. It chooses between those without a branch.
-  std::size_t find_states(const Millis* local, std::size_t index, std::array<std::byte*, run_length>& states) {
+  std::size_t find_states(std::span<const Millis> local, std::size_t index,
+                          std::array<std::byte*, run_length>& states) {
     if (recent_[0] == nullptr) return index;
     const std::array<Slice*, 2> slices{recent_[0]->span.low < recent_[1]->span.low ? recent_[0] : recent_[1],
                                        recent_[0]->span.low < recent_[1]->span.low ? recent_[1] : recent_[0]};
     const Millis later_start = slices[1]->span.low;
     const std::size_t state_size = aggregates_.size();
-    for (const std::size_t count = keys_.size(); index < count; ++index) {
+    for (; index < local.size(); ++index) {
       Slice& slice = *slices[local[index] >= later_start ? 1 : 0];
       if (!slice.span.holds(local[index])) [[unlikely]]
         break;
@@ -181,6 +195,7 @@ private:
   PackedKeys keys_;
   PlainAggregates aggregates_;
   PackedKeyNumbers numbers_{keys_.words_per_key()};
+  ShortTextNumbers short_texts_;
   std::array<PackedKeyNumbers::Number, run_length> numbers_of_run_{};
 
   /// By their ends.

@@ -13,15 +13,6 @@ Value to_sql_value(const TypeInfo& type, const void* value);
 /// `target` is default-constructed.
 void from_sql_value(const Value& value, const TypeInfo& type, void* target);
 
-/// One field of some records that lie side by side.
-struct Strided {
-  char* first;
-  std::size_t stride;
-  std::size_t count;
-
-  char* operator[](std::size_t index) const { return first + index * stride; }
-};
-
 // The same two for a column at a time.
 void append_fields(Column& column, const TypeInfo& type, Strided fields);
 void fill_fields(const Column& column, std::size_t first_row, const TypeInfo& type, Strided fields);

@@ -123,7 +123,8 @@ void ColumnFitter::append(const Column& from, std::size_t row, Column& to) {
   else append_present(from, row, to);
 }
 
-void ColumnFitter::append_range(const Column& from, std::size_t first, std::size_t last, Column& to) {
+void ColumnFitter::append_range(Column& from, std::size_t first, std::size_t last, Column& to) {
+  if (to.size() == 0 && last - first == from.size()) return void(to = convert(from.share()));
   if (way_ == Way::same_bits && (wanted_.nullable() || !from.may_have_nulls()))
     return to.append_range(from, first, last);
   Column part{from.type()};

@@ -20,7 +20,7 @@ public:
 
   /// After a throw, `to` may have an unfinished value.
   void append(const Column& from, std::size_t row, Column& to);
-  void append_range(const Column& from, std::size_t first, std::size_t last, Column& to);
+  void append_range(Column& from, std::size_t first, std::size_t last, Column& to);
   /// All at once, and without a copy where the two types are laid out alike.
   Column convert(Column from);
 

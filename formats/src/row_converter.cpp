@@ -155,7 +155,7 @@ public:
     records.finish_row();
   }
 
-  void append_all(const ColumnBatch& rows, std::size_t from, std::size_t to, Batch& out) override {
+  void append_all(ColumnBatch& rows, std::size_t from, std::size_t to, Batch& out) override {
     ColumnBatch& records = as_columns(out);
     for (std::size_t i = 0; i < places_.size(); ++i) {
       Column& column = records.column(places_[i]);
@@ -205,7 +205,7 @@ public:
     if (whole_row_) reinterpret_cast<Json*>(record + *whole_row_)->text = row_as_json(rows, row);
   }
 
-  void append_all(const ColumnBatch& rows, std::size_t from, std::size_t to, Batch& out) override {
+  void append_all(ColumnBatch& rows, std::size_t from, std::size_t to, Batch& out) override {
     const auto is_nested = [](const FieldPath& path) { return path.size() > 1; };
     if (whole_row_ || std::ranges::any_of(paths_, is_nested)) return RowConverter::append_all(rows, from, to, out);
     // So few that the records stay in the nearest cache from one column to the next.
@@ -329,7 +329,7 @@ std::unique_ptr<RowConverter> RowConverter::make(const Schema& needed, const Sch
   return std::make_unique<StructConverter>(needed, stored, wanted);
 }
 
-void RowConverter::append_all(const ColumnBatch& rows, std::size_t from, std::size_t to, Batch& out) {
+void RowConverter::append_all(ColumnBatch& rows, std::size_t from, std::size_t to, Batch& out) {
   for (std::size_t row = from; row < to; ++row) append(rows, row, out);
 }
 

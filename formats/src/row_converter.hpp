@@ -36,7 +36,7 @@ public:
   /// Appends one record with no time. Throws ValueError with a clause, and the caller then truncates `out`.
   virtual void append(const ColumnBatch& rows, std::size_t row, Batch& out) = 0;
   /// The same for the rows [from, to), a column at a time.
-  virtual void append_all(const ColumnBatch& rows, std::size_t from, std::size_t to, Batch& out);
+  virtual void append_all(ColumnBatch& rows, std::size_t from, std::size_t to, Batch& out);
 };
 
 /// As a JSON object, with these names for its columns.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <filesystem>
+#include <thread>
 
 #include "io/src/any_file_system.hpp"
 #include "query/src/syntax/parser.hpp"
@@ -60,11 +61,20 @@ Options options_for(const ScriptSettings& settings, Options options) {
   return options;
 }
 
+/// On few cores, threads share a core and often wait for one. Longer queues keep the others at work meanwhile. They
+/// would delay results and barriers, and take memory, so they are only for a job to which none of that matters.
+std::uint32_t usual_credits(const ScriptJob& job) {
+  constexpr std::uint32_t credits_for_all_cores = 32;
+  const std::uint32_t usual = Options{}.credits;
+  if (!job.ends || !job.options.checkpoint_dir.empty() || job.options.memory > 0) return usual;
+  return std::max(usual, credits_for_all_cores / std::max(std::thread::hardware_concurrency(), 2U));
+}
+
 /// A job that read its own output would never be done with it, or would read it again on a rerun.
 void check_apart(const std::vector<Work>& job, const SideOutputs& side_outputs) {
   for (const Work& work : job) {
-    std::vector<std::string> outputs{work.sink && work.sink->is_folder ? work.sink->location : "",
-                                     side_outputs.late, side_outputs.bad};
+    std::vector<std::string> outputs{work.sink && work.sink->is_folder ? work.sink->location : "", side_outputs.late,
+                                     side_outputs.bad};
     std::erase(outputs, "");
     for (const std::string& output : outputs) {
       const std::string folder = absolute_path(output) + '/';
@@ -80,7 +90,8 @@ void check_apart(const std::vector<Work>& job, const SideOutputs& side_outputs) 
 }  // namespace
 
 Options flags_not_given() {
-  return {.checkpoint_interval = not_given,
+  return {.credits = 0,
+          .checkpoint_interval = not_given,
           .checkpoint_timeout = not_given,
           .checkpoint_pause = not_given,
           .checkpoints_kept = 0};
@@ -110,6 +121,7 @@ PlannedScript plan_script(Session& session, ScriptText script, const ScriptSetup
     graph.add(part, [&](const Flow& rows) { write_result(rows).set_name(graph.free_name("output")); });
 
     Options& options = made.options;
+    if (options.credits == 0) options.credits = usual_credits(made);
     const Part* const main = main_job(parts, options.checkpoint_dir);
     const Part* restored = job_saved_at(options.restore, parts);
     if (restored == nullptr) restored = main;

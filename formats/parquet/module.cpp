@@ -133,13 +133,16 @@ public:
   void choose(const std::vector<std::vector<std::string>>& paths) override {
     leaves_.clear();
     for (const auto& path : paths) add_leaves(reader_->manifest().schema_fields, path, leaves_);
+    // It is one setting for the readers of all row groups.
+    std::int64_t rows = std::numeric_limits<std::int32_t>::max();
+    for (int group = 0; group < row_groups(); ++group) rows = std::min(rows, rows_per_batch(group));
+    reader_->set_batch_size(rows);
   }
 
   int row_groups() const override { return metadata_->num_row_groups(); }
   std::int64_t rows_in(int group) const override { return metadata_->RowGroup(group)->num_rows(); }
 
   std::unique_ptr<ParquetRowGroup> read(int group) override {
-    reader_->set_batch_size(rows_per_batch(group));
     return std::make_unique<RowGroup>(checked(reader_->GetRecordBatchReader({group}, leaves_)));
   }
 

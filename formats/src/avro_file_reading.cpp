@@ -57,9 +57,7 @@ public:
     auto rows = std::make_unique<AvroRows>(needed_);
     for (std::size_t decoded = 0; rows->size() < most_rows && decoded < most_bytes && has_row(); --rows_left_) {
       try {
-        const std::size_t before = in_.size();
-        reader_.read(in_, rows->rows);
-        decoded += before - in_.size();
+        decoded += reader_.read(in_, rows->rows);
       } catch (const ValueError& error) {
         throw damaged_avro(blocks_[next_block_ - 1].offset, "has a record that " + error.cause);
       }
@@ -160,7 +158,8 @@ public:
       const std::uint64_t first_row = next_row_;
       auto block = next_block(row);
       if (!block) break;
-      if (next_row_ <= row || block->rows == 0) continue;
+      // One that counts no rows is looked into as well, since that count may be the damage.
+      if (next_row_ <= row && first_row < row) continue;
       if (!part) {
         part = std::make_unique<AvroPart>(*reader_, needed_, codec_);
         part->first_row = first_row;
@@ -193,7 +192,7 @@ private:
       throw damaged_avro(offset_, fmt::format("has more than {} MiB, which is the limit", largest_avro_block >> 20));
     const std::uint64_t content = offset_ + start.size() - in.size();
     if (content + length + avro_sync_bytes > size_) return std::nullopt;
-    if (next_row_ + block.rows > row) block.bytes = bytes_at(file_, content, length);
+    if (next_row_ + block.rows > row || next_row_ >= row) block.bytes = bytes_at(file_, content, length);
     if (bytes_at(file_, content + length, avro_sync_bytes) != sync_)
       throw damaged_avro(offset_, "lacks its end marker");
     offset_ = content + length + avro_sync_bytes;

@@ -2,8 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "csv_cells.hpp"
 #include <algorithm>
+
+#include "csv_cells.hpp"
 
 namespace weir::detail {
 namespace {
@@ -50,11 +51,19 @@ public:
     return choice.members[index];
   }
 
+  std::uint64_t unpaid() const { return unpaid_; }
+
 private:
+  /// Values that take memory or time and no bytes, such as the fields of a null record, could otherwise be any number.
+  void count_unpaid(std::size_t values) {
+    constexpr std::uint64_t most = 1 << 22;
+    if ((unpaid_ += values) > most) throw ValueError{"has more than 4,194,304 empty values, which is the limit"};
+  }
+
   void read(const AvroStep& step, Column* column) {
     const AvroType& type = *step.type;
     switch (type.kind) {
-      case AvroType::Kind::null: return column != nullptr ? column->append_null() : void();
+      case AvroType::Kind::null: count_unpaid(1); return column != nullptr ? column->append_null() : void();
       case AvroType::Kind::boolean: {
         const bool value = in_.take(1)[0] != 0;
         return column != nullptr ? column->append_boolean(value) : void();
@@ -64,13 +73,15 @@ private:
       case AvroType::Kind::float64: return read_floating<double>(column);
       case AvroType::Kind::bytes:
       case AvroType::Kind::string: return store_bytes(in_.take_bytes(), column);
-      case AvroType::Kind::fixed: return store_bytes(in_.take(type.size), column);
+      case AvroType::Kind::fixed: count_unpaid(type.size == 0 ? 1 : 0); return store_bytes(in_.take(type.size), column);
       case AvroType::Kind::enumeration: {
         const std::uint64_t index = in_.take_count();
         if (index >= type.symbols.size()) throw ValueError{"has a symbol that its enum lacks"};
+        count_unpaid(type.symbols[index].size() / sizeof(TextView));
         return column != nullptr ? column->append_text(type.symbols[index]) : void();
       }
       case AvroType::Kind::record:
+        count_unpaid(1);
         read_members(step, column != nullptr ? column->children() : std::span<Column>{});
         return column != nullptr ? column->finish_row() : void();
       case AvroType::Kind::array:
@@ -118,13 +129,9 @@ private:
     const AvroStep& item = step.members[0];
     while (const std::uint64_t count = in_.take_block_count()) {
       for (std::uint64_t i = 0; i < count; ++i) {
-        const std::size_t before = in_.size();
         if (step.type->kind == AvroType::Kind::map)
           store_bytes(in_.take_bytes(), column != nullptr ? &column->child(0) : nullptr);
         read(item, column != nullptr ? &column->children().back() : nullptr);
-        if (in_.size() < before) continue;
-        if (item.type->extent > types_left_) throw ValueError{"has a list with too many empty items"};
-        types_left_ -= item.type->extent;
       }
     }
     if (column != nullptr) column->finish_list();
@@ -132,6 +139,8 @@ private:
 
   void read_choice(const AvroStep& step, Column* column) {
     const AvroStep& branch = take_branch(step);
+    // A column is filled in for the other branches too.
+    count_unpaid(step.members.size() > 2 || branch.type->kind == AvroType::Kind::null ? step.type->extent : 0);
     const bool is_row = column != nullptr && step.members.size() > 1 && column->layout() == Layout::fields &&
                         step.type->alternatives() > 1 && branch.type->kind != AvroType::Kind::null;
     if (!is_row) return read(branch, column);
@@ -141,8 +150,7 @@ private:
   }
 
   AvroBytes& in_;
-  /// Items that take no bytes, such as nulls, could otherwise fill any memory.
-  std::uint64_t types_left_ = 1 << 16;
+  std::uint64_t unpaid_ = 0;
 };
 
 /// A type that is no record, as the one field of one.
@@ -158,12 +166,14 @@ AvroTypePtr as_avro_record(AvroTypePtr type) {
 AvroRowReader::AvroRowReader(AvroTypePtr type, const Schema& needed)
     : type_{as_avro_record(std::move(type))}, root_{plan_avro(*type_, &needed.row_type())} {}
 
-void AvroRowReader::read(AvroBytes& in, ColumnBatch& rows) const {
+std::size_t AvroRowReader::read(AvroBytes& in, ColumnBatch& rows) const {
+  const std::size_t bytes = in.size();
   AvroValues values{in};
   const Step& record = type_->kind == AvroType::Kind::choice ? values.take_branch(root_) : root_;
   if (record.type->kind == AvroType::Kind::null) throw ValueError{"is null"};
   values.read_members(record, rows.columns());
   rows.finish_row();
+  return bytes - in.size() + values.unpaid() * sizeof(TextView);
 }
 
 AvroMessageReader::AvroMessageReader(const AvroTypePtr& type, const RowsWanted& wanted)
@@ -177,11 +187,14 @@ AvroMessageReader::AvroMessageReader(const AvroTypePtr& type, const SchemaPtr& s
 void AvroMessageReader::append(std::string_view message, Batch& out) {
   // To empty the batch costs more than to add to it.
   constexpr std::size_t most_rows = 64;
-  constexpr std::size_t long_message = 16 << 10;
-  if (rows_.size() >= most_rows || message.size() >= long_message) rows_.clear();
+  constexpr std::size_t most_bytes = 16 << 10;
+  if (rows_.size() >= most_rows || held_bytes_ >= most_bytes) {
+    rows_.clear();
+    held_bytes_ = 0;
+  }
   try {
     AvroBytes in{message};
-    reader_.read(in, rows_);
+    held_bytes_ += reader_.read(in, rows_);
     if (in.size() > 0) throw ValueError{"goes on after its record"};
   } catch (const ValueError& error) {
     rows_.clear();

@@ -12,8 +12,9 @@ public:
   /// `needed` is `columns_of(*type)`, perhaps without some fields.
   AvroRowReader(AvroTypePtr type, const Schema& needed);
 
-  /// Appends a row. Throws ValueError with a predicate, and the row is then unfinished.
-  void read(AvroBytes& in, ColumnBatch& rows) const;
+  /// Appends a row, and returns about how much memory it takes.
+  /// Throws ValueError with a predicate, and the row is then unfinished.
+  std::size_t read(AvroBytes& in, ColumnBatch& rows) const;
 
   /// A type, and which of a column's children each of its members goes into.
   struct Step {
@@ -42,6 +43,7 @@ private:
   AvroMessageReader(const AvroTypePtr& type, const SchemaPtr& stored, const RowsWanted& wanted);
 
   ColumnBatch rows_;
+  std::size_t held_bytes_ = 0;
   AvroRowReader reader_;
   std::unique_ptr<RowConverter> converter_;
 };

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 #include <simdjson.h>
 
+#include <algorithm>
 #include <map>
 
 #include "weir/error.hpp"
-#include <algorithm>
 
 namespace weir::detail {
 namespace {
@@ -158,6 +158,9 @@ private:
   }
 
   AvroType parse_union(simdjson::dom::array branches, const std::string& space) {
+    constexpr std::size_t most_branches = 1000;
+    if (branches.size() > most_branches)
+      throw ValueError{fmt::format("a union has more than {} types, which is the limit", most_branches)};
     AvroType type{.kind = AvroKind::choice};
     std::vector<Field> fields;
     for (const SchemaJson branch : branches) {

@@ -1,9 +1,10 @@
 #include "file_encoder.hpp"
 
+#include <algorithm>
+
 #include "type_finder.hpp"
 #include "value_error.hpp"
 #include "weir/error.hpp"
-#include <algorithm>
 
 namespace weir::detail {
 namespace {
@@ -52,18 +53,48 @@ private:
 };
 
 /// What the files of one instance have found.
-struct FoundColumns {
-  TypedOutput typed;
-  std::vector<std::string> left_out;
-  TypeFinder finder;
+class FoundColumns {
+public:
+  FoundColumns(TypedOutput typed, std::vector<std::string> left_out)
+      : typed_{std::move(typed)}, left_out_{std::move(left_out)} {}
 
-  SchemaPtr schema() const {
-    const DataType type = finder.type();
+  /// Throws ValueError with a clause, and has then learnt nothing from the record.
+  void see(DynamicView record) {
+    try {
+      if (record.is_none()) throw ValueError{"is None"};
+      if (!finder_.see(record)) return;
+      const SchemaPtr found = columns_of(finder_.type());
+      format_ = typed_(record_type<Dynamic>(), RowMaker{found});
+      if (!schema_ || *found != *schema_) schema_ = found;
+      accepted_ = finder_;
+    } catch (const ValueError& error) {
+      finder_ = accepted_;
+      throw ValueError{"the record " + error.cause};
+    } catch (const UsageError& error) {
+      finder_ = accepted_;
+      std::string cause = error.what();
+      throw ValueError{cause.erase(cause.find_last_not_of('.') + 1)};
+    }
+  }
+
+  /// It is the same object until it changes.
+  const SchemaPtr& schema() const { return schema_; }
+  const OutputFormat& format() const { return format_; }
+
+private:
+  SchemaPtr columns_of(const DataType& type) const {
     if (type.id() != TypeId::row) return make_schema({{"value", type}});
     std::vector<Field> fields{type.fields().begin(), type.fields().end()};
-    std::erase_if(fields, [&](const Field& field) { return std::ranges::count(left_out, field.name) > 0; });
+    std::erase_if(fields, [&](const Field& field) { return std::ranges::count(left_out_, field.name) > 0; });
     return make_schema(std::move(fields));
   }
+
+  TypedOutput typed_;
+  std::vector<std::string> left_out_;
+  TypeFinder finder_;
+  TypeFinder accepted_;
+  SchemaPtr schema_;
+  OutputFormat format_;
 };
 
 /// Holds records back for as long as it can, since a later one may bring another column or a wider type.
@@ -78,14 +109,14 @@ public:
     const std::size_t bytes = held_bytes_;
     for (std::size_t i = from; i < to; ++i) {
       try {
-        found_->finder.see(values_of<Dynamic>(records)[i].view());
+        found_->see(values_of<Dynamic>(records)[i].view());
         held_.copy_from(records, i, i + 1);
         held_bytes_ += records.bytes_of(i);
       } catch (const ValueError& error) {
-        refused.emplace_back(i, "the record " + error.cause);
+        refused.emplace_back(i, error.cause);
       }
     }
-    if (file_ && *found_->schema() != *schema_) {
+    if (file_ && found_->schema() != schema_) {
       warn_once(
           "the records' columns have changed, so the files do not all have the same. Declare them with columns=.");
       held_.truncate(size);
@@ -110,7 +141,7 @@ public:
     if (file_) file_->finish();
   }
 
-  WrittenHead head() const override { return file_->head(); }
+  WrittenHead head() const override { return file_ ? file_->head() : WrittenHead{}; }
 
 private:
   static constexpr std::size_t most_held_bytes = 8 << 20;
@@ -119,7 +150,7 @@ private:
     if (held_.empty()) return;
     if (!file_) {
       schema_ = found_->schema();
-      file_ = found_->typed(record_type<Dynamic>(), RowMaker{schema_}).open(output_);
+      file_ = found_->format().open(output_);
     }
     std::ignore = file_->add(held_, 0, held_.size());
     held_.clear();
@@ -173,7 +204,7 @@ void RowsEncoder::flush() {
 
 OutputFormat output_with_found_columns(const TypedOutput& typed, std::vector<std::string> left_out) {
   OutputFormat format = typed(record_type<Dynamic>(), RowMaker{make_schema({{"value", DataType::string()}})});
-  format.open = [found = std::make_shared<FoundColumns>(FoundColumns{typed, std::move(left_out)})](FileOutput output) {
+  format.open = [found = std::make_shared<FoundColumns>(typed, std::move(left_out))](FileOutput output) {
     return std::make_unique<FoundColumnsEncoder>(found, std::move(output));
   };
   return format;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "csv_cells.hpp"
 #include "dynamic_cells.hpp"
 #include "dynamic_text.hpp"
 #include "row_converter.hpp"
@@ -36,20 +37,23 @@ bool has_map(const DataType& type) {
          std::ranges::any_of(type.fields(), has_map, &Field::type);
 }
 
-void refuse_null_keys(const Column& column, std::size_t row) {
+void check_cell(const Column& column, std::size_t row, bool checks_text) {
   if (column.is_null(row)) return;
+  if (checks_text && column.type().holds_characters()) check_utf8(column.text(row));
   const Column::Items items = column.layout() == Layout::list ? column.items(row) : Column::Items{row, row + 1};
   for (std::size_t item = items.from; item < items.to; ++item) {
     if (column.layout() == Layout::list && column.children().size() == 2 && column.children()[0].is_null(item))
       throw ValueError{"has a map with a NULL key"};
-    for (const Column& child : column.children()) refuse_null_keys(child, item);
+    for (const Column& child : column.children()) check_cell(child, item, checks_text);
   }
 }
 
 }  // namespace
 
 RowMaker::RowMaker(const RecordType& type, const std::vector<std::string>& left_out)
-    : RowMaker{type, own_leaves(type, left_out)} {}
+    : RowMaker{type, own_leaves(type, left_out)} {
+  checks_text_ = !type.schema;
+}
 
 RowMaker::RowMaker(const RecordType& type, const std::vector<LeafField>& leaves) : type_{type}, leaves_{leaves} {
   std::vector<Field> fields;
@@ -63,7 +67,10 @@ RowMaker::RowMaker(const RecordType& type, const std::vector<LeafField>& leaves)
 }
 
 RowMaker::RowMaker(SchemaPtr columns)
-    : type_{record_type<Dynamic>()}, schema_{std::move(columns)}, has_maps_{has_map(schema_->row_type())} {}
+    : type_{record_type<Dynamic>()},
+      schema_{std::move(columns)},
+      has_maps_{has_map(schema_->row_type())},
+      checks_text_{true} {}
 
 void RowMaker::append_cell_of(std::size_t column, Batch& records, std::size_t index, Column& to) const {
   if (type_.schema) {
@@ -77,7 +84,7 @@ void RowMaker::append_cell_of(std::size_t column, Batch& records, std::size_t in
     const LeafField& leaf = leaves_[column];
     append_field(to, *leaf.type, static_cast<const char*>(type_.record_at(records, index)) + leaf.offset);
   }
-  if (has_maps_) refuse_null_keys(to, to.size() - 1);
+  if (has_maps_ || checks_text_) check_cell(to, to.size() - 1, checks_text_);
 }
 
 void RowMaker::append(Batch& records, std::size_t from, std::size_t to, ColumnBatch& rows, Refuse refuse) const {

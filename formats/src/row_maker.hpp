@@ -29,6 +29,8 @@ private:
   SchemaPtr schema_;
   /// Whether a row of a schema may be refused.
   bool has_maps_ = false;
+  /// A std::string may hold any bytes, and the strings of Parquet and Avro only UTF-8.
+  bool checks_text_ = false;
 };
 
 /// A record as JSON, for a message about it.

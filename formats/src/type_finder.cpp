@@ -35,30 +35,33 @@ std::optional<DynamicType> common_sort(DynamicType so_far, DynamicType next) {
   return widest != numbers.end() ? std::optional{*widest} : std::nullopt;
 }
 
-void TypeFinder::see(DynamicView value) {
+bool TypeFinder::see(DynamicView value) {
   const auto common = common_sort(sort_, value.type());
   if (!common)
     throw ValueError{fmt::format("is {}, where earlier rows have the type {}", describe_value(value), name_of(sort_))};
-  sort_ = *common;
+  const std::tuple before{std::exchange(sort_, *common), scale_, has_micros_};
+  bool parts_changed = false;
   switch (sort_of(value.type())) {
-    case DynamicType::map: return see_fields(value);
-    case DynamicType::decimal: return see_digits(value);
+    case DynamicType::map: parts_changed = see_fields(value); break;
+    case DynamicType::decimal: see_digits(value); break;
     case DynamicType::list:
       parts_.resize(1);
-      for (auto items = value.items(); !items.empty();) parts_[0].see(items.take());
-      return;
+      for (auto items = value.items(); !items.empty();) parts_changed |= parts_[0].see(items.take());
+      break;
     case DynamicType::instant:
     case DynamicType::local_time:
-    case DynamicType::time_of_day: has_micros_ = has_micros_ || value.integer() % micros_per_milli != 0; return;
+    case DynamicType::time_of_day: has_micros_ = has_micros_ || value.integer() % micros_per_milli != 0; break;
     case DynamicType::duration:
       if (value.integer() % micros_per_milli != 0)
         throw ValueError{"is a timedelta with microseconds, and SQL's intervals count milliseconds"};
-      return;
-    default: return;
+      break;
+    default: break;
   }
+  return parts_changed || before != std::tuple{sort_, scale_, has_micros_};
 }
 
-void TypeFinder::see_fields(DynamicView map) {
+bool TypeFinder::see_fields(DynamicView map) {
+  bool changed = false;
   for (auto items = map.items(); !items.empty();) {
     const DynamicView key = items.take();
     if (key.type() != DynamicType::text)
@@ -70,13 +73,15 @@ void TypeFinder::see_fields(DynamicView map) {
       place = places_.emplace(key.text(), names_.size()).first;
       names_.emplace_back(key.text());
       parts_.emplace_back();
+      changed = true;
     }
     try {
-      parts_[place->second].see(items.take());
+      changed |= parts_[place->second].see(items.take());
     } catch (const ValueError& error) {
       throw ValueError{fmt::format("has a field {} that {}", quote(key.text()), error.cause)};
     }
   }
+  return changed;
 }
 
 void TypeFinder::see_digits(DynamicView number) {

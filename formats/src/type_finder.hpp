@@ -10,13 +10,14 @@ namespace weir::detail {
 /// Finds the SQL type that holds all the values which it is shown.
 class TypeFinder {
 public:
-  /// Throws ValueError with a predicate if no type holds this and the earlier ones.
-  void see(DynamicView value);
+  /// Returns whether the type may have changed. Throws ValueError with a predicate if no type holds this and the
+  /// earlier ones, and may then have changed too.
+  bool see(DynamicView value);
   /// STRING if it has seen nothing but None.
   DataType type() const;
 
 private:
-  void see_fields(DynamicView map);
+  bool see_fields(DynamicView map);
   void see_digits(DynamicView number);
 
   DynamicType sort_ = DynamicType::none;

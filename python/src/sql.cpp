@@ -64,7 +64,7 @@ DataType declarable(const DataType& type) {
   if (!type.is_nested()) return type;
   std::vector<Field> parts{type.fields().begin(), type.fields().end()};
   for (Field& part : parts) part.type = declarable(part.type);
-  return query::with_parts(type, std::move(parts));
+  return with_parts(type, std::move(parts));
 }
 
 query::GivenTable table_in_memory(const std::string& name, const ArrowTable& rows, nb::handle spec) {

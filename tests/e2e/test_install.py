@@ -105,6 +105,9 @@ def test_the_command_runs_from_its_package_which_names_each_library(packages, tm
     assert call(weir, "--version") == "weir " + call("dpkg-deb", "--field", packages["weir"], "Version")
     flags = ["--input", ROOT / "samples/data/sales.csv", "--time", "time", "--value", "price"]
     assert [row["sum"] for row in rows(call(weir, "window", *flags, "--window", "tumbling:1m"))] == [5146]
+    lake = f"CREATE TABLE t (n INT) WITH ('connector' = 'filesystem', 'path' = '{tmp_path}/t', 'format' = 'parquet');"
+    assert rows(call(weir, "sql", lake + "INSERT INTO t VALUES (7); TABLE t")) == [{"n": 7}]
+    assert f"{tmp_path}/usr/lib/weir/libparquet" in call("ldd", tmp_path / "usr/lib/weir/libweir_parquet.so")
 
     needed = re.findall(r"NEEDED\s+(lib\S+)", call("objdump", "-p", weir))
     found = dict(re.findall(r"(\S+) => (\S+)", call("ldd", weir)))

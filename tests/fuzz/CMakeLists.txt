@@ -1,7 +1,7 @@
 # Without libFuzzer each target only replays the files that it is given, which is how the tests run its corpus.
 add_compile_options($<$<CONFIG:Release>:-O0>)
 
-set(parsers csv time duration codec manifest)
+set(parsers csv time duration codec manifest avro)
 if(TARGET weir::query)
   list(APPEND parsers sql sql_formats)
 endif()

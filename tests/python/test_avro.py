@@ -5,6 +5,7 @@ import json
 import os
 from datetime import UTC, datetime
 from decimal import Decimal
+from pathlib import Path
 from random import Random
 
 import fastavro
@@ -88,8 +89,12 @@ def test_what_cannot_be_read_is_refused_with_the_reason():
     assert 'packed with "bzip2"' in reason()
     write("in.avro", record(next=["null", "r"]), [{"next": None}])
     assert "holds itself" in reason()
-    write("in.avro", record(nulls={"type": "array", "items": "null"}), [{"nulls": [None] * 100_000}])
-    assert "too many empty items" in reason()
+    wide = record("wide", **{f"f{n}": "string" for n in range(1000)})
+    write("in.avro", record(nulls={"type": "array", "items": ["null", wide]}), [{"nulls": [None] * 5000}])
+    assert "empty values, which is the limit" in reason()
+    write("in.avro", record(nulls={"type": "array", "items": "null"}), [{"nulls": [None]}], sync_marker=b"x" * 16)
+    Path("in.avro").write_bytes(Path("in.avro").read_bytes().replace(b"x" * 16 + b"\x02", b"x" * 16 + b"\x00"))
+    assert "goes on after its records" in reason()
     doubling = record("r0", a="int")
     for level in range(1, 40):
         doubling = record(f"r{level}", a=doubling, b=f"r{level - 1}")

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import time
 from datetime import timedelta
 from decimal import Decimal
@@ -87,6 +88,41 @@ def test_python_finds_the_columns_or_takes_those_declared():
     assert pq.read_table("declared").schema == pa.schema({"id": pa.int32(), "price": pa.decimal128(5, 2)})
     with pytest.raises(weir.Error, match='"id" is the str "x"'):
         write([{"id": "x"}], weir.lake("refused", "avro", columns={"id": int}))
+
+
+def test_a_record_that_no_column_can_hold_is_rejected_and_changes_no_type():
+    given = [{"id": 2**60 + 1, "x": 1}, {"id": 1.5, "x": "text", "more": 1}, {"id": 3, "empty": {}}, {"id": 4, "x": 2}]
+    job, rejected = weir.Job(), []
+    job.read(weir.records(given)).write(weir.lake("out")).rejected().for_each(rejected.append)
+    job.run(parallelism=1)
+    assert pq.read_table("out").to_pylist() == [given[0], given[3]] and len(rejected) == 2
+
+
+def test_a_checkpoint_whose_waiting_files_were_joined_since_is_refused(start, tmp_path):
+    target = table(
+        "b",
+        "id BIGINT",
+        path="out",
+        format="csv",
+        auto_compaction="true",
+        sink__rolling_policy__rollover_interval="1 h",
+    )
+    script = target + "INSERT INTO b SELECT id FROM a"
+    append("in.jsonl", [{"id": 1, "t": 1}])
+    job = start(
+        "weir",
+        "sql",
+        events_table(source__monitor_interval="1 s") + script,
+        "--checkpoint-dir=saved",
+        "--checkpoint-interval=20ms",
+    )
+    wait_until(
+        lambda: records_checkpointed(BIN / "weir", "saved") == 1 and files_in(tmp_path / "out", ".*"), "a piece waits"
+    )
+    job.kill()
+    shutil.copytree("saved", "older")
+    sql(events_table() + script, "--checkpoint-dir=saved")
+    assert "was committed after checkpoint" in refusal(events_table() + script, "--checkpoint-dir=older", status=1)
 
 
 @pytest.mark.parametrize(("format", "compression"), [("csv", "gzip"), ("json_lines", "zstd"), ("avro", None)])

@@ -76,6 +76,20 @@ TEST_CASE("a lake's partitions hold their fields in their names, and are marked"
   CHECK_THROWS_AS(sales.write(weir::lake(folder, {.partition_by = {"shop"}})), weir::UsageError);
 }
 
+TEST_CASE("a string that is not UTF-8 is rejected, and the file stays readable") {
+  const TemporaryFolder folder;
+  std::vector<Sale> sales = some_sales();
+  sales[0].lines[0].product = "\xe5\x9b";
+  std::vector<std::string> causes;
+  weir::Job job{"write"};
+  job.read(weir::records(sales)).write(weir::lake(folder.path)).rejected().for_each([&](const weir::BadRecord& bad) {
+    causes.push_back(bad.cause);
+  });
+  weir::start(job, {.parallelism = 1}).wait();
+  CHECK(causes.size() == 1);
+  CHECK(read_back<Sale>(folder.path) == std::vector{sales[1]});
+}
+
 struct Recorder : weir::TimedSink<Sale> {
   std::vector<weir::Timestamp>* times = nullptr;
   std::vector<weir::Timestamp>* watermarks = nullptr;

@@ -83,6 +83,47 @@ TEST_CASE("simulation: a diamond with a join and two windows gives the same rows
   });
 }
 
+TEST_CASE("simulation: a lake's partition never has a wrong row, and has all of them once it is marked") {
+  const auto lake_job = [](const weir::LakeOptions& options) {
+    weir::Job job{"lake"};
+    const auto in_minutes = [](const Event& event) {
+      return weir::Timestamp{std::chrono::minutes{3 * event.time + 60}};
+    };
+    job.read(weir::generate(diamond_events, diamond_event), weir::event_time(in_minutes).disorder(18min))
+        .rebalance()
+        .write(weir::lake("/lake", options));
+    return job;
+  };
+  weir::LakeOptions options{.format = weir::FileFormat::json_lines, .partition_by_time = weir::TimePartition::hour};
+  Random first{0};
+  Simulation undisturbed{first};
+  undisturbed.run(lake_job(options));
+  std::map<std::string, Lines> expected;
+  for (const std::string& hour : undisturbed.files("/lake/dt=1970-01-01", "hour="))
+    expected["/lake/dt=1970-01-01/" + hour] = undisturbed.committed("/lake/dt=1970-01-01/" + hour);
+  REQUIRE(expected.size() > 4);
+
+  for_each_seed(300, [&](Random& random) {
+    options.mark_success = random.one_in(2);
+    options.compact = random.one_in(2);
+    options.roll_bytes = random.one_in(2) ? 150 : 1 << 20;
+    options.roll_after = std::array{0ms, 20ms, 3'600'000ms}[random.between(0, 2)];
+    Simulation simulation{random};
+    const auto is_marked = [&](const std::string& folder) { return !simulation.files(folder, "_SUCCESS").empty(); };
+    simulation.run_through_faults(lake_job(options), [&] {
+      for (const auto& [folder, all] : expected) {
+        const Lines now = simulation.committed(folder);
+        REQUIRE((is_marked(folder) ? now == all : std::ranges::includes(all, now)));
+      }
+    });
+    for (const auto& [folder, all] : expected) {
+      REQUIRE(simulation.committed(folder) == all);
+      REQUIRE(is_marked(folder) == options.mark_success);
+    }
+    REQUIRE(simulation.files("/lake", ".").empty());
+  });
+}
+
 TEST_CASE("a worker that looks late takes the checkpoint folder for shared, if it holds the same run") {
   using namespace weir::detail;
   const auto disk = std::make_shared<MemoryFileSystem>();

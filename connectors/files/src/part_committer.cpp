@@ -66,7 +66,8 @@ void PartCommitter::join_pieces() {
 }
 
 PartCommitter::Move PartCommitter::join(std::span<const PartFile> pieces) {
-  Move move{pieces[0].draft, pieces[0].target};
+  // The newest name, so that a restart from an older checkpoint sees that the file is ahead of it.
+  Move move{pieces[0].draft, std::ranges::max_element(pieces, {}, &PartFile::target)->target};
   if (pieces.size() == 1 && files_.appends(move.target)) return move;
   for (const PartFile& piece : pieces) move.pieces.push_back(piece.draft);
   const auto joined = files_.create_draft(folder_.next_draft(".joined"), move.target);
@@ -162,10 +163,14 @@ void PartCommitter::commit_open_file(const PartFile& file) {
 void PartCommitter::recover(std::span<const std::string> prepared) {
   for (const std::string& transaction : prepared) commit(transaction);
   folder_.check_nothing_is_ahead();
-  for (const PartFile& file : *state_.unfinished) {
+  std::vector<std::string> lost;
+  for (PartFile& file : std::exchange(*state_.unfinished, {})) {
     if (file.stage == PartFile::Stage::open) commit_open_file(file);
+    else if (files_.status(file.draft).kind != FileStatus::Kind::missing) state_.unfinished->push_back(std::move(file));
+    else if (files_.status(file.target).kind != FileStatus::Kind::missing) folder_.refuse_newer_file(file.target);
+    else lost.push_back(file.draft);
   }
-  std::erase_if(*state_.unfinished, [](const PartFile& file) { return file.stage == PartFile::Stage::open; });
+  for (const std::string& draft : lost) log(LogLevel::warning, draft_is_gone(draft) + ". Its rows are lost.");
   folder_.remove_old_drafts(*state_.unfinished);
 }
 

@@ -160,7 +160,7 @@ private:
   }
 
   std::int64_t divide_exactly(std::int64_t value, std::int64_t divisor) const {
-    if (value % divisor != 0)
+    if (value % divisor != 0 && !type_.cuts)
       refuse(fmt::format("has a value that is too fine for {}. Round it first", type_.type.or_null().text()));
     return value / divisor;
   }
@@ -332,6 +332,14 @@ ArrowImporter::ArrowImporter(const ArrowSchema& schema) : type_{read_arrow_schem
   // A table's rows are never null, whatever the flag says.
   type_.type = type_.type.not_null();
   schema_ = make_schema({type_.type.fields().begin(), type_.type.fields().end()});
+}
+
+void ArrowImporter::cut_fine_values() {
+  const auto allow = [](ArrowType& type, const auto& self) -> void {
+    type.cuts = true;
+    for (ArrowType& child : type.children) self(child, self);
+  };
+  allow(type_, allow);
 }
 
 std::unique_ptr<ColumnBatch> ArrowImporter::read(const SharedArrowArray& array, std::size_t from, std::size_t to,

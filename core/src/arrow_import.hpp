@@ -27,6 +27,9 @@ public:
   /// `schema` stays the caller's. Throws UsageError, with the column's name, for a type that SQL cannot hold.
   explicit ArrowImporter(const ArrowSchema& schema);
 
+  /// From now on a value that is finer than its SQL type loses those digits, and is not refused.
+  void cut_fine_values();
+
   const SchemaPtr& schema() const { return schema_; }
 
   /// The rows [from, to), as inserts without a time. Throws Error, with the column's name, for a value that SQL's type

@@ -40,6 +40,8 @@ struct ArrowType {
   std::vector<ArrowType> children;
   /// For messages, such as "address.city".
   std::string path;
+  /// Whether what `divisor` leaves over is dropped.
+  bool cuts = false;
 };
 
 /// Reads the schema of a record batch. Throws UsageError, with the column's name, for a type that SQL cannot hold.

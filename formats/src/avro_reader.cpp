@@ -108,7 +108,7 @@ private:
     if (column == nullptr) return;
     if (column->type().id() == TypeId::decimal) return column->append(decimal_of(bytes, column->type()));
     const auto is_ascii = [](char c) { return static_cast<signed char>(c) >= 0; };
-    if (column->type().holds_characters() && !std::ranges::all_of(bytes, is_ascii)) check_utf8(bytes);
+    if (column->type().holds_characters() && !std::ranges::all_of(bytes, is_ascii)) check_is_text(bytes);
     column->append_text(bytes);
   }
 

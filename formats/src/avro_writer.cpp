@@ -1,9 +1,10 @@
 #include "avro_writer.hpp"
 
+#include <algorithm>
+
 #include "avro_binary.hpp"
 #include "csv_cells.hpp"
 #include "weir/error.hpp"
-#include <algorithm>
 
 namespace weir::detail {
 namespace {
@@ -87,7 +88,7 @@ void write_avro(std::string& out, const AvroType& type, const Column& column, st
     case AvroType::Kind::integer: return put_avro_long(out, column.integer(row));
     case AvroType::Kind::float32: return encode(out, column.values<float>()[row]);
     case AvroType::Kind::float64: return encode(out, column.values<double>()[row]);
-    case AvroType::Kind::string: check_utf8(column.text(row)); return put_avro_bytes(out, column.text(row));
+    case AvroType::Kind::string: check_is_text(column.text(row)); return put_avro_bytes(out, column.text(row));
     case AvroType::Kind::bytes:
       if (column.layout() == Layout::text) return put_avro_bytes(out, column.text(row));
       return put_avro_bytes(out, twos_complement(column.values<Int128>()[row], 1));

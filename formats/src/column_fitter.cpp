@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/uuid/uuid_io.hpp>
 
 #include "column_text.hpp"
 #include "csv_cells.hpp"
@@ -60,6 +61,7 @@ ColumnFitter::ColumnFitter(const DataType& stored, DataType wanted, const TextFo
 
 ColumnFitter::Way ColumnFitter::choose_way(const DataType& stored) {
   const bool same_id = stored.id() == wanted_.id();
+  if (stored.or_null() == DataType::binary(sizeof(boost::uuids::uuid)) && wanted_.holds_characters()) return Way::uuid;
   if (stored.layout() == Layout::text && wanted_.layout() == Layout::text)
     return wanted_.holds_characters() && !stored.holds_characters() ? Way::bytes : Way::same_bits;
   if (stored.layout() == Layout::fields && same_id) return Way::fields;
@@ -144,7 +146,12 @@ void ColumnFitter::append_present(const Column& from, std::size_t row, Column& t
     case Way::integer: return to.append_integer(fitted_integer(from.integer(row)));
     case Way::ticks: return to.append_integer(fitted_ticks(from.integer(row)));
     case Way::floating: return to.append(double{from.values<float>()[row]});
-    case Way::bytes: check_utf8(from.text(row)); return to.append_text(from.text(row));
+    case Way::bytes: check_is_text(from.text(row)); return to.append_text(from.text(row));
+    case Way::uuid: {
+      boost::uuids::uuid id{};
+      std::ranges::copy(from.text(row), id.begin());
+      return to.append_text(to_string(id));
+    }
     case Way::fields: return append_fields(from, row, to);
     case Way::items:
       for (std::size_t item = from.items(row).from; item < from.items(row).to; ++item) {

@@ -25,7 +25,7 @@ public:
   Column convert(Column from);
 
 private:
-  enum class Way : std::uint8_t { same_bits, integer, ticks, floating, bytes, fields, items, text, json };
+  enum class Way : std::uint8_t { same_bits, integer, ticks, floating, bytes, uuid, fields, items, text, json };
 
   Way choose_way(const DataType& stored);
   void fit_parts(const DataType& stored, const TextFormat& spelling);

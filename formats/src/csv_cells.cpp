@@ -41,6 +41,10 @@ bool looks_like_formula(std::string_view cell, std::string_view content) {
 
 }  // namespace
 
+void check_is_text(std::string_view bytes) {
+  if (!simdjson::validate_utf8(bytes)) throw ValueError{"has bytes that are not UTF-8, which a string must be"};
+}
+
 void check_utf8(std::string_view cell) {
   if (!simdjson::validate_utf8(cell))
     throw ValueError{

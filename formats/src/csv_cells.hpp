@@ -8,6 +8,8 @@ namespace weir::detail {
 
 /// Throws ValueError with a predicate.
 void check_utf8(std::string_view cell);
+/// The same for a string that no other encoding could explain.
+void check_is_text(std::string_view bytes);
 
 /// Whether numbers need `check_point`. Spreadsheets write semicolons where the comma marks decimals.
 inline bool has_doubtful_points(CsvDialect dialect, const TextFormat& spelling) {

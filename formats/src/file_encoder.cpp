@@ -63,9 +63,14 @@ public:
     try {
       if (record.is_none()) throw ValueError{"is None"};
       if (!finder_.see(record)) return;
-      const SchemaPtr found = columns_of(finder_.type());
+      const SchemaPtr found = columns_of(finder_.type(DataType::null()));
       format_ = typed_(record_type<Dynamic>(), RowMaker{found});
-      if (!schema_ || *found != *schema_) schema_ = found;
+      if (!schema_ || *found != *schema_) {
+        if (in_use_)
+          warn_once(
+              "the records' columns have changed, so the files do not all have the same. Declare them with columns=.");
+        schema_ = found;
+      }
       accepted_ = finder_;
     } catch (const ValueError& error) {
       finder_ = accepted_;
@@ -79,7 +84,10 @@ public:
 
   /// It is the same object until it changes.
   const SchemaPtr& schema() const { return schema_; }
-  const OutputFormat& format() const { return format_; }
+  std::unique_ptr<FileEncoder> open(const FileOutput& output) {
+    in_use_ = true;
+    return format_.open(output);
+  }
 
 private:
   SchemaPtr columns_of(const DataType& type) const {
@@ -95,6 +103,7 @@ private:
   TypeFinder accepted_;
   SchemaPtr schema_;
   OutputFormat format_;
+  bool in_use_ = false;
 };
 
 /// Holds records back for as long as it can, since a later one may bring another column or a wider type.
@@ -117,8 +126,6 @@ public:
       }
     }
     if (file_ && found_->schema() != schema_) {
-      warn_once(
-          "the records' columns have changed, so the files do not all have the same. Declare them with columns=.");
       held_.truncate(size);
       held_bytes_ = bytes;
       return false;
@@ -150,7 +157,7 @@ private:
     if (held_.empty()) return;
     if (!file_) {
       schema_ = found_->schema();
-      file_ = found_->format().open(output_);
+      file_ = found_->open(output_);
     }
     std::ignore = file_->add(held_, 0, held_.size());
     held_.clear();

@@ -99,7 +99,7 @@ public:
     std::vector<std::vector<std::string>> paths;
     for (const Field& field : needed->fields()) add_field_paths(field, {}, paths);
     input_->choose(paths);
-    with_arrow_schema([&](const ArrowSchema& chosen) { importer_.emplace(chosen); });
+    with_arrow_schema([&](const ArrowSchema& chosen) { importer_.emplace(chosen).cut_fine_values(); });
     if (*importer_->schema() != *needed) throw ValueError{"this Parquet file has two columns of one name"};
   }
 

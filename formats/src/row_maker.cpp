@@ -39,7 +39,7 @@ bool has_map(const DataType& type) {
 
 void check_cell(const Column& column, std::size_t row, bool checks_text) {
   if (column.is_null(row)) return;
-  if (checks_text && column.type().holds_characters()) check_utf8(column.text(row));
+  if (checks_text && column.type().holds_characters()) check_is_text(column.text(row));
   const Column::Items items = column.layout() == Layout::list ? column.items(row) : Column::Items{row, row + 1};
   for (std::size_t item = items.from; item < items.to; ++item) {
     if (column.layout() == Layout::list && column.children().size() == 2 && column.children()[0].is_null(item))

@@ -95,9 +95,10 @@ void TypeFinder::see_digits(DynamicView number) {
                       DataType::most_decimal_digits);
 }
 
-DataType TypeFinder::type() const {
+DataType TypeFinder::type(const DataType& unknown) const {
   const int precision = has_micros_ ? 6 : 3;
   switch (sort_) {
+    case DynamicType::none: return unknown;
     case DynamicType::yes: return DataType::boolean();
     case DynamicType::integer: return DataType::bigint();
     case DynamicType::real: return DataType::float64();
@@ -108,11 +109,11 @@ DataType TypeFinder::type() const {
     case DynamicType::time_of_day: return DataType::time(precision);
     case DynamicType::duration: return DataType::interval_day_time();
     case DynamicType::bytes: return DataType::bytes();
-    case DynamicType::list: return DataType::array(parts_[0].type());
+    case DynamicType::list: return DataType::array(parts_[0].type(unknown));
     case DynamicType::map: {
       std::vector<Field> fields;
       fields.reserve(names_.size());
-      for (const std::string& name : names_) fields.push_back({name, parts_[fields.size()].type()});
+      for (const std::string& name : names_) fields.push_back({name, parts_[fields.size()].type(unknown)});
       return DataType::row(std::move(fields));
     }
     default: return DataType::string();

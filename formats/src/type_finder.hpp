@@ -13,8 +13,8 @@ public:
   /// Returns whether the type may have changed. Throws ValueError with a predicate if no type holds this and the
   /// earlier ones, and may then have changed too.
   bool see(DynamicView value);
-  /// STRING if it has seen nothing but None.
-  DataType type() const;
+  /// `unknown` stands where it has seen nothing but None.
+  DataType type(const DataType& unknown = DataType::string()) const;
 
 private:
   bool see_fields(DynamicView map);

@@ -29,6 +29,7 @@ XML
     kill -0 "$pid" 2>/dev/null || { tail "$data/output" >&2; return 1; }
     sleep 0.05
   done
+  echo "ClickHouse listens on 127.0.0.1:$port" >&2
 }
 
 stop_server() { stop_by_pid clickhouse_runs; }

@@ -219,11 +219,49 @@ def test_each_row_is_there_once_through_kills(options, start, tmp_path):
     assert len(files_in(tmp_path / "out", "_SUCCESS")) == 3 * (options["format"] == "csv")
 
 
+def test_a_deleted_open_file_fails_the_restart_once(start, tmp_path):
+    script = table("b", "id BIGINT", path="out", format="csv", sink__rolling_policy__rollover_interval="1 h")
+    script += "INSERT INTO b SELECT id FROM a"
+    append("in.jsonl", [{"id": 1, "t": 1}])
+    job = start(
+        "weir",
+        "sql",
+        events_table(source__monitor_interval="1 s") + script,
+        "--checkpoint-dir=saved",
+        "--checkpoint-interval=20ms",
+    )
+    wait_until(
+        lambda: records_checkpointed(BIN / "weir", "saved") == 1 and newest_checkpoint("saved") > 5, "it is saved"
+    )
+    job.kill()
+    [draft] = (tmp_path / "out").iterdir()
+    draft.unlink()
+    assert "was deleted before it was committed" in refusal(events_table() + script, "--checkpoint-dir=saved", status=1)
+    assert "its rows are lost" in sql(events_table() + script, "--checkpoint-dir=saved").stderr
+
+
+def test_sql_reads_the_partitions_that_python_writes():
+    write([{"id": 1, "_at": at(HOUR)}], weir.lake("out", partition_by="_at"))
+    found = values(partitioned("id INT, _at TIMESTAMP(0)", "_at", format="parquet") + "TABLE b")
+    assert found == [(1, "1970-01-01 01:00:00")]
+
+
+def test_files_whose_found_columns_differ_are_one_table():
+    for value, tags in (None, []), (Decimal("9.5"), [1]), (Decimal("10.255"), [2.5]):
+        write([{"value": value, "tags": tags}], weir.lake("out"))
+    assert values("SELECT MAX(`value`), SUM(tags[1]) FROM t", "--table=t=out") == [(10.255, 3.5)]
+
+
 def test_more_partitions_than_files_can_be_open(tmp_path):
     given = [{"id": n, "k": str(n % 300), "pad": "x" * 1000} for n in range(30_000)]
     write(given, weir.lake("out", "json_lines", partition_by="k", roll_after=timedelta(hours=1)))
     assert len(files_in(tmp_path / "out", "k=*")) == 300
     assert sorted(row["id"] for row in collected(weir.files("out"))) == list(range(30_000))
+
+
+def test_a_time_pattern_must_name_the_partitions_columns():
+    target = partitioned("id INT, dt STRING", "dt", format="csv", partition__time_extractor__timestamp_pattern="$day")
+    assert "each $ must be followed by" in refusal(target + "INSERT INTO b VALUES (1, '')")
 
 
 def test_other_file_systems_say_how_to_spell_the_path():

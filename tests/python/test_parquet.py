@@ -2,7 +2,7 @@
 
 import json
 import os
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 
 import duckdb
@@ -80,6 +80,16 @@ def test_columns_go_by_name_and_are_widened():
     assert 'no column "added"' in done.stderr
     assert "16-bit float" in refusal(parquet("a", "half FLOAT", "in.parquet") + "TABLE a", status=1)
     assert '"place" is ROW<' in refusal(parquet("a", "place INT", "in.parquet") + "TABLE a", status=1)
+
+
+def test_uuids_fine_durations_and_rows_that_gain_fields(tmp_path):
+    (tmp_path / "in").mkdir()
+    pq.write_table(pa.table({"r": [{"a": 1}], "took": [timedelta(microseconds=1500)]}), "in/1.parquet")
+    pq.write_table(pa.table({"r": [{"a": 1.5, "b": 2}]}), "in/2.parquet")
+    assert sorted(values("SELECT r.a, r.b, took FROM t", "--table=t=in")) == [(1, None, 1), (1.5, 2, None)]
+    uuid = "61f0c404-5cb3-11e7-907b-a6006ad3dba0"
+    duckdb.sql(f"SELECT '{uuid}'::UUID AS id").write_parquet("in.parquet")
+    assert values(parquet("t", "id STRING", "in.parquet") + "TABLE t") == [(uuid,)]
 
 
 def test_a_value_that_does_not_fit_is_a_bad_row_with_its_place(tmp_path):

@@ -167,3 +167,13 @@ def test_an_outage_of_the_store_is_waited_out_and_named(store, servers, start):
         job.feed('{"id": 2}\n')
         wait_for_outage(job)
     wait_until(lambda: sorted(values(target + "TABLE b")) == [(1,), (2,)], "both rows are there")
+
+
+def test_a_folder_in_s3_is_followed_from_before_its_first_file(bucket, start):
+    lake = table("t", "id INT", path=bucket.path, format="parquet", source__monitor_interval="20 ms")
+    follower = start("weir", "sql", lake + "TABLE t")
+    wait_until(lambda: "has no files yet" in follower.stderr, "it has looked")
+    for number in 1, 2:
+        sql(lake + f"INSERT INTO t VALUES ({number})")
+        wait_until(lambda n=number: f'"id":{n}' in follower.stdout, "the new file is read")
+    assert follower.stdout == '{"id":1}\n{"id":2}\n'

@@ -34,7 +34,8 @@ TEST_CASE("a file's format is told by its name and its first bytes") {
 }
 
 TEST_CASE("files that Weir cannot read are refused with a remedy") {
-  CHECK(outcome_of("-", "PAR1\x15").starts_with("this looks like xz, bzip2, zstd or Parquet"));
+  CHECK(outcome_of("-", "PAR1\x15").starts_with("this is Parquet, which Weir reads from a plain file only"));
+  CHECK(outcome_of("-", "BZh91AY").starts_with("this looks like xz or bzip2"));
   CHECK(outcome_of("-", "\xff\xfek").starts_with("this is not UTF-8 text"));
   CHECK(outcome_of("-", "[\n{}]").starts_with("this is one JSON array"));
   CHECK(outcome_of("-", "{\n\"key\":1}").starts_with("this JSON is spread over several lines"));

@@ -7,9 +7,9 @@
 #include "file_reader.hpp"
 #include "formats/src/format.hpp"
 #include "io/src/any_file_system.hpp"
-#include "io/src/unpacking.hpp"
 #include "io/src/growing_file.hpp"
 #include "io/src/text_encoding.hpp"
+#include "io/src/unpacking.hpp"
 
 namespace weir::detail {
 namespace {
@@ -30,7 +30,8 @@ FileInputs::FileInputs(std::shared_ptr<FileSystem> files, std::vector<std::strin
       paths_{std::move(paths)},
       spelling_{std::move(spelling)},
       type_{std::move(type)},
-      own_{std::move(own)}, read_head_{own_.read_head} {
+      own_{std::move(own)},
+      read_head_{own_.read_head} {
   for (const std::string& path : paths_) check_scheme(path);
   if (own_.rows) read_head_ = std::bind_front(refuse_other_format, *own_.rows, type_);
   if (!read_head_)
@@ -53,13 +54,15 @@ void FileInputs::add_files(const std::string& path, const FileStatus& status, st
   }
   if (status.kind != FileStatus::Kind::folder) return found.push_back({plain_spelling(path), status});
   for (const auto& [name, inner] : files_->list_entries(path)) {
-    if (!name.starts_with('.') && !name.starts_with('_')) add_files(path + '/' + name, inner, found);
+    const bool is_partition = inner.kind == FileStatus::Kind::folder && name.find('=') != std::string::npos;
+    if (!name.starts_with('.') && (!name.starts_with('_') || is_partition)) add_files(path + '/' + name, inner, found);
   }
 }
 
 std::vector<ListedFile> FileInputs::list() const {
   std::vector<ListedFile> found;
-  for (const auto& path : paths_) add_files(path, path == "-" ? FileStatus{.kind = FileStatus::Kind::pipe} : files_->status(path), found);
+  for (const auto& path : paths_)
+    add_files(path, path == "-" ? FileStatus{.kind = FileStatus::Kind::pipe} : files_->status(path), found);
   return found;
 }
 

@@ -39,7 +39,15 @@ void PathSource::check_paths(std::span<const SavedSplit> known) const {
     };
     // A followed log may be between its rotation and its next line.
     if (follow_ && std::ranges::any_of(known, was_this_file)) continue;
-    throw Error{printable(path) + ": cannot open: " + status.why_missing.message() + ". Check the path."};
+    // There a folder is nothing but its files.
+    if (follow_ && scheme_of(path).starts_with("s3")) {
+      warn_once(printable(path) + " has no files yet. If that is not as expected, check the path.");
+      continue;
+    }
+    const bool is_pattern = path.find_first_of("*?") != std::string::npos;
+    throw Error{
+        printable(path) + ": cannot open: " + status.why_missing.message() +
+        (is_pattern ? ". A path is no pattern: name the folder, and all under it is read." : ". Check the path.")};
   }
 }
 
@@ -110,8 +118,7 @@ BuiltInSource make_file_source(const std::vector<std::string>& paths, const Text
   return BuiltInSource::of(PathSource{any_file_system(), paths, format, type});
 }
 
-BuiltInSource files_in_own_format(const std::vector<std::string>& paths, const RecordType& type,
-                                  OwnFormat format) {
+BuiltInSource files_in_own_format(const std::vector<std::string>& paths, const RecordType& type, OwnFormat format) {
   return BuiltInSource::of(PathSource{any_file_system(), paths, {}, type, std::move(format)});
 }
 

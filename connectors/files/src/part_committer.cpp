@@ -87,7 +87,10 @@ void PartCommitter::copy(const std::string& path, std::uint64_t from, std::uint6
   const auto file = files_.open(path);
   for (std::string bytes; from < to; from += bytes.size()) {
     bytes.resize(std::min<std::uint64_t>(to - from, 1 << 20));
-    if (!file || file->read_at(from, bytes) < bytes.size()) throw Error{draft_is_gone(path) + '.'};
+    if (!file) throw Error{draft_is_gone(path) + '.'};
+    if (file->read_at(from, bytes) < bytes.size())
+      throw Error{printable(path) +
+                  " was cut short before it was committed. Put it back, or delete it to go on without it."};
     out.append(bytes);
   }
 }
@@ -155,8 +158,11 @@ void PartCommitter::commit_open_file(const PartFile& file) {
     files_.sync_folder(folder_of(cut));
   }
   files_.make_folder(folder_of(file.target));
-  if (!files_.rename(cut, file.target) && files_.status(file.target).size > file.bytes)
-    folder_.refuse_newer_file(file.target);
+  if (!files_.rename(cut, file.target)) {
+    const FileStatus committed = files_.status(file.target);
+    if (committed.kind == FileStatus::Kind::missing) folder_.report_lost(file.draft);
+    if (committed.size > file.bytes) folder_.refuse_newer_file(file.target);
+  }
   files_.sync_folder(folder_of(file.target));
 }
 
@@ -170,7 +176,7 @@ void PartCommitter::recover(std::span<const std::string> prepared) {
     else if (files_.status(file.target).kind != FileStatus::Kind::missing) folder_.refuse_newer_file(file.target);
     else lost.push_back(file.draft);
   }
-  for (const std::string& draft : lost) log(LogLevel::warning, draft_is_gone(draft) + ". Its rows are lost.");
+  for (const std::string& draft : lost) folder_.report_lost(draft);
   folder_.remove_old_drafts(*state_.unfinished);
 }
 

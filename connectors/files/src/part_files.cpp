@@ -71,6 +71,17 @@ void PartFolder::check_folder(const std::string& folder, std::size_t& folders_le
   }
 }
 
+void PartFolder::report_lost(const std::string& draft) const {
+  const std::string name = draft.substr(draft.rfind('/') + 2);
+  if (name.starts_with(prefix_) && id_in(name).epoch + 1 == context_.start().epoch) {
+    throw Error{
+        draft_is_gone(draft) +
+        ". Put it back. Otherwise its rows are lost, and a rerun goes on without them; to make them again, start "
+        "from a savepoint or afresh."};
+  }
+  log(LogLevel::warning, printable(draft) + " is gone. Unless an earlier restart has committed it, its rows are lost.");
+}
+
 void PartFolder::refuse_newer_file(const std::string& file) const {
   throw Error{
       fmt::format("{} was committed after checkpoint {}, which the job would resume from, so its rows would be written "

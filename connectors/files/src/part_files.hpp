@@ -49,6 +49,9 @@ public:
   void remove_old_drafts(std::span<const PartFile> kept) const;
   /// Throws Error if a file is there that the attempt would write again.
   void check_nothing_is_ahead() const;
+  /// For a draft that a checkpoint holds, and that is nowhere. Throws Error at the first restart, and then only warns,
+  /// since that restart may have committed it and a reader taken it.
+  void report_lost(const std::string& draft) const;
   [[noreturn]] void refuse_newer_file(const std::string& file) const;
 
 private:

@@ -95,6 +95,13 @@ Value metadata_of_file(const std::string& key, const std::string& path) {
   return key == "file.size" ? static_cast<std::int64_t>(status.size) : status.modified / nanos_per_milli;
 }
 
+/// Also as ISO 8601 spells it, with a T and perhaps a Z.
+Value partition_timestamp(const Conversion& local, const Conversion& in_utc, const Value& value) {
+  std::string text{value.text()};
+  std::ranges::replace(text, 'T', ' ');
+  return text.ends_with('Z') ? in_utc(text.substr(0, text.size() - 1)) : local(text);
+}
+
 /// The columns whose values a file's path or status tells.
 struct ColumnsOfFile {
   MetadataColumns metadata;
@@ -142,13 +149,14 @@ public:
         monitor_{options.duration("source.monitor-interval")},
         text_codec_{codec_named(options.choice("sink.compression", {"none", "gzip", "zstd"}))} {
     try {
-      lake_ = lake_spec_from(options, path_, !table->partition_keys.empty());
+      lake_ = lake_spec_from(options, path_, partition_names());
     } catch (const Mistake&) {
       throw;
     } catch (const UsageError& error) {
       throw options.mistake("path", error.what());
     }
-    if (format_.registered_schema) throw options.mistake("format", "a file holds its own schema. Use the format 'avro'.");
+    if (format_.registered_schema)
+      throw options.mistake("format", "a file holds its own schema. Use the format 'avro'.");
     if (format_.row_file && text_codec_ != Codec::none)
       throw options.mistake("sink.compression", "this is for text. Use 'parquet.compression' or 'avro.codec'.");
     check_metadata(file_metadata(), format_.metadata);
@@ -167,7 +175,9 @@ public:
     const SchemaPtr schema = read_schema(fields);
     const ColumnsOfFile of_file{metadata_among(fields, file_metadata()), partitions_among(fields), lake_.null_name};
     OwnFormat format{.rows = format_.row_file};
-    format.constants = [of_file, schema](const std::string& path, const Schema&) { return of_file.row_for(path, *schema); };
+    format.constants = [of_file, schema](const std::string& path, const Schema&) {
+      return of_file.row_for(path, *schema);
+    };
     if (!format_.row_file) format.read_head = text_heads(fields, of_file);
     BuiltInSource source = files_in_own_format({path_}, record_type(schema), format);
     if (monitor_) follow_files(source, *monitor_);
@@ -178,32 +188,40 @@ public:
     LakeSpec spec = lake_;
     spec.type = record_type(schema);
     const Columns fields = written_fields();
-    std::vector<std::string> partition_names;
     for (const std::size_t key : table->partition_keys) {
       const auto column = static_cast<std::size_t>(std::ranges::find(fields, key) - fields.begin());
-      spec.columns.push_back({partition_names.emplace_back(table->fields[key].field.name), partition_text(column)});
+      spec.columns.push_back({table->fields[key].field.name, partition_text(column)});
     }
     const FormatFields stored = physical_fields(fields, table->partition_keys);
     if (stored.empty()) throw Mistake{table->name.place, "a table cannot be partitioned by all of its columns."};
     std::vector<LeafField> leaves;
     for (const FormatField& each : stored) leaves.push_back({each.field.name, *each.column, nullptr});
-    const OutputFormat output =
-        format_.row_file ? format_.row_file_output(spec.type, RowMaker{spec.type, leaves})
-                         : text_output([write = format_.make_writer(stored)] { return line_encoder(write); },
-                                       format_.extension, text_codec_);
+    const OutputFormat output = format_.row_file
+                                    ? format_.row_file_output(spec.type, RowMaker{spec.type, leaves})
+                                    : text_output([write = format_.make_writer(stored)] { return line_encoder(write); },
+                                                  format_.extension, text_codec_);
     spec.make_format = [output] { return OutputFormat{output}; };
     return add_sink(rows, /*blocking=*/true, lake_sinks(std::move(spec)));
   }
 
 private:
+  std::vector<std::string> partition_names() const {
+    std::vector<std::string> names;
+    names.reserve(table->partition_keys.size());
+    for (const std::size_t key : table->partition_keys) names.push_back(table->fields[key].field.name);
+    return names;
+  }
+
   MetadataColumns partitions_among(const Columns& fields) const {
     MetadataColumns partitions;
     for (std::size_t column = 0; column < fields.size(); ++column) {
       const Field& field = table->fields[fields[column]].field;
       if (std::ranges::count(table->partition_keys, fields[column]) == 0) continue;
-      partitions.push_back({field.name, column, find_conversion(DataType::string(), field.type, zone_)});
-      if (!partitions.back().convert)
-        throw Mistake{table->name.place, "a table cannot be partitioned by " + field.type.text() + '.'};
+      Conversion convert = find_conversion(DataType::string(), field.type, zone_);
+      if (!convert) throw Mistake{table->name.place, "a table cannot be partitioned by " + field.type.text() + '.'};
+      if (field.type.is_timestamp())
+        convert = std::bind_front(partition_timestamp, convert, find_conversion(DataType::string(), field.type, {}));
+      partitions.push_back({field.name, column, std::move(convert)});
     }
     return partitions;
   }

@@ -1,8 +1,9 @@
 #include "lake_options.hpp"
 
+#include <algorithm>
+
 #include "formats/src/text.hpp"
 #include "query/src/types/time_text.hpp"
-#include <algorithm>
 
 namespace weir::detail::query {
 namespace {
@@ -24,11 +25,23 @@ struct PartitionTime {
     }
     const auto parsed = formatter ? formatter->read(text, /*lenient=*/false) : std::nullopt;
     const auto local = formatter ? (parsed ? std::optional{parsed->local} : std::nullopt) : read_timestamp(text);
-    if (!local) throw ValueError{"its partition's time, " + quote(text) + ", is no time. Check 'partition.time-extractor.timestamp-pattern'"};
+    if (!local)
+      throw ValueError{"its partition's time, " + quote(text) +
+                       ", is no time. Check 'partition.time-extractor.timestamp-pattern'"};
     // The watermark must pass it.
     return zone.from_local(local->millis) + 1;
   }
 };
+
+void check_time_pattern(OptionReader& options, const std::vector<std::string>& columns) {
+  const std::string option = "partition.time-extractor.timestamp-pattern";
+  const std::string pattern = options.text(option).value_or("");
+  for (auto at = pattern.find('$'); at != npos; at = pattern.find('$', at + 1)) {
+    const auto follows = [&](const std::string& column) { return pattern.compare(at + 1, column.size(), column) == 0; };
+    if (std::ranges::none_of(columns, follows))
+      throw options.mistake(option, "each $ must be followed by a partition's column: " + list_names(columns) + '.');
+  }
+}
 
 PartitionTime partition_time_of(OptionReader& options) {
   options.choice("partition.time-extractor.kind", {"default"});
@@ -48,7 +61,8 @@ std::optional<SuccessRule> success_rule_of(OptionReader& options) {
   SuccessRule rule{.file_name = options.text(start + "success-file.name").value_or("_SUCCESS"),
                    .delay = options.duration(start + "delay").value_or(Duration{0}).count(),
                    .time_of = partition_time_of(options)};
-  if (options.choice(start + "trigger", {"process-time", "partition-time"}) == "process-time") rule.domain = TimeDomain::processing;
+  if (options.choice(start + "trigger", {"process-time", "partition-time"}) == "process-time")
+    rule.domain = TimeDomain::processing;
   if (rule.file_name.find_first_not_of('.') == npos || rule.file_name.find('/') != npos)
     throw options.mistake(start + "success-file.name", "this must be the name of a file.");
   if (!options.text(start + "policy.kind")) return std::nullopt;
@@ -58,11 +72,13 @@ std::optional<SuccessRule> success_rule_of(OptionReader& options) {
 
 }  // namespace
 
-LakeSpec lake_spec_from(OptionReader& options, const std::string& path, bool is_partitioned) {
+LakeSpec lake_spec_from(OptionReader& options, const std::string& path,
+                        const std::vector<std::string>& partition_columns) {
   LakeSpec spec = lake_spec_of(path, {});
   spec.null_name = options.text("partition.default-name").value_or(std::string{flink_null_name});
   if (spec.null_name.find('/') != npos) throw options.mistake("partition.default-name", "this cannot hold a slash.");
-  if (auto rule = success_rule_of(options); is_partitioned) spec.success = std::move(rule);
+  if (!partition_columns.empty()) check_time_pattern(options, partition_columns);
+  if (auto rule = success_rule_of(options); !partition_columns.empty()) spec.success = std::move(rule);
 
   spec.compact = options.flag("auto-compaction");
   const auto size = options.byte_count("sink.rolling-policy.file-size");

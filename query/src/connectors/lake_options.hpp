@@ -6,6 +6,7 @@
 namespace weir::detail::query {
 
 /// Reads Flink's options for rolling, compaction and partition commits. It leaves the type, the format and the columns.
-LakeSpec lake_spec_from(OptionReader& options, const std::string& path, bool is_partitioned);
+LakeSpec lake_spec_from(OptionReader& options, const std::string& path,
+                        const std::vector<std::string>& partition_columns);
 
 }  // namespace weir::detail::query

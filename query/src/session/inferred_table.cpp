@@ -9,6 +9,7 @@
 #include "formats/src/text.hpp"
 #include "io/src/any_file_system.hpp"
 #include "io/src/text_encoding.hpp"
+#include "query/src/types/type_rules.hpp"
 #include "type_guess.hpp"
 #include "weir/files.hpp"
 
@@ -17,6 +18,7 @@ namespace {
 
 constexpr std::size_t sampled_bytes = 2 << 20;
 constexpr std::size_t most_sampled_files = 16;
+constexpr std::size_t most_described_files = 200;
 
 /// Whole lines from its start. A pipe that has given a few is not waited for long.
 std::string sample_of(ByteStream& text, std::size_t most) {
@@ -159,6 +161,27 @@ private:
   std::map<std::string, std::size_t> places_;
 };
 
+void add_or_widen(std::vector<Field>& fields, const Field& field);
+
+/// What holds the values of both, or else STRING.
+DataType widest_of(const DataType& a, const DataType& b) {
+  if (a == b || b.id() == TypeId::null) return a;
+  if (a.id() == TypeId::null) return b;
+  if (a.id() == TypeId::decimal && b.id() == TypeId::decimal)
+    return DataType::decimal(DataType::most_decimal_digits, std::max(a.scale(), b.scale()));
+  if (!a.is_nested() && !b.is_nested()) return common_type(a, b).value_or(DataType::string());
+  if (a.id() != b.id()) return DataType::string();
+  std::vector<Field> parts{a.fields().begin(), a.fields().end()};
+  for (const Field& part : b.fields()) add_or_widen(parts, part);
+  return with_parts(a, std::move(parts));
+}
+
+void add_or_widen(std::vector<Field>& fields, const Field& field) {
+  const auto known = std::ranges::find(fields, field.name, &Field::name);
+  if (known == fields.end()) fields.push_back(field);
+  else known->type = widest_of(known->type, field.type);
+}
+
 /// Adds those of a Parquet or Avro file and of its partitions. False for any other file.
 bool add_stored_columns(FileSystem& files, const std::string& path, std::vector<Field>& columns) {
   const auto bytes = is_read_once(files, path) ? nullptr : files.open(path);
@@ -170,9 +193,7 @@ bool add_stored_columns(FileSystem& files, const std::string& path, std::vector<
     for (const auto& [name, why] : file->unreadable) warn_once(why + " The table goes without it.");
     const SchemaPtr partitions = partition_constants(path, *file->schema)->schema();
     for (const SchemaPtr& schema : {file->schema, partitions}) {
-      for (const Field& field : schema->fields()) {
-        if (std::ranges::count(columns, field.name, &Field::name) == 0) columns.push_back(field);
-      }
+      for (const Field& field : schema->fields()) add_or_widen(columns, field);
     }
   } catch (const ValueError& error) {
     throw Error{printable(path) + ": " + error.cause + '.'};
@@ -234,6 +255,11 @@ void read_from_files(UndeclaredInput& input, const std::vector<std::string>& pat
     input.samples.push_back(
         sample_of(*text_of(peek_at_stream(inputs.files(), path), input.spelling.encoding), sampled_bytes / count));
   }
+  // A file's own description is quick to read.
+  const std::size_t described =
+      input.stored.empty() || count == files.size() ? 0 : std::min(files.size(), most_described_files);
+  for (std::size_t i = 0; i < described; ++i)
+    add_stored_columns(inputs.files(), files[i * (files.size() - 1) / (described - 1)].path, input.stored);
   input.location = absolute_path(paths.front()) + '/';
   input.make_source = [paths, follows = !input.ends](const RecordType& type, const TextFormat& spelling) {
     BuiltInSource source = make_file_source(paths, spelling, type);

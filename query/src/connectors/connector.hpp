@@ -43,6 +43,8 @@ public:
   bool reads_parts_of_rows = false;
   /// Whether its sink may set rows aside.
   bool refuses_rows = false;
+  /// Whether it reads Parquet or Avro files, whose batches come much faster than those of text.
+  bool reads_typed_files = false;
   /// Whether its `location` is a folder.
   bool is_folder = false;
   /// The same for all tables over the same files or database table. Empty for any other.

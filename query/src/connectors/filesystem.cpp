@@ -169,6 +169,7 @@ public:
     refuses_rows = format_.row_file || !table->partition_keys.empty();
     location = lake_.folder + '/';
     is_folder = true;
+    reads_typed_files = format_.row_file.has_value();
   }
 
   std::vector<BuiltInSource> sources(const Columns& fields) const override {

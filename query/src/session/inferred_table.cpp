@@ -216,6 +216,7 @@ public:
     input_.samples.clear();
     ends = input_.ends;
     location = input_.location;
+    reads_typed_files = !input_.stored.empty() && !location.empty();
     has_watermarks = input_.disorder || !ends;
   }
 

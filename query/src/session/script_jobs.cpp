@@ -61,12 +61,15 @@ Options options_for(const ScriptSettings& settings, Options options) {
   return options;
 }
 
-/// On few cores, threads share a core and often wait for one. Longer queues keep the others at work meanwhile. They
-/// would delay results and barriers, and take memory, so they are only for a job to which none of that matters.
-std::uint32_t usual_credits(const ScriptJob& job) {
+/// On few cores, a thread often waits for a core for longer than the usual queue of such quick batches lasts. A longer
+/// queue would delay results and barriers, and take memory, so it is only for a job to which none of that matters.
+std::uint32_t usual_credits(const ScriptJob& job, const Part& part) {
   constexpr std::uint32_t credits_for_all_cores = 32;
   const std::uint32_t usual = Options{}.credits;
-  if (!job.ends || !job.options.checkpoint_dir.empty() || job.options.memory > 0) return usual;
+  const bool is_quick = std::ranges::any_of(part, [](const Work& work) {
+    return std::ranges::any_of(work.inputs, [](const auto& input) { return input.second->reads_typed_files; });
+  });
+  if (!is_quick || !job.ends || !job.options.checkpoint_dir.empty() || job.options.memory > 0) return usual;
   return std::max(usual, credits_for_all_cores / std::max(std::thread::hardware_concurrency(), 2U));
 }
 
@@ -121,7 +124,7 @@ PlannedScript plan_script(Session& session, ScriptText script, const ScriptSetup
     graph.add(part, [&](const Flow& rows) { write_result(rows).set_name(graph.free_name("output")); });
 
     Options& options = made.options;
-    if (options.credits == 0) options.credits = usual_credits(made);
+    if (options.credits == 0) options.credits = usual_credits(made, part);
     const Part* const main = main_job(parts, options.checkpoint_dir);
     const Part* restored = job_saved_at(options.restore, parts);
     if (restored == nullptr) restored = main;

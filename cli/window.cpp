@@ -190,9 +190,8 @@ int window(int argc, const char* const* argv) {
   Flags flags;
   weir::CommandLine command_line{"weir window", "Counts records, and sums a value, by key in windows of event time."};
   command_line
-      .required(
-          "--input", &flags.inputs,
-          "CSV, JSON lines, Parquet or Avro: a file, folder or pipe, -, or kafka://HOST:PORT/TOPIC. May repeat")
+      .required("--input", &flags.inputs,
+                "CSV, JSON lines, Parquet or Avro: a file, folder or pipe, -, or kafka://HOST:PORT/TOPIC. May repeat")
       .required("--time", &flags.time, "The column with each record's time, or several, as in Date,Time")
       .required("--window", &flags.window, "tumbling:1h, sliding:1h/10m or session:30m")
       .option("--key", &flags.key, "The column to group by")

@@ -76,7 +76,9 @@ weir::detail::BuiltInSource topic_source(const std::string& address, const Topic
   const weir::KafkaSourceOptions options{.start = start_of(flags.start),
                                          .until_end = until_end,
                                          .group = flags.group,
-                                         .format = format, .settings = settings_of(flags), .schema_registry = flags.schema_registry};
+                                         .format = format,
+                                         .settings = settings_of(flags),
+                                         .schema_registry = flags.schema_registry};
   return weir::detail::make_kafka_source(address, options, {type});
 }
 

@@ -1,9 +1,10 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "avro_schema.hpp"
 #include "text.hpp"
 #include "weir/error.hpp"
-#include <algorithm>
 
 namespace weir::detail {
 namespace {

@@ -58,7 +58,6 @@ std::string percent_decoded(std::string_view text) {
   return plain;
 }
 
-
 HostAndPort HostAndPort::parse(std::string_view text, std::string_view example) {
   const auto address = read_host_and_port(text);
   if (!address) throw not_an_address(text, example);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <boost/algorithm/string/trim.hpp>
 #include <fstream>
 
@@ -10,7 +11,6 @@
 #include "core/src/per_process.hpp"
 #include "remote_files.hpp"
 #include "weir/error.hpp"
-#include <algorithm>
 
 namespace weir::detail {
 namespace {

@@ -113,7 +113,8 @@ std::string url_escaped_path(std::string_view path) { return boost::replace_all_
 std::string with_login(const std::string& url, std::string_view user, std::string_view password) {
   std::string address = without_login(url);
   const auto scheme_end = address.find("://");
-  if (scheme_end != std::string::npos) address.insert(scheme_end + 3, url_escaped(user) + ':' + url_escaped(password) + '@');
+  if (scheme_end != std::string::npos)
+    address.insert(scheme_end + 3, url_escaped(user) + ':' + url_escaped(password) + '@');
   return address;
 }
 

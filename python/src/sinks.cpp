@@ -1,15 +1,15 @@
 #include "arrow_table.hpp"
 #include "connectors/files/src/lake_spec.hpp"
 #include "connectors/kafka/src/registered_sink.hpp"
-#include "formats/src/avro_writer.hpp"
-#include "formats/src/format.hpp"
-#include "weir/clickhouse.hpp"
-#include "weir/doris.hpp"
 #include "flat_records.hpp"
+#include "formats/src/avro_writer.hpp"
 #include "formats/src/dynamic_text.hpp"
+#include "formats/src/format.hpp"
 #include "graph.hpp"
 #include "instance.hpp"
 #include "selector.hpp"
+#include "weir/clickhouse.hpp"
+#include "weir/doris.hpp"
 #include "weir/kafka.hpp"
 #include "weir/redis.hpp"
 #include "weir/sql.hpp"
@@ -247,7 +247,10 @@ template <class Options>
 Cursor write_warehouse(const Cursor& records, const std::string& address, const std::string& table, nb::handle given) {
   Options options;
   const Attributes attributes{given};
-  attributes.read("key", options.key).read("columns", options.columns).read("batch_rows", options.batch_rows).read("batch_age", options.batch_age);
+  attributes.read("key", options.key)
+      .read("columns", options.columns)
+      .read("batch_rows", options.batch_rows)
+      .read("batch_age", options.batch_age);
   if constexpr (std::same_as<Options, ClickHouseSinkOptions>) {
     attributes.read("create", options.create);
     return write_by_key(records, clickhouse_sink(address, table, options), "ClickHouse");
@@ -294,7 +297,8 @@ Cursor write_lake(const Cursor& records, const std::string& path, nb::handle giv
   LakeSpec spec = lake_spec_of(path, options);
   spec.type = record_type<Dynamic>();
   std::ranges::transform(options.partition_by, std::back_inserter(spec.columns), partition_by_field);
-  spec.make_format = std::bind_front(output_of_records, options, parse_schema(Attributes{given}.get<SpelledColumns>("columns")));
+  spec.make_format =
+      std::bind_front(output_of_records, options, parse_schema(Attributes{given}.get<SpelledColumns>("columns")));
   // What is wrong with the options shows before the job starts.
   spec.make_format();
   return add_sink(records, /*blocking=*/true, lake_sinks(std::move(spec)));

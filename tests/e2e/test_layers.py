@@ -100,8 +100,8 @@ def test_installed_headers_need_only_each_other_boost_and_the_standard_library()
 
 def test_each_public_header_opens_with_what_it_is_for():
     public = {name: folder for name, folder in INSTALLED.items() if not name.startswith("weir/detail/")}
-    # SQL is a target of its own, with one header.
-    assert len(public.keys() - {"weir/query.hpp"}) < 30
+    # SQL and each warehouse are a target of their own, with one header.
+    assert len(public.keys() - {"weir/query.hpp", "weir/clickhouse.hpp", "weir/doris.hpp"}) < 30
     for name, folder in public.items():
         assert (ROOT / folder / "include" / name).read_text("utf-8").startswith("// "), name
 

@@ -259,6 +259,11 @@ def test_more_partitions_than_files_can_be_open(tmp_path):
     assert sorted(row["id"] for row in collected(weir.files("out"))) == list(range(30_000))
 
 
+def test_an_insert_may_name_its_partition(tmp_path):
+    sql(partitioned("id INT, dt STRING", "dt", format="csv") + "INSERT INTO b PARTITION (dt = 'x') VALUES (1)")
+    assert [path.read_text() for path in (tmp_path / "out/dt=x").iterdir()] == ["1\n"]
+
+
 def test_a_time_pattern_must_name_the_partitions_columns():
     target = partitioned("id INT, dt STRING", "dt", format="csv", partition__time_extractor__timestamp_pattern="$day")
     assert "each $ must be followed by" in refusal(target + "INSERT INTO b VALUES (1, '')")

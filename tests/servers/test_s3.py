@@ -213,8 +213,8 @@ def test_a_wrong_path_is_refused(bucket, query, path, remedy):
     assert remedy in done.stderr
 
 
-def test_output_cannot_go_to_s3(bucket, query, tmp_path):
-    done = run("weir", *query.command, f"--late-output={bucket.path}", cwd=tmp_path)
-    assert done.returncode == 2
-    assert "only checkpoints and savepoints can be in S3" in done.stderr
-    assert not (tmp_path / "s3:").exists()
+def test_late_records_go_to_s3(bucket, tmp_path):
+    query = Query(tmp_path, ["1000,a\n", "90000,a\n", "2000,b\n"], "tumbling:10s")
+    succeed(*query.command, f"--late-output={bucket.path}/late")
+    [key] = re.findall(r"<Key>([^<]*\.jsonl)</Key>", bucket.listing("late/"))
+    assert json.loads(bucket.download(key)) == {"t": "2000", "k": "b"}

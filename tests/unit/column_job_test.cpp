@@ -235,16 +235,18 @@ TEST_CASE("simulation: rows of any schema arrive along every kind of edge") {
 }
 
 TEST_CASE("simulation: rows arrive exactly once through crashes, also from unaligned checkpoints") {
+  int seeds = 0;
   int unaligned_restores = 0;
   for_each_seed(30, [&](Random& random) {
+    ++seeds;
     const RoutedRows routed{random};
     Simulation simulation{random};
     simulation.run_through_faults(routed.job, [] {});
     if (simulation.tally().contains("restore from an unaligned checkpoint")) ++unaligned_restores;
     routed.check(simulation);
   });
-  // A replay of one seed need not meet one.
-  if (std::getenv("WEIR_SEED") == nullptr) CHECK(unaligned_restores > 0);
+  // A few seeds need not meet one.
+  if (seeds >= 30) CHECK(unaligned_restores > 0);
 }
 
 TEST_CASE("rows cross to another node with their kinds, times and marks, and get their tags there") {

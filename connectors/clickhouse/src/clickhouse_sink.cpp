@@ -1,12 +1,12 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 #include "clickhouse_table.hpp"
 #include "formats/src/column_fitter.hpp"
 #include "formats/src/text.hpp"
 #include "weir/clickhouse.hpp"
-#include <algorithm>
 
 namespace weir {
 namespace detail {
@@ -86,17 +86,19 @@ private:
   void check_key(const Description& table) const {
     if (key().empty() || !table.engine.ends_with("MergeTree")) return;
     if (!table.replaces() && !target_.key.empty())
-      refuse(fmt::format("rows are to replace those of their key, and a {} keeps all. Use a ReplacingMergeTree", table.engine));
+      refuse(fmt::format("rows are to replace those of their key, and a {} keeps all. Use a ReplacingMergeTree",
+                         table.engine));
     std::set<std::string> wanted;
     for (const std::string& name : key()) wanted.insert(column_named(name, table).first);
     if (table.replaces() && wanted != std::set<std::string>{table.order.begin(), table.order.end()}) {
-      refuse(fmt::format("it replaces rows by {}, and the sink's key is {}. Make the two the same", list_names(table.order),
-                         list_names(key())));
+      refuse(fmt::format("it replaces rows by {}, and the sink's key is {}. Make the two the same",
+                         list_names(table.order), list_names(key())));
     }
   }
 
   void encode(const ColumnBatch& rows, std::size_t row, bool deletes, std::string& out) override {
-    if (deletes && !writes_deleted_) refuse("a row is to be deleted. For that the table needs the column _deleted UInt8");
+    if (deletes && !writes_deleted_)
+      refuse("a row is to be deleted. For that the table needs the column _deleted UInt8");
     for (std::size_t i = 0; i < written_.size(); ++i) {
       Written& column = written_[i];
       column.fitted.truncate(0);
@@ -132,7 +134,8 @@ private:
 }  // namespace
 }  // namespace detail
 
-detail::BuiltInSink clickhouse_sink(const std::string& address, std::string table, const ClickHouseSinkOptions& options) {
+detail::BuiltInSink clickhouse_sink(const std::string& address, std::string table,
+                                    const ClickHouseSinkOptions& options) {
   detail::LoadTarget target{"ClickHouse", address, "clickhouse://USER:PASSWORD@HOST:8123/DATABASE", std::move(table)};
   target.take(options);
   return detail::BuiltInSink{[target, creates = options.create](const detail::RecordType& type) {

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 #include "formats/src/text.hpp"
 #include "io/src/answer_text.hpp"
-#include <algorithm>
 
 namespace weir::detail {
 namespace {
@@ -52,7 +52,8 @@ void find_version_columns(std::string_view engine, ClickHouseTable::Description&
 ClickHouseTable::ClickHouseTable(const LoadTarget& target)
     : target_{target}, quoted_name_{clickhouse_quoted(target.database) + '.' + clickhouse_quoted(target.table)} {
   const auto rows = select("SELECT version() AS release");
-  if (rows.empty()) throw Error{target.server.name() + " does not answer as ClickHouse does. Give the port of its HTTP interface."};
+  if (rows.empty())
+    throw Error{target.server.name() + " does not answer as ClickHouse does. Give the port of its HTTP interface."};
   char* rest = nullptr;
   release_.first = static_cast<int>(std::strtol(rows[0].at("release").c_str(), &rest, 10));
   release_.second = *rest == '.' ? static_cast<int>(std::strtol(rest + 1, nullptr, 10)) : 0;
@@ -60,7 +61,8 @@ ClickHouseTable::ClickHouseTable(const LoadTarget& target)
 
 HttpAnswer ClickHouseTable::post(const std::string& parameters, std::string_view body) const {
   // Otherwise a failure could come after the status 200.
-  return target_.server.send({.method = "POST", .url = target_.server.url("/?wait_end_of_query=1" + parameters), .body = body});
+  return target_.server.send(
+      {.method = "POST", .url = target_.server.url("/?wait_end_of_query=1" + parameters), .body = body});
 }
 
 void ClickHouseTable::fail(const HttpAnswer& answer) const {
@@ -85,11 +87,13 @@ std::vector<std::map<std::string, std::string>> ClickHouseTable::select(const st
 }
 
 std::optional<ClickHouseTable::Description> ClickHouseTable::describe() const {
-  auto found = select(fmt::format("SELECT engine, engine_full, sorting_key FROM system.tables WHERE database = {} AND name = {}",
-                                  clickhouse_quoted(target_.database, '\''), clickhouse_quoted(target_.table, '\'')));
+  auto found =
+      select(fmt::format("SELECT engine, engine_full, sorting_key FROM system.tables WHERE database = {} AND name = {}",
+                         clickhouse_quoted(target_.database, '\''), clickhouse_quoted(target_.table, '\'')));
   if (found.empty()) return std::nullopt;
   Description table{.engine = found[0]["engine"]};
-  for (const std::string_view part : clickhouse_list(found[0]["sorting_key"])) table.order.push_back(clickhouse_unquoted(part));
+  for (const std::string_view part : clickhouse_list(found[0]["sorting_key"]))
+    table.order.push_back(clickhouse_unquoted(part));
   if (table.replaces()) find_version_columns(found[0]["engine_full"], table);
   for (auto& column : select("DESCRIBE TABLE " + quoted_name_)) {
     if (column["default_type"] == "MATERIALIZED" || column["default_type"] == "ALIAS") continue;
@@ -117,21 +121,23 @@ void ClickHouseTable::create(const Schema& schema, const std::vector<std::string
     engine = fmt::format("ReplacingMergeTree({}{}) ORDER BY ({})", usual_version_column,
                          hides_deleted ? fmt::format(", {}", usual_deleted_column) : "", fmt::join(order, ", "));
   }
-  const HttpAnswer answer =
-      post("", fmt::format("CREATE TABLE IF NOT EXISTS {} ({}) ENGINE = {}", quoted_name_, fmt::join(columns, ", "), engine));
+  const HttpAnswer answer = post("", fmt::format("CREATE TABLE IF NOT EXISTS {} ({}) ENGINE = {}", quoted_name_,
+                                                 fmt::join(columns, ", "), engine));
   constexpr int exists_already = 57;
   if (answer.status != 200 && error_code_of(answer) != exists_already) fail(answer);
 }
 
 std::uint64_t ClickHouseTable::highest(const std::string& column) const {
-  auto rows = select(fmt::format("SELECT toString(max({})) AS highest FROM {}", clickhouse_quoted(column), quoted_name_));
+  auto rows =
+      select(fmt::format("SELECT toString(max({})) AS highest FROM {}", clickhouse_quoted(column), quoted_name_));
   return rows.empty() ? 0 : std::strtoull(rows[0]["highest"].c_str(), nullptr, 10);
 }
 
 std::optional<std::string> ClickHouseTable::insert(const std::vector<std::string>& columns, std::string_view rows,
                                                    const std::string& id) const {
   std::string statement = "INSERT INTO " + quoted_name_;
-  for (const std::string& name : columns) statement += (&name == columns.data() ? " (" : ", ") + clickhouse_quoted(name);
+  for (const std::string& name : columns)
+    statement += (&name == columns.data() ? " (" : ", ") + clickhouse_quoted(name);
   std::string parameters = "&query=" + url_escaped(statement + ") FORMAT RowBinary");
   if (release_ >= std::pair{22, 2}) parameters += "&insert_deduplication_token=" + id;
   const HttpAnswer answer = post(parameters, rows);

@@ -91,7 +91,9 @@ ClickHouseType parse_unnamed(std::string_view text) {
     if (word == "Map" && given.size() == 2) return nested_type(Sort::map, given);
     if (word == "Tuple") return nested_type(Sort::tuple, given);
     if (word == "FixedString")
-      return {.sort = Sort::fixed_string, .width = static_cast<std::size_t>(number_in(given[0])), .type = DataType::string()};
+      return {.sort = Sort::fixed_string,
+              .width = static_cast<std::size_t>(number_in(given[0])),
+              .type = DataType::string()};
   }
   throw ValueError{"has the type " + printable(text) + ", which Weir cannot write"};
 }
@@ -116,7 +118,9 @@ std::string present_type_for(const DataType& type, bool is_current) {
     case TypeId::map:
     case TypeId::multiset: return is_current ? fmt::format("Map({})", fmt::join(parts, ", ")) : "String";
     case TypeId::row: return fmt::format("Tuple({})", fmt::join(parts, ", "));
-    default: return type.layout() == Layout::fixed && type.id() != TypeId::time ? fmt::format("Int{}", 8 * type.width()) : "String";
+    default:
+      return type.layout() == Layout::fixed && type.id() != TypeId::time ? fmt::format("Int{}", 8 * type.width())
+                                                                         : "String";
   }
 }
 
@@ -142,9 +146,9 @@ DataType ClickHouseType::type_for(const DataType& source) const {
     const std::size_t i = fields.size();
     const auto place = part_names.size() == parts.size() ? find_name(given, part_names[i]) : std::optional{i};
     const bool has_source = place && *place < given.size();
-    fields.push_back({has_source               ? given[*place].name
+    fields.push_back({has_source              ? given[*place].name
                       : i < part_names.size() ? part_names[i]
-                                               : fmt::format("f{}", i),
+                                              : fmt::format("f{}", i),
                       part.type_for(has_source ? given[*place].type : DataType::null())});
   }
   if (sort == Sort::tuple) return DataType::row(std::move(fields));

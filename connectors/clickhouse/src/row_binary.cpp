@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <boost/uuid/string_generator.hpp>
 
 #include "clickhouse_type.hpp"
@@ -10,7 +11,6 @@
 #include "formats/src/value_error.hpp"
 #include "weir/detail/codec.hpp"
 #include "weir/error.hpp"
-#include <algorithm>
 
 namespace weir::detail {
 namespace {
@@ -38,9 +38,9 @@ bool write_integer(std::string& out, const ClickHouseType& type, Int128 value) {
 }
 
 bool write_symbol(std::string& out, const ClickHouseType& type, const Column& column, std::size_t row) {
-  const auto found = column.layout() == Layout::text
-                         ? type.symbols.find(column.text(row))
-                         : std::ranges::find(type.symbols, column.integer(row), [](const auto& each) { return each.second; });
+  const auto found = column.layout() == Layout::text ? type.symbols.find(column.text(row))
+                                                     : std::ranges::find(type.symbols, column.integer(row),
+                                                                         [](const auto& each) { return each.second; });
   return found != type.symbols.end() && write_integer(out, type, found->second);
 }
 

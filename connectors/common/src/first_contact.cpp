@@ -10,8 +10,7 @@ void FirstContact::make(InstanceContext& context, const std::string& server, Fun
       connect();
     } catch (const TransientError& error) {
       if (*reached_) throw;
-      throw Error{
-          fmt::format("{}: {}.\nCheck the address and login, and that the server runs.", server, error.what())};
+      throw Error{fmt::format("{}: {}.\nCheck the address and login, and that the server runs.", server, error.what())};
     }
   });
   *reached_ = true;

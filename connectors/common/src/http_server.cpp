@@ -30,8 +30,8 @@ HttpAnswer HttpServer::send(HttpCall call) const {
   if (answer.status == 0 && answer.lasting) throw Error{fmt::format("{}: {}.", name(), answer.failure)};
   if (answer.status == 0) throw TransientError{answer.failure};
   if (answer.status == 401 || answer.status == 403) {
-    throw Error{fmt::format("{} refused the login: {}.\nCheck the user and password, and what that user may do.", name(),
-                            words_of_answer(answer.body))};
+    throw Error{fmt::format("{} refused the login: {}.\nCheck the user and password, and what that user may do.",
+                            name(), words_of_answer(answer.body))};
   }
   return answer;
 }

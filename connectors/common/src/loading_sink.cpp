@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <unordered_set>
 
 #include "formats/src/column_text.hpp"
 #include "formats/src/row_converter.hpp"
 #include "formats/src/value_error.hpp"
 #include "io/src/file_system.hpp"
-#include <algorithm>
 
 namespace weir::detail {
 namespace {
@@ -25,12 +25,15 @@ HttpServer warehouse_at(const std::string& product, const std::string& text, std
 
 }  // namespace
 
-LoadTarget::LoadTarget(const std::string& product, const std::string& address, std::string_view example, std::string table)
+LoadTarget::LoadTarget(const std::string& product, const std::string& address, std::string_view example,
+                       std::string table)
     : server{warehouse_at(product, address, example)}, database{server.address().path}, table{std::move(table)} {
   if (this->table.empty()) throw UsageError{"the table's name is empty."};
 }
 
-std::string LoadTarget::name() const { return fmt::format("{}, table {}", server.name(), printable(database + '.' + table)); }
+std::string LoadTarget::name() const {
+  return fmt::format("{}, table {}", server.name(), printable(database + '.' + table));
+}
 
 LoadingSink::LoadingSink(LoadTarget target, const RecordType& type)
     : target_{std::move(target)},
@@ -51,7 +54,8 @@ void LoadingSink::add(Batch& batch, std::size_t index) {
   const std::size_t row = rows_.size();
   const std::size_t start = bytes_.size();
   try {
-    maker_.append(batch, index, index + 1, rows_, [](std::size_t, const std::string& cause) { throw ValueError{cause}; });
+    maker_.append(batch, index, index + 1, rows_,
+                  [](std::size_t, const std::string& cause) { throw ValueError{cause}; });
     encode(rows_, row, columns_.is_retraction({batch, index}), bytes_);
     encoded_.push_back({row, start, bytes_.size()});
   } catch (const ValueError& error) {

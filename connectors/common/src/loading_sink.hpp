@@ -34,8 +34,8 @@ struct LoadTarget {
   }
 };
 
-/// A sink that sends rows in large batches: when one is full or old, and before each checkpoint. If the server refuses a
-/// batch for some of its rows, it is halved until those are found, and they are rejected.
+/// A sink that sends rows in large batches: when one is full or old, and before each checkpoint. If the server refuses
+/// a batch for some of its rows, it is halved until those are found, and they are rejected.
 class LoadingSink : public AnySink, private SinkExtension {
 public:
   std::string describe_target() const final { return target_.name(); }

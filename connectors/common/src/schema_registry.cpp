@@ -28,7 +28,9 @@ public:
 
   std::size_t chunk_length(std::string_view) const override { return 0; }
   void decode_chunk(std::string_view, Batch&, ChunkIndex&) override { throw UsageError{"Avro messages are no file."}; }
-  std::optional<ValueError> decode_line(std::string_view line, Batch& batch) override { return decode_message(line, batch); }
+  std::optional<ValueError> decode_line(std::string_view line, Batch& batch) override {
+    return decode_message(line, batch);
+  }
 
   std::optional<ValueError> decode_message(std::string_view message, Batch& batch) override {
     const std::size_t size = batch.size();
@@ -74,8 +76,8 @@ void SchemaRegistry::add_references(const HttpAnswer& answer, std::set<std::stri
   if (!references) return;
   for (const auto& [none, reference] : *references) {
     const std::string subject = reference.get("subject", "");
-    const std::string path =
-        fmt::format("/subjects/{}/versions/{}?deleted=true", url_escaped(subject), url_escaped(reference.get("version", "")));
+    const std::string path = fmt::format("/subjects/{}/versions/{}?deleted=true", url_escaped(subject),
+                                         url_escaped(reference.get("version", "")));
     if (!seen.insert(path).second) continue;
     if (seen.size() > most_references)
       throw ValueError{fmt::format("the schema refers to more than {} others, which is the limit", most_references)};
@@ -108,7 +110,8 @@ AvroTypePtr SchemaRegistry::schema_with_id(InstanceContext& context, std::int32_
     const HttpAnswer answer = call(fmt::format("/schemas/ids/{}", id));
     if (parse_json_answer(answer.body).get("error_code", 0) != schema_not_found) schema = schema_in(answer);
   });
-  if (!schema) throw ValueError{fmt::format("{} has no such schema. Check that it is the writer's registry", server_.name())};
+  if (!schema)
+    throw ValueError{fmt::format("{} has no such schema. Check that it is the writer's registry", server_.name())};
   const std::scoped_lock lock{known_->mutex};
   return known_->schemas[id] = schema;
 }

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "connectors/common/src/loading_sink.hpp"
 #include "formats/src/column_fitter.hpp"
 #include "formats/src/column_text.hpp"
@@ -7,7 +9,6 @@
 #include "io/src/answer_text.hpp"
 #include "weir/detail/json.hpp"
 #include "weir/doris.hpp"
-#include <algorithm>
 
 namespace weir {
 namespace detail {
@@ -29,7 +30,8 @@ private:
   [[noreturn]] void refuse(const std::string& cause) const { throw Error{target_.name() + ": " + cause + '.'}; }
 
   std::string url_of(std::string_view action) const {
-    return target_.server.url(fmt::format("/api/{}/{}/{}", url_escaped(target_.database), url_escaped(target_.table), action));
+    return target_.server.url(
+        fmt::format("/api/{}/{}/{}", url_escaped(target_.database), url_escaped(target_.table), action));
   }
 
   /// A frontend sends the call on to a backend, or to its leader. They have the same logins.
@@ -46,7 +48,8 @@ private:
     HttpServer::check_served(answer);
     auto tree = parse_json_answer(answer.body);
     if (answer.status != 200 || tree.empty())
-      refuse(fmt::format("it answered {}, {}. Check that this is a frontend's HTTP port", answer.status, words_of_answer(answer.body)));
+      refuse(fmt::format("it answered {}, {}. Check that this is a frontend's HTTP port", answer.status,
+                         words_of_answer(answer.body)));
     return tree;
   }
 
@@ -62,7 +65,8 @@ private:
       refuse("rows are to replace those of their key, and this table keeps all. Give it a UNIQUE KEY");
     std::vector<Field> fields;
     std::vector<std::string> names;
-    for (const auto& [none, column] : *columns) fields.push_back({names.emplace_back(column.get("name", "")), DataType::null()});
+    for (const auto& [none, column] : *columns)
+      fields.push_back({names.emplace_back(column.get("name", "")), DataType::null()});
     labels_.clear();
     for (const Field& field : schema().fields()) {
       const auto place = find_name(fields, field.name);
@@ -107,8 +111,8 @@ private:
       const std::string details = answer.get("ErrorURL", "");
       return details.empty() ? words : words + ". See " + printable(details);
     }
-    if (mentions_any(words, {"ANALYSIS_ERROR", "NOT_AUTHORIZED", "INVALID_ARGUMENT", "Access denied", "Unauthorized", "unknown table",
-                             "unknown database", "does not exist"}))
+    if (mentions_any(words, {"ANALYSIS_ERROR", "NOT_AUTHORIZED", "INVALID_ARGUMENT", "Access denied", "Unauthorized",
+                             "unknown table", "unknown database", "does not exist"}))
       refuse(words);
     throw TransientError{words};
   }

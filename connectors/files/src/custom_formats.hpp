@@ -6,8 +6,7 @@
 // The file connectors, for a caller that brings its own format.
 namespace weir::detail {
 
-BuiltInSource files_in_own_format(const std::vector<std::string>& paths, const RecordType& type,
-                                  OwnFormat format);
+BuiltInSource files_in_own_format(const std::vector<std::string>& paths, const RecordType& type, OwnFormat format);
 
 /// Called once for each instance.
 using MakeEncoder = std::function<std::unique_ptr<Encoder>(const RecordType& type)>;

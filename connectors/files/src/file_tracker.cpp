@@ -262,9 +262,7 @@ void FileTracker::take_as_new_although(Sighting& sighting, const TrackedFile& si
 
 /// Whether a file beside a followed log was rotated from it between two looks.
 bool FileTracker::is_unseen_rotation(const Sighting& neighbour) const {
-  const auto rotates = [&](const std::string& input) {
-    return is_rotation_of(neighbour.path, plain_spelling(input));
-  };
+  const auto rotates = [&](const std::string& input) { return is_rotation_of(neighbour.path, plain_spelling(input)); };
   // Format 1 does not say when a file was written.
   const bool written_since = newest_departed_ > 0 && neighbour.status.modified > newest_departed_;
   if (!written_since || std::ranges::none_of(context_.inputs.paths(), rotates)) return false;

@@ -17,7 +17,8 @@ constexpr std::size_t longest_partition_path = 768;
 void FolderChooser::choose_period(Millis time) {
   constexpr Millis first_time = -62'135'596'800'000;
   constexpr Millis last_time = 253'402'214'400'000;
-  if (time < first_time || time > last_time) throw ValueError{"the record has no time from the years 1 to 9999 to be partitioned by"};
+  if (time < first_time || time > last_time)
+    throw ValueError{"the record has no time from the years 1 to 9999 to be partitioned by"};
   const Millis local = spec_.zone.to_local(time);
   if (local >= period_start_ && local < period_end_) return;
   const bool hourly = spec_.time_partition == TimePartition::hour;
@@ -40,8 +41,9 @@ const std::string& FolderChooser::folder_of(Batch& records, std::size_t index) {
     if (column.text_of(records, index, value_)) append_escaped(folder_, value_, spec_.null_name);
     else folder_ += spec_.null_name;
     if (folder_.size() - start > longest_folder_name || folder_.size() > longest_partition_path) {
-      throw ValueError{fmt::format("{} is too long to name a folder, whose limit is {} bytes, and {} with those above it",
-                                   quote(column.name), longest_folder_name, longest_partition_path)};
+      throw ValueError{
+          fmt::format("{} is too long to name a folder, whose limit is {} bytes, and {} with those above it",
+                      quote(column.name), longest_folder_name, longest_partition_path)};
     }
   }
   return folder_;

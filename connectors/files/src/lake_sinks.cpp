@@ -86,7 +86,8 @@ private:
   }
   bool needs_timestamps() const override { return spec_.time_partition != TimePartition::none; }
   bool uses_watermarks() const override {
-    return spec_.success && spec_.success->domain == TimeDomain::event && (needs_timestamps() || spec_.success->time_of);
+    return spec_.success && spec_.success->domain == TimeDomain::event &&
+           (needs_timestamps() || spec_.success->time_of);
   }
   MakeCommitter committer() const override {
     if (!spec_.has_committer()) return nullptr;

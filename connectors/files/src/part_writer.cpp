@@ -2,8 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "io/src/paths.hpp"
 #include <algorithm>
+
+#include "io/src/paths.hpp"
 
 namespace weir::detail {
 namespace {
@@ -141,7 +142,8 @@ bool PartWriter::goes_on(const Draft& draft, Millis now) const {
   if (!can_go_on_ || !draft.encoder || context.closing || context.ending) return false;
   const bool is_idle = draft.file.bytes == draft.durable_bytes && draft.encoder->held_bytes() == 0 &&
                        now - draft.grown_at >= spec_.roll_when_idle;
-  const bool is_complete = spec_.success && spec_.success->domain == TimeDomain::event && spec_.has_come(draft.file.due, context);
+  const bool is_complete =
+      spec_.success && spec_.success->domain == TimeDomain::event && spec_.has_come(draft.file.due, context);
   return spec_.roll_after > 0 && now - draft.file.opened < spec_.roll_after && !is_idle && !is_complete;
 }
 
@@ -165,7 +167,8 @@ std::vector<PartFile> PartWriter::hand_over() {
   folder_.files().sync_folder(folder_.path());
   for (const PartFile& file : files) {
     // No checkpoint holds its last rows yet, so the job can make them again.
-    if (folder_.files().status(file.draft).kind == FileStatus::Kind::missing) throw TransientError{draft_is_gone(file.draft)};
+    if (folder_.files().status(file.draft).kind == FileStatus::Kind::missing)
+      throw TransientError{draft_is_gone(file.draft)};
   }
   return files;
 }

@@ -4,7 +4,8 @@
 
 namespace weir::detail {
 
-SplitFileReader::SplitFileReader(FileSplit split) : split_{std::move(split)}, resuming_{split_.position.read.length > 0} {
+SplitFileReader::SplitFileReader(FileSplit split)
+    : split_{std::move(split)}, resuming_{split_.position.read.length > 0} {
   ++*split_.open_readers;
 }
 

@@ -29,7 +29,6 @@ public:
   using Error::Error;
 };
 
-
 /// Reads one file or pipe, and says what a TrackedFile needs to know of it.
 class SplitFileReader : public AnyReader {
 public:

@@ -26,7 +26,8 @@ const void* field_in(const void* record, const FieldInfo& field) {
 }
 
 /// Keeps the string's memory from one message to the next. Returns its size.
-std::size_t set_bytes(std::optional<std::string>& bytes, const std::string& start, Encoder& encoder, Batch& batch, std::size_t index) {
+std::size_t set_bytes(std::optional<std::string>& bytes, const std::string& start, Encoder& encoder, Batch& batch,
+                      std::size_t index) {
   bytes = start;
   if (encoder.encode_message(batch, index, *bytes)) return bytes->size();
   bytes.reset();

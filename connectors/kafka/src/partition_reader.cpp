@@ -223,7 +223,8 @@ void KafkaPartitionReader::take(const rd_kafka_message_t& message, ReadCall& cal
     const auto bytes = bytes_of(message.payload, message.len);
     auto cause =
         row_decoder_->decode(envelope_of(message, time), tombstone ? std::nullopt : std::optional{bytes}, call.batch);
-    if (cause) return call.reject({place(message.offset), with_hint_of_avro(std::move(*cause), bytes), std::string{bytes}});
+    if (cause)
+      return call.reject({place(message.offset), with_hint_of_avro(std::move(*cause), bytes), std::string{bytes}});
   } else if (type_.append_message != nullptr) {
     value_->clear();
     if (!tombstone && !decode(message, *value_, call)) return;

@@ -70,9 +70,10 @@ std::shared_ptr<Connector> doris_connector(const TablePtr& table, const Zone& zo
   sink.batch_rows = options.number("sink.buffer-flush.max-rows", 1).value_or(sink.batch_rows);
   sink.batch_age = options.duration("sink.buffer-flush.interval").value_or(sink.batch_age);
   if (!options.flag("sink.enable-delete", true)) options.lacks({"sink.enable-delete"});
-  options.not_needed({"sink.label-prefix", "sink.enable-2pc", "sink.enable.batch-mode", "sink.max-retries", "sink.buffer-",
-                      "sink.check-interval", "sink.properties.format", "sink.properties.read_json_by_line",
-                      "sink.properties.column_separator", "sink.properties.line_delimiter", "jdbc-url", "auto-redirect"});
+  options.not_needed({"sink.label-prefix", "sink.enable-2pc", "sink.enable.batch-mode", "sink.max-retries",
+                      "sink.buffer-", "sink.check-interval", "sink.properties.format",
+                      "sink.properties.read_json_by_line", "sink.properties.column_separator",
+                      "sink.properties.line_delimiter", "jdbc-url", "auto-redirect"});
   options.lacks({"sink.properties.partial_columns", "sink.properties.columns"});
   return std::make_shared<WarehouseConnector>(table, zone, [&](std::vector<std::string> key) {
     sink.key = std::move(key);

@@ -69,11 +69,12 @@ std::optional<std::uint64_t> OptionReader::byte_count(const std::string& name) {
   const std::string_view spelled = trim(*given);
   std::uint32_t count = 0;
   const auto [rest, error] = std::from_chars(spelled.begin(), spelled.end(), count);
-  static const std::map<std::string, int> shifts{{"", 0},   {"B", 0},   {"BYTES", 0}, {"K", 10},  {"KB", 10},
+  static const std::map<std::string, int> shifts{{"", 0},   {"B", 0},   {"BYTES", 0}, {"K", 10}, {"KB", 10},
                                                  {"M", 20}, {"MB", 20}, {"G", 30},    {"GB", 30}};
   const auto shift = shifts.find(in_capitals(trim({rest, spelled.end()})));
   if (error != std::errc{} || count == 0 || shift == shifts.end())
-    throw mistake(name, fmt::format("'{}' must be a size, such as '128MB', and is {}.", printable(name), quote(*given)));
+    throw mistake(name,
+                  fmt::format("'{}' must be a size, such as '128MB', and is {}.", printable(name), quote(*given)));
   return std::uint64_t{count} << shift->second;
 }
 

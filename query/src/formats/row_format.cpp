@@ -70,7 +70,8 @@ std::optional<ValueError> RowParser::parse(std::string_view bytes, ColumnBatch& 
 
 RowFormat parquet_format(OptionReader& options, const std::string& prefix) {
   const std::string codec = options.choice(prefix + "compression", {"SNAPPY", "UNCOMPRESSED", "GZIP", "ZSTD"});
-  for (const char* name : {"utc-timezone", "batch-size", "block.size", "page.size", "timestamp.time.unit", "write.int64.timestamp"})
+  for (const char* name :
+       {"utc-timezone", "batch-size", "block.size", "page.size", "timestamp.time.unit", "write.int64.timestamp"})
     options.not_needed({prefix + name});
   return {.row_file = RowFileFormat::parquet, .row_file_output = parquet_output(codec_named(codec))};
 }
@@ -83,13 +84,18 @@ Codec codec_named(const std::string& name) {
 
 RowFormat format_named_by(const std::string& option, OptionReader& options, const FormatFields& fields) {
   options.required(option);
-  const std::string name = options.choice(option, {"csv", "json", "raw", "debezium-json", "canal-json", "parquet", "avro", "avro-confluent", "debezium-avro-confluent"});
+  const std::string name = options.choice(option, {"csv", "json", "raw", "debezium-json", "canal-json", "parquet",
+                                                   "avro", "avro-confluent", "debezium-avro-confluent"});
   const std::string prefix = option.substr(0, option.rfind("format")) + name + '.';
-  RowFormat format = name == "csv"          ? csv_format(options, prefix, fields)
-                     : name == "json"       ? json_format(options, prefix)
-                     : name == "raw"        ? raw_format(options, prefix, option, fields)
-                     : name == "parquet" ? parquet_format(options, prefix) : name == "avro" ? avro_format(options, prefix) : name == "avro-confluent" ? confluent_format(options, prefix) : name == "debezium-avro-confluent" ? debezium_confluent_format(options, prefix) : name == "canal-json" ? canal_format(options, prefix)
-                                            : debezium_format(options, prefix);
+  RowFormat format = name == "csv"                       ? csv_format(options, prefix, fields)
+                     : name == "json"                    ? json_format(options, prefix)
+                     : name == "raw"                     ? raw_format(options, prefix, option, fields)
+                     : name == "parquet"                 ? parquet_format(options, prefix)
+                     : name == "avro"                    ? avro_format(options, prefix)
+                     : name == "avro-confluent"          ? confluent_format(options, prefix)
+                     : name == "debezium-avro-confluent" ? debezium_confluent_format(options, prefix)
+                     : name == "canal-json"              ? canal_format(options, prefix)
+                                                         : debezium_format(options, prefix);
   options.ignore_unknown(prefix);
   return format;
 }

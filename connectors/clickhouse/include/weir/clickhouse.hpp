@@ -24,6 +24,7 @@ struct ClickHouseSinkOptions {
 
 /// Inserts each record as a row, at "clickhouse://USER:PASSWORD@HOST:8123/DATABASE", or the same with https://.
 /// In a ReplacingMergeTree a row replaces that of its key, and a retraction deletes it, so a replay changes nothing.
-detail::BuiltInSink clickhouse_sink(const std::string& address, std::string table, const ClickHouseSinkOptions& options = {});
+detail::BuiltInSink clickhouse_sink(const std::string& address, std::string table,
+                                    const ClickHouseSinkOptions& options = {});
 
 }  // namespace weir

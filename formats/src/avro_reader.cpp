@@ -57,7 +57,8 @@ private:
   /// Values that take memory or time and no bytes, such as the fields of a null record, could otherwise be any number.
   void count_unpaid(std::size_t values) {
     constexpr std::uint64_t most = 1 << 22;
-    if ((unpaid_ += values) > most) throw ValueError{"has more than 4,194,304 empty values, which is the limit"};
+    unpaid_ += values;
+    if (unpaid_ > most) throw ValueError{"has more than 4,194,304 empty values, which is the limit"};
   }
 
   void read(const AvroStep& step, Column* column) {

@@ -62,7 +62,8 @@ private:
       constexpr std::size_t bytes_per_write = 1 << 20;
       // Arrow writes a footer when it is destroyed.
       return abandoned_ || calls_.call_back([&] {
-        if ((gathered_ += bytes).size() >= bytes_per_write) output_.write(std::exchange(gathered_, {}));
+        gathered_ += bytes;
+        if (gathered_.size() >= bytes_per_write) output_.write(std::exchange(gathered_, {}));
       });
     };
     const char* const codec = codec_ == Codec::none   ? "uncompressed"

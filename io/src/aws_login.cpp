@@ -156,7 +156,7 @@ AwsLogin::Fetch AwsLogin::from_profile(const std::string& name, int depth) {
   AwsProfile profile = read_profile(name);
   const std::string role = profile["role_arn"];
   const std::string source = profile["source_profile"];
-  const Fetch own_keys = [name] {
+  Fetch own_keys = [name] {
     AwsProfile now = read_profile(name);
     // Tools replace a profile's keys before those expire.
     return AwsCredentials{now["aws_access_key_id"], now["aws_secret_access_key"], now["aws_session_token"],

@@ -217,4 +217,4 @@ def test_late_records_go_to_s3(bucket, tmp_path):
     query = Query(tmp_path, ["1000,a\n", "90000,a\n", "2000,b\n"], "tumbling:10s")
     succeed(*query.command, f"--late-output={bucket.path}/late")
     [key] = re.findall(r"<Key>([^<]*\.jsonl)</Key>", bucket.listing("late/"))
-    assert json.loads(bucket.download(key)) == {"t": "2000", "k": "b"}
+    assert json.loads(bucket.download(key)) == {"t": 2000, "k": "b"}

@@ -53,6 +53,7 @@ private:
   /// By its exact name, else in any letter case.
   const std::pair<std::string, std::string>& column_named(const std::string& name, const Description& table) const {
     std::vector<Field> fields;
+    fields.reserve(table.columns.size());
     std::vector<std::string> names;
     for (const auto& [each, type] : table.columns) fields.push_back({names.emplace_back(each), DataType::null()});
     const auto place = find_name(fields, name);

@@ -1,5 +1,7 @@
 #include "file_inputs.hpp"
 
+#include <fmt/format.h>
+
 #include <filesystem>
 #include <mutex>
 #include <set>
@@ -55,7 +57,8 @@ void FileInputs::add_files(const std::string& path, const FileStatus& status, st
   if (status.kind != FileStatus::Kind::folder) return found.push_back({plain_spelling(path), status});
   for (const auto& [name, inner] : files_->list_entries(path)) {
     const bool is_partition = inner.kind == FileStatus::Kind::folder && name.find('=') != std::string::npos;
-    if (!name.starts_with('.') && (!name.starts_with('_') || is_partition)) add_files(path + '/' + name, inner, found);
+    if (!name.starts_with('.') && (!name.starts_with('_') || is_partition))
+      add_files(fmt::format("{}/{}", path, name), inner, found);
   }
 }
 
@@ -75,7 +78,8 @@ std::vector<ListedFile> FileInputs::list_neighbours() const {
   std::vector<ListedFile> found;
   for (const auto& folder : folders) {
     for (const auto& [name, status] : files_->list_entries(folder)) {
-      if (status.kind == FileStatus::Kind::file) found.push_back({plain_spelling(folder + '/' + name), status});
+      if (status.kind == FileStatus::Kind::file)
+        found.push_back({plain_spelling(fmt::format("{}/{}", folder, name)), status});
     }
   }
   return found;

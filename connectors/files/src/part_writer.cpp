@@ -49,7 +49,8 @@ void PartWriter::write(Batch& records, std::size_t from, std::size_t to) {
   }
   if (draft != nullptr) add(*draft, records, run_start, to);
   constexpr std::size_t records_per_look = 1024;
-  if ((records_since_look_ += to - from) >= std::max(records_per_look, drafts_.size())) keep_within_memory();
+  records_since_look_ += to - from;
+  if (records_since_look_ >= std::max(records_per_look, drafts_.size())) keep_within_memory();
 }
 
 PartWriter::Draft& PartWriter::draft_in(const std::string& folder) {

@@ -110,3 +110,19 @@ def test_the_samples_use_only_public_headers():
     for path in sources("samples"):
         for header in includes(path):
             assert folder_of(header) is None or (header in INSTALLED and "/detail/" not in header), path
+
+
+def test_no_two_files_define_a_class_of_the_same_name():
+    """The linker would silently give both one destructor."""
+    places = {}
+    for path in (path for layer in LAYERS for path in (ROOT / layer).rglob("*.[ch]pp")):
+        namespaces = []
+        for line in path.read_text().splitlines():
+            if opened := re.fullmatch(r"namespace ?([\w:]*) \{", line):
+                namespaces.append(opened[1])
+            elif line.startswith("}  // namespace"):
+                namespaces.pop()
+            elif all(namespaces) and (defined := re.match(r"(?:class|struct) ([\w:]+)(?: final)?(?: :.*)? \{", line)):
+                places.setdefault("::".join([*namespaces, defined[1]]), set()).add(path)
+    assert "weir::detail::HttpServer" in places
+    assert {name: paths for name, paths in places.items() if len(paths) > 1} == {}

@@ -67,7 +67,7 @@ HttpAnswer ClickHouseTable::post(const std::string& parameters, std::string_view
 
 void ClickHouseTable::fail(const HttpAnswer& answer) const {
   const int code = error_code_of(answer);
-  if (code == 0) HttpServer::check_served(answer);
+  if (code == 0) HttpService::check_served(answer);
   if (passes_with_time(code)) throw TransientError{words_of_answer(answer.body)};
   throw Error{fmt::format("{}: {}.", target_.name(), words_of_answer(answer.body))};
 }

@@ -13,7 +13,7 @@
 namespace weir::detail {
 namespace {
 
-HttpServer warehouse_at(const std::string& product, const std::string& text, std::string_view example) {
+HttpService warehouse_at(const std::string& product, const std::string& text, std::string_view example) {
   const ServerAddress usual = ServerAddress::parse(example, example);
   ServerAddress address = ServerAddress::parse(text, example);
   const bool secure = address.scheme == "https";

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "formats/src/row_maker.hpp"
-#include "http_server.hpp"
+#include "http_service.hpp"
 #include "keyed_columns.hpp"
 #include "weir/detail/any_sink.hpp"
 
@@ -13,7 +13,7 @@ struct LoadTarget {
   /// Throws UsageError.
   LoadTarget(const std::string& product, const std::string& address, std::string_view example, std::string table);
 
-  HttpServer server;
+  HttpService server;
   std::string database;
   std::string table;
   std::vector<std::string> key;

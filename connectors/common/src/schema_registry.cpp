@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t schema_id_end = 5;
 constexpr std::size_t most_references = 1000;
 
-HttpServer registry_server(const std::string& text) {
+HttpService registry_server(const std::string& text) {
   ServerAddress address = ServerAddress::parse(text, "http://localhost:8081");
   const bool secure = address.scheme == "https";
   if (!secure && address.scheme != "http")
@@ -60,7 +60,7 @@ HttpAnswer SchemaRegistry::call(const std::string& path, const std::string& body
                 .body = body};
   if (!token_.empty()) call.headers.push_back("Authorization: Bearer " + token_);
   HttpAnswer answer = server_.send(std::move(call));
-  HttpServer::check_served(answer);
+  HttpService::check_served(answer);
   return answer;
 }
 

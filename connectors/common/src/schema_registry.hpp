@@ -5,7 +5,7 @@
 
 #include "formats/src/avro_reader.hpp"
 #include "formats/src/decoder.hpp"
-#include "http_server.hpp"
+#include "http_service.hpp"
 
 // Confluent's schema registry. A message starts with a zero byte and its schema's id, and is then Avro.
 
@@ -30,7 +30,7 @@ private:
   void add_references(const HttpAnswer& answer, std::set<std::string>& seen, std::vector<std::string>& schemas) const;
   [[noreturn]] void refuse(const HttpAnswer& answer, const std::string& attempt) const;
 
-  HttpServer server_;
+  HttpService server_;
   std::string token_;
   struct Known {
     std::mutex mutex;

@@ -45,7 +45,7 @@ private:
       request.url = next;
       answer = target_.server.send(request);
     }
-    HttpServer::check_served(answer);
+    HttpService::check_served(answer);
     auto tree = parse_json_answer(answer.body);
     if (answer.status != 200 || tree.empty())
       refuse(fmt::format("it answered {}, {}. Check that this is a frontend's HTTP port", answer.status,

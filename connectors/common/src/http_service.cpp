@@ -1,4 +1,4 @@
-#include "http_server.hpp"
+#include "http_service.hpp"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,7 @@
 
 namespace weir::detail {
 
-HttpServer::HttpServer(std::string what, ServerAddress address, bool secure)
+HttpService::HttpService(std::string what, ServerAddress address, bool secure)
     : what_{std::move(what)},
       address_{std::move(address)},
       secure_{secure},
@@ -15,15 +15,15 @@ HttpServer::HttpServer(std::string what, ServerAddress address, bool secure)
   if (address_.port == 0) address_.port = secure ? 443 : 80;
 }
 
-std::string HttpServer::name() const {
+std::string HttpService::name() const {
   return fmt::format("{} at {}", what_, printable(HostAndPort{address_.host, address_.port}.text()));
 }
 
-std::string HttpServer::url(std::string_view path) const {
+std::string HttpService::url(std::string_view path) const {
   return fmt::format("{}://{}{}", secure_ ? "https" : "http", HostAndPort{address_.host, address_.port}.text(), path);
 }
 
-HttpAnswer HttpServer::send(HttpCall call) const {
+HttpAnswer HttpService::send(HttpCall call) const {
   call.signing = {.key = address_.user, .secret = address_.password};
   call.stall = std::chrono::ceil<std::chrono::seconds>(address_.timeout);
   HttpAnswer answer = client_->send(call);
@@ -36,12 +36,12 @@ HttpAnswer HttpServer::send(HttpCall call) const {
   return answer;
 }
 
-void HttpServer::check_served(const HttpAnswer& answer) {
+void HttpService::check_served(const HttpAnswer& answer) {
   if (answer.is_transient())
     throw TransientError{fmt::format("it answered {}, {}", answer.status, words_of_answer(answer.body))};
 }
 
-void HttpServer::patiently(InstanceContext& context, FunctionRef<void()> action) const {
+void HttpService::patiently(InstanceContext& context, FunctionRef<void()> action) const {
   contact_.make(context, name(), action);
 }
 

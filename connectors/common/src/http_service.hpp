@@ -6,10 +6,10 @@
 namespace weir::detail {
 
 /// A server that is called over HTTP, with the login in its address. Copies share their connections.
-class HttpServer {
+class HttpService {
 public:
   /// `what` is for messages, as in "the schema registry". With `secure`, calls go over TLS.
-  HttpServer(std::string what, ServerAddress address, bool secure);
+  HttpService(std::string what, ServerAddress address, bool secure);
 
   const ServerAddress& address() const { return address_; }
   /// Such as "ClickHouse at HOST:PORT".

@@ -1,6 +1,5 @@
-#pragma once
-
 // ClickHouse: `clickhouse_sink` inserts rows in large batches. Link weir::clickhouse.
+#pragma once
 
 #include <map>
 

@@ -1,6 +1,5 @@
-#pragma once
-
 // Apache Doris: `doris_sink` loads rows in large batches, by Stream Load. Link weir::doris.
+#pragma once
 
 #include <map>
 

@@ -47,6 +47,12 @@ def events_table(**options):
     return table("a", columns, path="in.jsonl", format="json", **options)
 
 
+def follow_one_event(start, script):
+    append("in.jsonl", [{"id": 1, "t": 1}])
+    source = events_table(source__monitor_interval="1 s")
+    return start("weir", "sql", source + script, "--checkpoint-dir=saved", "--checkpoint-interval=20ms")
+
+
 def test_partition_values_stay_text_and_cannot_leave_the_folder(tmp_path):
     names = ["..", "../../escaped", "/root", "a/b=c", "007", "50%", "%2F", "ü 😀", "x\ny", "", None, "NULL"]
     names.append("__HIVE_DEFAULT_PARTITION__")
@@ -108,14 +114,7 @@ def test_a_checkpoint_whose_waiting_files_were_joined_since_is_refused(start, tm
         sink__rolling_policy__rollover_interval="1 h",
     )
     script = target + "INSERT INTO b SELECT id FROM a"
-    append("in.jsonl", [{"id": 1, "t": 1}])
-    job = start(
-        "weir",
-        "sql",
-        events_table(source__monitor_interval="1 s") + script,
-        "--checkpoint-dir=saved",
-        "--checkpoint-interval=20ms",
-    )
+    job = follow_one_event(start, script)
     wait_until(
         lambda: records_checkpointed(BIN / "weir", "saved") == 1 and files_in(tmp_path / "out", ".*"), "a piece waits"
     )
@@ -222,14 +221,7 @@ def test_each_row_is_there_once_through_kills(options, start, tmp_path):
 def test_a_deleted_open_file_fails_the_restart_once(start, tmp_path):
     script = table("b", "id BIGINT", path="out", format="csv", sink__rolling_policy__rollover_interval="1 h")
     script += "INSERT INTO b SELECT id FROM a"
-    append("in.jsonl", [{"id": 1, "t": 1}])
-    job = start(
-        "weir",
-        "sql",
-        events_table(source__monitor_interval="1 s") + script,
-        "--checkpoint-dir=saved",
-        "--checkpoint-interval=20ms",
-    )
+    job = follow_one_event(start, script)
     wait_until(
         lambda: records_checkpointed(BIN / "weir", "saved") == 1 and newest_checkpoint("saved") > 5, "it is saved"
     )

@@ -12,6 +12,9 @@ namespace weir::detail {
 namespace {
 
 constexpr std::size_t s3_part_bytes = 8 << 20;
+/// If its client dies while MinIO completes an upload, it stops halfway and the parts are lost. It watches for that
+/// only once it has read a whole request, and it does not read much past the end of the XML.
+constexpr std::size_t unread_padding_bytes = 16 << 10;
 constexpr auto writer_mark_name = "x-amz-meta-weir-writer";
 
 /// The upload's id, and its parts. Checkpoints hold it.
@@ -68,10 +71,17 @@ bool S3Upload::commit(S3Client& client, const std::string& ticket, const S3Path&
   }
   std::ostringstream text;
   boost::property_tree::write_xml(text, request);
-  return client
-      .send(path,
-            {.method = "POST", .query = {{"uploadId", upload}}, .body = text.view(), .expected = {"NoSuchUpload"}})
-      .refusal.empty();
+  text << std::string(unread_padding_bytes, ' ');
+  const auto answer = client.send(path, {.method = "POST",
+                                         .query = {{"uploadId", upload}},
+                                         .body = text.view(),
+                                         .expected = {"NoSuchUpload", "InvalidPart"}});
+  if (answer.refusal != "InvalidPart") return answer.refusal.empty();
+  client.send(path, {.method = "DELETE", .query = {{"uploadId", upload}}, .expected = {"NoSuchUpload"}});
+  if (client.send(path, {.method = "HEAD", .expected = {"NoSuchKey"}}).refusal.empty()) return false;
+  throw Error{path.text() +
+              ": the server has lost the parts of this upload. Its rows are lost, and a rerun goes on without them. To "
+              "make them again, start from a savepoint or afresh."};
 }
 
 void S3Upload::throw_lost() const { throw TransientError{path_.text() + ": S3 has dropped the upload."}; }

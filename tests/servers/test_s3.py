@@ -5,6 +5,8 @@ import json
 import random
 import re
 import threading
+import time
+from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -137,20 +139,19 @@ def test_a_job_outlasts_its_server(bucket, query, start, servers):
     query.assert_exact()
 
 
-def test_a_write_whose_answer_is_lost_is_known_as_the_jobs_own(bucket, query, monkeypatch):
-    lost = set()
+@contextmanager
+def relay_to(bucket, monkeypatch, hangs_up):
+    """Passes requests on. `hangs_up(request, connection)` comes once one is sent, and says whether to cut it off."""
 
     class Relay(BaseHTTPRequestHandler):
         def relay(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            server = http.client.HTTPConnection(bucket.address)
-            server.request(self.command, self.path, body, dict(self.headers))
-            answer = server.getresponse()
-            body = answer.read()
-            server.close()
-            if "If-None-Match" in self.headers and self.path not in lost:
-                lost.add(self.path)
-                return
+            with closing(http.client.HTTPConnection(bucket.address)) as server:
+                server.request(self.command, self.path, body, dict(self.headers))
+                if hangs_up(self, server):
+                    return
+                answer = server.getresponse()
+                body = answer.read()
             self.send_response_only(answer.status)
             for header in answer.getheaders():
                 self.send_header(*header)
@@ -158,13 +159,48 @@ def test_a_write_whose_answer_is_lost_is_known_as_the_jobs_own(bucket, query, mo
             self.end_headers()
             self.wfile.write(body)
 
-        do_GET = do_HEAD = do_PUT = do_DELETE = relay
+        do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = relay
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Relay) as relay:
         threading.Thread(target=relay.serve_forever, daemon=True).start()
         monkeypatch.setenv("AWS_ENDPOINT_URL_S3", f"http://127.0.0.1:{relay.server_port}")
-        done = run("weir", *query.saved_in(bucket.path))
+        yield
         relay.shutdown()
+
+
+def test_a_commit_that_is_cut_off_loses_no_file(bucket, query, monkeypatch):
+    cut_off, seeded = set(), random.Random(1)
+
+    def hangs_up(request, server):
+        if request.command != "POST" or "uploadId=" not in request.path or request.path in cut_off:
+            return False
+        cut_off.add(request.path)
+        # The moment is the fault: MinIO is at risk for about a millisecond.
+        time.sleep(seeded.uniform(0, 0.002))
+        return True
+
+    with relay_to(bucket, monkeypatch, hangs_up):
+        succeed(*query.command[:-1], bucket.path, "--parallelism=24")
+    keys = re.findall(r"<Key>(.*?)</Key>", bucket.listing())
+    assert len(cut_off) == len(keys) > 10
+    query.output.mkdir()
+    for key in keys:
+        (query.output / key.split("/")[-1]).write_bytes(bucket.download(key))
+    query.assert_exact()
+
+
+def test_a_write_whose_answer_is_lost_is_known_as_the_jobs_own(bucket, query, monkeypatch):
+    lost = set()
+
+    def hangs_up(request, server):
+        if "If-None-Match" not in request.headers or request.path in lost:
+            return False
+        lost.add(request.path)
+        server.getresponse().read()
+        return True
+
+    with relay_to(bucket, monkeypatch, hangs_up):
+        done = run("weir", *query.saved_in(bucket.path))
     assert done.returncode == 0, done.stderr
     assert [path.split("/")[-1] for path in lost if "/epoch-" in path] == ["epoch-1-0"]
     query.assert_exact()

@@ -2,8 +2,10 @@ foreach(sample IN ITEMS orders category_sales user_sessions unpaid_orders)
   weir_program(${sample} ${sample}.cpp)
 endforeach()
 
-weir_program(overheating_test overheating_test.cpp)
-target_compile_options(overheating_test PRIVATE $<$<CONFIG:Release>:-O0>)
+foreach(test IN ITEMS overheating_test simulated_test)
+  weir_program(${test} ${test}.cpp)
+  target_compile_options(${test} PRIVATE $<$<CONFIG:Release>:-O0>)
+endforeach()
 
 if(TARGET weir::query)
   weir_program(spending spending.cpp)

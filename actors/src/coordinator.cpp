@@ -10,6 +10,7 @@ namespace weir::detail {
 Coordinator::Coordinator(Services& services)
     : services_{services},
       source_groups_{services.plan, services.executor},
+      start_gates_{services.plan, services.executor},
       last_number_{services.start.manifest.id.number},
       next_due_{services.clock().steady() + nanos(services.options.checkpoint_interval)} {}
 
@@ -35,6 +36,7 @@ void Coordinator::receive(Message message) {
       [&](message::Committed& committed) { on_committed(committed.checkpoint); },
       [&](message::Finished&) { ++finished_; },
       [&](message::Progress& report) { source_groups_.on_progress(report.task, report.progress); },
+      [&](message::InputEnded& input) { start_gates_.on_input_ended(input); },
       [&](message::Failed& failure) { end(Outcome::Kind::failed, std::move(failure)); },
       [](auto&) {},
   };

@@ -4,6 +4,7 @@
 
 #include "services.hpp"
 #include "source_groups.hpp"
+#include "start_gates.hpp"
 
 namespace weir::detail {
 
@@ -77,6 +78,7 @@ private:
 
   Services& services_;
   SourceGroups source_groups_;
+  StartGates start_gates_;
   /// By checkpoint number.
   std::map<std::uint64_t, Round> rounds_;
   std::uint64_t last_number_;

@@ -13,6 +13,13 @@ bool has_enough_senders(const Plan& plan, const OutgoingEdge& edge) {
   return plan.stages()[edge.edge->from.vertex].parallelism >= std::max<std::size_t>(edge.channels.size(), 2);
 }
 
+Placing placing_on(const Plan& plan, const OutgoingEdge& edge) {
+  const auto index = static_cast<std::size_t>(edge.edge - plan.graph().vertices[edge.target].inputs.data());
+  return plan.stages()[edge.target].ordering.inputs[index].placing;
+}
+
+bool has_anything(const Batch& batch) { return !batch.empty() || has_news(batch); }
+
 }  // namespace
 
 EdgeWriter::EdgeWriter(const Plan& plan, const Options& options, ActorId task, const OutgoingEdge& edge,
@@ -21,6 +28,7 @@ EdgeWriter::EdgeWriter(const Plan& plan, const Options& options, ActorId task, c
       type_{plan.graph().vertices[edge_.from.vertex].ports[edge_.from.port].type},
       combining_{plan.graph().vertices[edge.target].combining.get()},
       wants_watermarks_{plan.stages()[edge.target].wants_watermarks},
+      placing_{placing_on(plan, edge)},
       batch_limit_{batch_limit_of(edge_, edge.channels.size(), options.batch_size)},
       most_spares_{options.credits + edge.channels.size() + 1},
       next_lane_{plan.instance_of(task) % edge.channels.size()} {
@@ -29,7 +37,7 @@ EdgeWriter::EdgeWriter(const Plan& plan, const Options& options, ActorId task, c
     channels_.emplace_back(
         Channel{ChannelSender{executor, task, channel, options.credits, blocked_channels, limits.batch_bytes}});
   }
-  if (combining_ != nullptr && (combining_->requested || has_enough_senders(plan, edge))) {
+  if (combining_ != nullptr && placing_ != Placing::all && (combining_->requested || has_enough_senders(plan, edge))) {
     const PreAggregation::Sizes sizes{.lanes = lanes.size(),
                                       .batch_size = options.batch_size,
                                       .partials_per_batch = batch_limit_,
@@ -48,6 +56,22 @@ void EdgeWriter::limit_batches(std::size_t records) {
 
 void EdgeWriter::write(BatchPtr& batch, Transfer transfer) {
   transfer_ = transfer;
+  write_records(batch);
+  // A batch that was handed over has taken its news along.
+  if (placing_ != Placing::none && has_news(*batch)) pass_on_news(*batch->places());
+}
+
+void EdgeWriter::pass_on_news(const Places& news) {
+  for (std::size_t index = 0; index < lanes.size(); ++index) {
+    Places& held = lanes[index].batch->make_places();
+    if (placing_ == Placing::all) held.rises.insert(held.rises.end(), news.rises.begin(), news.rises.end());
+    if (news.frontier) held.frontier = news.frontier;
+    if (held.rises.size() >= batch_limit_) send_batch(index);
+  }
+}
+
+void EdgeWriter::write_records(BatchPtr& batch) {
+  const Transfer transfer = transfer_;
   if (pre_aggregation_ && pre_aggregation_->offer(*batch, watermark_)) {
     if (!batch->marks().empty()) watermark_ = std::max(watermark_, batch->marks().back().watermark);
     return;
@@ -57,7 +81,8 @@ void EdgeWriter::write(BatchPtr& batch, Transfer transfer) {
   const bool to_one_lane = lanes.size() == 1 || route == Route::direct || route == Route::rebalance;
   const std::size_t chosen = next_lane_;
   if (to_one_lane && !batch->empty()) next_lane_ = (chosen + 1) % lanes.size();
-  if (to_one_lane && transfer == Transfer::move && hand_over(chosen, batch)) return;
+  const bool news_for_other_lanes = lanes.size() > 1 && has_news(*batch);
+  if (to_one_lane && transfer == Transfer::move && !news_for_other_lanes && hand_over(chosen, batch)) return;
 
   std::size_t from = 0;
   const auto write_until = [&](std::size_t to) {
@@ -102,6 +127,7 @@ void EdgeWriter::append(std::size_t index, Batch& batch, std::size_t from, std::
   while (from < to) {
     const std::size_t count = std::min(to - from, batch_limit_ - lane.batch->size());
     lane.mark(watermark_);
+    if (placing_ != Placing::none) lane.batch->copy_places(lane.batch->size(), batch, from, from + count);
     lane.batch->append(batch, from, from + count, transfer == Transfer::move);
     from += count;
     if (lane.batch->size() == batch_limit_) send_batch(index);
@@ -127,7 +153,7 @@ void EdgeWriter::send_partials(std::size_t lane, BatchPtr partials) {
 
 void EdgeWriter::send_batch(std::size_t index) {
   Lane& lane = lanes[index];
-  if (lane.batch->empty()) return;
+  if (!has_anything(*lane.batch)) return;
   channels_[index].records += lane.batch->size();
   ++batches_sent_;
   channels_[index].sender.send_for_credit(message::Data{std::move(lane.batch)});
@@ -141,7 +167,7 @@ void EdgeWriter::flush(std::size_t index, LoneWatermark lone_watermark) {
   Lane& lane = lanes[index];
   Channel& channel = channels_[index];
   channel.owes_watermark = false;
-  if (!lane.batch->empty()) {
+  if (has_anything(*lane.batch)) {
     lane.mark(watermark_);
     return send_batch(index);
   }

@@ -65,6 +65,8 @@ private:
   void send_record(Batch& batch, std::size_t index, Millis watermark) override;
   void send_partials(std::size_t lane, BatchPtr partials) override;
 
+  void write_records(BatchPtr& batch);
+  void pass_on_news(const Places& news);
   bool hand_over(std::size_t lane, BatchPtr& batch);
   void append(std::size_t lane, Batch& batch, std::size_t from, std::size_t to, Transfer transfer);
   void send_batch(std::size_t lane);
@@ -75,6 +77,8 @@ private:
   const RecordType& type_;
   const Combining* combining_;
   bool wants_watermarks_;
+  /// Which records the receivers need places for.
+  Placing placing_;
   std::size_t batch_limit_;
   std::size_t most_spares_;
   std::deque<Channel> channels_;

@@ -24,6 +24,35 @@ struct PortSpec {
   RecordType type;
 };
 
+/// What an operator needs of its input's order to give the same results on every run.
+enum class OrderNeed : std::uint8_t {
+  /// Each result comes of one record, which alone decides it.
+  passes,
+  /// Its results in the end are the same in any order.
+  nothing,
+  /// The same, if each record that is behind its split's watermark comes at that watermark.
+  lateness,
+  /// The one order.
+  sequence,
+};
+
+/// How an operator stands to --repeatable.
+struct OrderTraits {
+  OrderNeed need = OrderNeed::sequence;
+  /// Why no order helps, such as "uses ingestion time". Null if one does.
+  const char* obstacle = nullptr;
+  /// A record gives at most one result.
+  bool at_most_one = false;
+  /// Each record gives one result, later and in turn.
+  bool answers_later = false;
+  /// It tags each result with the index of its record, if the batch has places.
+  bool tells_origins = false;
+  /// Only a firing gives results, and none of them is late.
+  bool punctual = false;
+  /// A record that is just past the watermark can join what has fired.
+  bool merges_windows = false;
+};
+
 /// An operator as the user composed it.
 struct Vertex {
   std::string kind;
@@ -75,6 +104,13 @@ struct Vertex {
   TimeRules time;
   /// If set, it makes each turn of an instance. So a lock that its functions need is not taken for every record.
   void (*around_turn)(FunctionRef<void()> turn) = nullptr;
+  OrderTraits order{};
+  /// For a source: those that it meets wait for its end.
+  bool read_first = false;
+  /// For a source: it waits for the end of the vertex before it, its history, and is named after that.
+  bool follows_history = false;
+  /// For a sink: it is not one of Weir's.
+  bool users_sink = false;
 };
 
 /// Each vertex's inputs come before it.

@@ -14,6 +14,7 @@ Inlets::Inlets(const Plan& plan, std::uint32_t credits, ActorId task, Executor& 
       vertex_{plan.stage_of(task)},
       combining_{graph_.vertices[vertex_].combining.get()},
       migrations_{plan.stages()[vertex_].input_migrations},
+      ordering_{plan.stages()[vertex_].ordering},
       self_{task},
       executor_{executor},
       metrics_{metrics} {
@@ -48,6 +49,8 @@ void Inlets::receive(message::OnChannel item) {
   if (const auto* data = std::get_if<message::Data>(&item.item)) {
     invariant(!channel.ended, "no record follows the end of its channel");
     count(channel, *data);
+    const std::string& branch = ordering_.inputs[edge_of(channel)].branch;
+    if (!branch.empty() && data->batch->places() != nullptr) data->batch->places()->extend_paths(branch);
   }
   channel.queue.push_back(std::move(item));
   ++queued_;
@@ -83,7 +86,7 @@ void Inlets::pop(Channel& channel) {
   if (head.credited) {
     message::Credit credit{.channel = channel.number_at_sender, .floor = floor_for(channel)};
     auto* const data = std::get_if<message::Data>(&head.item);
-    if (data != nullptr && !data->combined) {
+    if (data != nullptr && !data->combined && data->batch) {
       credit.spare = std::move(data->batch);
       credit.spare->clear();
     }
@@ -128,6 +131,10 @@ void Inlets::end(Channel& channel) {
   channel.ended = true;
   ++ended_;
   valve_.retire(index_of(channel));
+}
+
+bool Inlets::edge_ended(const Edge& edge) const {
+  return std::ranges::all_of(channels_, [&](const Channel& channel) { return channel.edge != &edge || channel.ended; });
 }
 
 const Barrier* Inlets::barrier_on_all_channels() const {
@@ -187,8 +194,7 @@ void Inlets::restore(const std::vector<InFlight>& in_flight) {
     if (saved.kind == Kind::batch || saved.kind == Kind::partials) {
       const bool combined = saved.kind == Kind::partials;
       auto batch = contents(channel, combined).type.make_batch();
-      const auto edge = static_cast<std::size_t>(channel.edge - graph_.vertices[vertex_].inputs.data());
-      const std::size_t input = combined ? graph_.vertices[vertex_].inputs.size() : edge;
+      const std::size_t input = combined ? graph_.vertices[vertex_].inputs.size() : edge_of(channel);
       const bool migrates = input < migrations_.size() && migrations_[input];
       batch->decode(migrates ? migrate_batch(saved.bytes, *migrations_[input]) : saved.bytes);
       item.item = message::Data{.batch = std::move(batch), .combined = combined};
@@ -200,6 +206,12 @@ void Inlets::restore(const std::vector<InFlight>& in_flight) {
     channel.queue.push_back(std::move(item));
     ++queued_;
   }
+}
+
+void Inlets::put_first(std::size_t edge, BatchPtr batch) {
+  Channel& channel = *std::ranges::find(channels_, &graph_.vertices[vertex_].inputs[edge], &Channel::edge);
+  channel.queue.push_front({static_cast<std::uint32_t>(index_of(channel)), false, message::Data{std::move(batch)}});
+  ++queued_;
 }
 
 void Inlets::report() {

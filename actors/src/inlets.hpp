@@ -36,11 +36,17 @@ public:
   /// Removes the head of a channel, and returns its credit to the sender.
   void pop(Channel& channel);
   void end(Channel& channel);
+  bool edge_ended(const Edge& edge) const;
   bool all_ended() const { return ended_ == channels_.size(); }
 
   /// How many of the senders' records the items [from, to) of a batch stand for. A partial stands for many.
   std::uint64_t records_in(const message::Data& data, std::size_t from, std::size_t to) const;
 
+  const std::vector<Channel>& channels() const { return channels_; }
+  /// The number of a channel's edge among the vertex's inputs.
+  std::size_t edge_of(const Channel& channel) const {
+    return static_cast<std::size_t>(channel.edge - graph_.vertices[vertex_].inputs.data());
+  }
   Valve& valve() { return valve_; }
   std::size_t index_of(const Channel& channel) const { return static_cast<std::size_t>(&channel - channels_.data()); }
 
@@ -56,6 +62,8 @@ public:
 
   /// Queues what `take_barrier` returned before a restore.
   void restore(const std::vector<InFlight>& in_flight);
+  /// Queues records ahead of all others on an edge.
+  void put_first(std::size_t edge, BatchPtr batch);
   void report();
 
 private:
@@ -70,6 +78,7 @@ private:
   std::size_t vertex_;
   const Combining* combining_;
   const InputMigrations& migrations_;
+  const Ordering& ordering_;
   ActorId self_;
   Executor& executor_;
   ActorMetrics& metrics_;

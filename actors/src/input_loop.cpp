@@ -29,7 +29,7 @@ void InputLoop::start(Operator& op) {
 
 Step InputLoop::step(Operator& op, std::size_t limit) {
   if (op.unfinished()) {
-    op.resume(limit);
+    resume(op, limit);
     return Step::worked(limit);
   }
   if (firing_) {
@@ -37,12 +37,12 @@ Step InputLoop::step(Operator& op, std::size_t limit) {
     return Step::worked(limit);
   }
   if (take_tick(op)) {
-    op.tick(limit);
+    tick(op, limit);
     return Step::worked(1);
   }
   if (op.saturated()) return Step::nothing();
   if (Inlets::Channel* channel = inlets_.next_ready()) {
-    if (const auto* data = std::get_if<message::Data>(&channel->queue.front().item))
+    if (auto* data = std::get_if<message::Data>(&channel->queue.front().item))
       return Step::worked(take_batch(op, *channel, *data, limit));
     take_signal(op, *channel, limit);
     return Step::worked(1);
@@ -58,11 +58,14 @@ bool InputLoop::take_tick(Operator& op) {
   return wanted;
 }
 
-std::size_t InputLoop::take_batch(Operator& op, Inlets::Channel& channel, const message::Data& data,
-                                  std::size_t limit) {
+std::size_t InputLoop::process(Operator& op, const Inlets::Channel& channel, const message::Data& data,
+                               std::size_t to) {
+  return op.process(data.combined ? partials_input : channel.edge->input, *data.batch, channel.next_record, to);
+}
+
+std::size_t InputLoop::take_batch(Operator& op, Inlets::Channel& channel, message::Data& data, std::size_t limit) {
   Batch& batch = *data.batch;
   const auto& marks = batch.marks();
-  const std::size_t input = data.combined ? partials_input : channel.edge->input;
   std::size_t done = 0;
   while (done < limit && !firing_) {
     const bool mark_ahead = channel.next_mark < marks.size();
@@ -76,14 +79,17 @@ std::size_t InputLoop::take_batch(Operator& op, Inlets::Channel& channel, const 
       continue;
     }
     const std::size_t to = std::min(end_of_run, from + limit - done);
-    channel.next_record = op.process(input, batch, from, to);
+    channel.next_record = process(op, channel, data, to);
     done += channel.next_record - from;
     context_.metrics.records.in += inlets_.records_in(data, from, channel.next_record);
     const bool stopped_early = channel.next_record < to || op.unfinished() || op.saturated();
     if (stopped_early || output_full()) break;
   }
   invariant(channel.next_record <= batch.size(), "an operator takes no more records than it is offered");
-  if (channel.next_record == batch.size() && channel.next_mark == marks.size()) inlets_.pop(channel);
+  if (channel.next_record == batch.size() && channel.next_mark == marks.size()) {
+    on_batch_taken(channel, batch);
+    inlets_.pop(channel);
+  }
   return std::max<std::size_t>(done, 1);
 }
 
@@ -93,7 +99,11 @@ void InputLoop::take_signal(Operator& op, Inlets::Channel& channel, std::size_t 
   const std::size_t index = inlets_.index_of(channel);
   if (const auto* watermark = std::get_if<message::Watermark>(&item)) inlets_.valve().advance(index, watermark->time);
   else if (const auto* status = std::get_if<message::Status>(&item)) inlets_.valve().set_idle(index, status->idle);
-  else inlets_.end(channel);
+  else {
+    inlets_.end(channel);
+    on_channel_ended(channel);
+    if (on_edge_ended && inlets_.edge_ended(*channel.edge)) on_edge_ended(inlets_.edge_of(channel));
+  }
   inlets_.pop(channel);
   follow_valve(op, limit);
   if (inlets_.valve().idle() == input_idle_) return;
@@ -103,7 +113,12 @@ void InputLoop::take_signal(Operator& op, Inlets::Channel& channel, std::size_t 
 
 void InputLoop::follow_valve(Operator& op, std::size_t limit) {
   context_.ending = inlets_.all_ended();
-  const Millis watermark = context_.ending ? max_time : inlets_.valve().watermark();
+  raise_watermark(op, input_watermark(), limit);
+}
+
+Millis InputLoop::input_watermark() const { return inlets_.all_ended() ? max_time : inlets_.valve().watermark(); }
+
+void InputLoop::raise_watermark(Operator& op, Millis watermark, std::size_t limit) {
   if (watermark <= context_.watermark) return;
   context_.watermark = watermark;
   fire(op, limit);
@@ -111,7 +126,11 @@ void InputLoop::follow_valve(Operator& op, std::size_t limit) {
 
 void InputLoop::fire(Operator& op, std::size_t limit) {
   firing_ = !op.fire(limit);
-  if (!firing_ && op.forwards_watermarks()) context_.emit_watermark(context_.watermark);
+  if (firing_ || !op.forwards_watermarks()) return;
+  context_.emit_watermark(context_.watermark);
+  // See SourceOperator::end.
+  if (!context_.repeatable || context_.watermark != max_time) return;
+  for (Port& port : context_.ports) port.batch->mark(port.batch->size(), max_time);
 }
 
 bool InputLoop::output_full() const { return !context_.ports.empty() && context_.ports[0].full(); }

@@ -117,6 +117,7 @@ bool JobBoard::laid_out() const {
 std::vector<std::shared_ptr<MetricsCell>> JobBoard::lay_out(const Plan& plan) {
   const std::lock_guard lock{mutex_};
   job_.operators.clear();
+  job_.repeatable = plan.repeatable();
   const auto& vertices = plan.graph().vertices;
   for (std::size_t index = 0; index < vertices.size(); ++index) {
     const Vertex& vertex = vertices[index];
@@ -127,6 +128,8 @@ std::vector<std::shared_ptr<MetricsCell>> JobBoard::lay_out(const Plan& plan) {
                         .timed = vertex.timed,
                         .uses_watermarks = vertex.uses_watermarks,
                         .window_overlap = vertex.window_overlap});
+    const Placing sorts = plan.stages()[index].ordering.sorts;
+    if (sorts != Placing::none) op.sorts = sorts == Placing::all ? "all" : "behind";
     const auto& time = vertex.time;
     if (time.makes_watermarks() && (!time.custom || time.custom_keeps_disorder) && !time.adaptive)
       op.disorder = time.disorder;

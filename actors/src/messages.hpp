@@ -74,6 +74,8 @@ struct Pause {
 };
 /// The source ends now, so that all windows fire.
 struct Drain {};
+/// What the source has waited for has been taken. See StartGates.
+struct MayStart {};
 
 // To the coordinator.
 
@@ -91,6 +93,10 @@ struct Committed {
   std::uint64_t checkpoint = 0;
 };
 struct Finished {};
+struct InputEnded {
+  ActorId task = 0;
+  std::uint32_t edge = 0;
+};
 struct Progress {
   ActorId task = 0;
   SourceProgress progress;
@@ -128,6 +134,8 @@ WEIR_RECORD(GoOn, checkpoint);
 WEIR_RECORD(Commit, id);
 WEIR_RECORD(Pause, paused);
 WEIR_RECORD(Drain);
+WEIR_RECORD(MayStart);
+WEIR_RECORD(InputEnded, task, edge);
 WEIR_RECORD(Started);
 WEIR_RECORD(Saved, task, checkpoint, snapshot, savepoint_files, next_sequence, written_bytes, error);
 WEIR_RECORD(Committed, checkpoint);
@@ -137,10 +145,11 @@ WEIR_RECORD(Failed, error, transient);
 
 }  // namespace message
 
-using Message = std::variant<message::Wake, message::OnChannel, message::Credit, Barrier, GroupProgress, message::Hurry,
-                             message::GoOn, message::Commit, message::Pause, message::Drain, message::Started,
-                             message::Saved, message::Committed, message::Finished, message::Progress, message::Failed,
-                             message::Stored, message::Published, message::Encoded>;
+using Message =
+    std::variant<message::Wake, message::OnChannel, message::Credit, Barrier, GroupProgress, message::Hurry,
+                 message::GoOn, message::Commit, message::Pause, message::Drain, message::Started, message::Saved,
+                 message::Committed, message::Finished, message::Progress, message::Failed, message::Stored,
+                 message::Published, message::Encoded, message::MayStart, message::InputEnded>;
 
 template <class... Handlers>
 struct Overloaded : Handlers... {

@@ -6,7 +6,11 @@ namespace weir::detail {
 namespace {
 
 /// Watermarks take room too.
-std::size_t fill_of(const Port& port) { return std::max(port.batch->size(), port.batch->marks().size()); }
+std::size_t fill_of(const Port& port) {
+  const Batch& batch = *port.batch;
+  const std::size_t news = has_news(batch) ? std::max<std::size_t>(batch.places()->rises.size(), 1) : 0;
+  return std::max({batch.size(), batch.marks().size(), news});
+}
 
 /// Without a cap on memory, a batch of larger records than this has fewer of them.
 constexpr std::size_t usual_record_bytes = 512;

@@ -21,6 +21,14 @@ std::uint32_t available_cores() {
   return ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? static_cast<std::uint32_t>(CPU_COUNT(&cores)) : 1;
 }
 
+/// A source may make a split for each instance. What a repeatable job reads must not depend on their number.
+std::uint32_t parallelism_told_to_repeatable(const Vertex& source) {
+  constexpr std::uint32_t enough_to_share_out = 8;
+  if (source.parallelism > 0) return source.parallelism;
+  // Without watermarks, splits are read one after another.
+  return source.time.makes_watermarks() ? enough_to_share_out : 1;
+}
+
 void check_range(std::string_view flag, std::uint64_t value, std::uint64_t least, std::uint64_t most) {
   if (value < least || value > most)
     throw UsageError{fmt::format("{} is {}. It must be from {} to {}.", flag, value, least, most)};
@@ -68,6 +76,7 @@ std::vector<std::string> check_and_name(const Graph& graph) {
     auto name = vertex.name.empty() ? vertex.kind : vertex.name;
     if (vertex.commits_for_sink)
       name = names[vertex.inputs[0].from.vertex] + std::string{SinkExtension::committer_suffix};
+    if (vertex.follows_history) name = names.back() + ": live";
     for (int number = 2; vertex.name.empty() && !taken.insert(name).second; ++number)
       name = fmt::format("{}-{}", vertex.kind, number);
     if (!vertex.ports.empty() && !read.contains(names.size()))
@@ -91,10 +100,13 @@ void require_encodable(const Graph& graph, const Edge& edge) {
 
 Plan::Plan(const Graph& graph, const Options& options, const Manifest& start, std::uint32_t nodes,
            const std::vector<StageLayout>* layout)
-    : graph_{graph}, nodes_{nodes}, names_{check_and_name(graph)} {
+    : graph_{graph}, nodes_{nodes}, repeatable_{options.repeatable}, names_{check_and_name(graph)} {
   const auto saved = match_state(graph, names_, start, options.allow_dropped_state);
   if (layout == nullptr && !start.finished) check_sources_kept_their_splits(graph, names_, saved);
-  for (const auto& name : names_) stages_.push_back({.name = name, .saved = saved[stages_.size()]});
+  for (Ordering& ordering : plan_ordering(graph, names_, repeatable_))
+    stages_.push_back(
+        {.name = names_[stages_.size()], .saved = saved[stages_.size()], .ordering = std::move(ordering)});
+  if (!options.checkpoint_dir.empty()) require_savable_order();
   for (std::size_t vertex = 0; vertex < stages_.size(); ++vertex) {
     auto& stage = stages_[vertex];
     if (layout != nullptr) {
@@ -109,6 +121,7 @@ Plan::Plan(const Graph& graph, const Options& options, const Manifest& start, st
   number_actors();
   spread_demands_upstream();
   group_sources();
+  gate_sources();
   for (std::size_t vertex = 0; nodes > 1 && vertex < stages_.size(); ++vertex) {
     for (const auto& edge : graph.vertices[vertex].inputs) {
       if (!one_to_one(vertex, edge)) require_encodable(graph, edge);
@@ -128,7 +141,8 @@ void Plan::fit_to_checkpoint(const Manifest& start, LostFields lost_fields) {
     else rewired = true;
     if (stage.saved != nullptr && stage.saved->instances.size() != stage.parallelism) rescaled = true;
   }
-  if (!start.unaligned()) {
+  starts_unaligned_ = start.unaligned();
+  if (!starts_unaligned_) {
     for (auto& stage : stages_) stage.same_layout = !rescaled && !rewired;
     return;
   }
@@ -199,12 +213,13 @@ std::uint32_t Plan::choose_parallelism(std::size_t index, const Options& options
   const Vertex& vertex = graph_.vertices[index];
   const std::uint32_t wanted = vertex.parallelism > 0 ? vertex.parallelism : options.parallelism;
   if (vertex.source) {
-    plan_splits(index, {wanted, options.allow_dropped_state}, start.finished);
+    plan_splits(index, {repeatable_ ? parallelism_told_to_repeatable(vertex) : wanted, options.allow_dropped_state},
+                start.finished);
     if (follows_its_splits(*vertex.source())) return 1;
     // An instance with no split would hold the watermark back for a moment, and make results depend on speed.
     return static_cast<std::uint32_t>(std::clamp<std::size_t>(stages_[index].splits.size(), 1, wanted));
   }
-  if (vertex.single || vertex.inputs.empty()) return 1;
+  if (vertex.single || vertex.inputs.empty() || stages_[index].ordering.single) return 1;
   std::uint32_t upstream = 1;
   for (const auto& edge : vertex.inputs) {
     if (vertex.parallelism > 0 || edge.from.route == Route::keyed || edge.from.route == Route::rebalance) return wanted;
@@ -219,17 +234,55 @@ void Plan::group_sources() {
   std::vector<std::set<std::size_t>> sources(stages_.size());
   for (std::size_t index = 0; index < stages_.size(); ++index) {
     const Vertex& vertex = graph_.vertices[index];
-    if (vertex.source && vertex.timed && vertex.time.watermarks) sources[index].insert(index);
+    const Ordering& ordering = stages_[index].ordering;
+    const bool has_watermarks = vertex.timed && vertex.time.watermarks;
+    if (vertex.source && (has_watermarks || ordering.output() != Placing::none)) sources[index].insert(index);
     for (const auto& edge : vertex.inputs)
       sources[index].insert(sources[edge.from.vertex].begin(), sources[edge.from.vertex].end());
-    if (!vertex.uses_watermarks) continue;
+    if (!vertex.uses_watermarks && ordering.sorts == Placing::none) continue;
     for (const auto source : sources[index])
       std::ranges::replace(group, std::size_t{group[source]}, std::size_t{group[*sources[index].begin()]});
   }
   for (std::size_t index = 0; index < stages_.size(); ++index) {
     const bool has_peers = stages_[index].parallelism > 1 || std::ranges::count(group, group[index]) > 1;
-    if (sources[index].contains(index) && stages_[index].wants_watermarks && has_peers)
-      stages_[index].group = group[index];
+    const bool is_awaited = stages_[index].wants_watermarks || stages_[index].ordering.output() != Placing::none;
+    if (sources[index].contains(index) && is_awaited && has_peers) stages_[index].group = group[index];
+  }
+}
+
+void Plan::gate_sources() {
+  const auto waits_for = [&](std::size_t source, std::size_t other) {
+    const Vertex& vertex = graph_.vertices[source];
+    return (graph_.vertices[other].read_first && !vertex.read_first) || (vertex.follows_history && other + 1 == source);
+  };
+  std::vector<std::set<std::size_t>> sources(stages_.size());
+  for (std::size_t index = 0; index < stages_.size(); ++index) {
+    const auto& edges = graph_.vertices[index].inputs;
+    if (graph_.vertices[index].source) sources[index].insert(index);
+    for (const Edge& edge : edges)
+      sources[index].insert(sources[edge.from.vertex].begin(), sources[edge.from.vertex].end());
+    for (const std::size_t source : sources[index]) {
+      for (std::uint32_t edge = 0; edge < edges.size(); ++edge) {
+        const auto& behind_edge = sources[edges[edge].from.vertex];
+        const auto is_awaited = [&](std::size_t other) { return waits_for(source, other); };
+        if (behind_edge.empty() || !std::ranges::all_of(behind_edge, is_awaited)) continue;
+        stages_[source].starts_after.emplace_back(index, edge);
+        stages_[index].opens_gates = true;
+      }
+    }
+  }
+}
+
+void Plan::require_savable_order() const {
+  for (std::size_t index = 0; index < stages_.size(); ++index) {
+    for (const Edge& edge : graph_.vertices[index].inputs) {
+      const bool savable = graph_.vertices[edge.from.vertex].ports[edge.from.port].type.encodable();
+      if (stages_[index].ordering.sorts == Placing::none || savable) continue;
+      throw UsageError{fmt::format(
+          "with --repeatable, checkpoints hold the records that wait in {}, and their type has no description. Add "
+          "WEIR_RECORD(Type, field, ...) after its definition.",
+          quote(names_[index]))};
+    }
   }
 }
 

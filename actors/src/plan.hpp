@@ -1,7 +1,7 @@
 #pragma once
 
-#include "graph.hpp"
 #include "operators/src/saved_split.hpp"
+#include "ordering.hpp"
 #include "state/src/snapshot.hpp"
 #include "weir/options.hpp"
 #include "wiring.hpp"
@@ -51,6 +51,11 @@ public:
     /// Each instance is back with the channels that it had, and goes on exactly where it was.
     bool same_layout = false;
     InputMigrations input_migrations;
+    Ordering ordering;
+    /// For a source: the vertices, and the edges into them, whose end it waits for.
+    std::vector<std::pair<std::size_t, std::uint32_t>> starts_after;
+    /// Some source waits for the end of one of its edges.
+    bool opens_gates = false;
   };
 
   /// Lists the sources' splits, so it may block. Throws if `start` does not fit the graph. Both outlive the plan.
@@ -86,6 +91,8 @@ public:
   /// The checkpoint is unaligned, and another parallelism is wanted. So this attempt keeps the saved one, and only
   /// processes what was in flight and takes an aligned checkpoint, from which the next attempt rescales.
   bool rescale_pending() const { return rescale_pending_; }
+  bool starts_unaligned() const { return starts_unaligned_; }
+  bool repeatable() const { return repeatable_; }
   bool replayable() const { return replayable_; }
 
 private:
@@ -95,12 +102,16 @@ private:
   void number_actors();
   void spread_demands_upstream();
   void group_sources();
+  void gate_sources();
+  void require_savable_order() const;
 
   const Graph& graph_;
   std::uint32_t nodes_;
+  bool repeatable_;
   std::vector<std::string> names_;
   std::vector<StageLayout> layout_;
   std::vector<Stage> stages_;
+  bool starts_unaligned_ = false;
   bool rescale_pending_ = false;
   bool replayable_ = true;
 };

@@ -1,6 +1,7 @@
 #include "pre_aggregation.hpp"
 
 #include "core/src/invariant.hpp"
+#include "core/src/places.hpp"
 
 namespace weir::detail {
 
@@ -44,6 +45,7 @@ void PreAggregation::take(Batch& batch, Millis watermark, Millis floor) {
   const auto& marks = batch.marks();
   auto next_mark = marks.begin();
   std::size_t from = 0;
+  std::size_t next_behind = first_behind(batch, 0, batch.size());
   while (true) {
     // Rule 3: catch up with the watermarks ahead of the next record, and release what they close.
     next_mark = std::partition_point(next_mark, marks.end(), [&](Mark mark) { return mark.position <= from; });
@@ -53,7 +55,8 @@ void PreAggregation::take(Batch& batch, Millis watermark, Millis floor) {
 
     // Rule 2.
     gain_.on_single_items(1);
-    if (!combiner_->admit(batch.times()[from], std::max(watermark, floor))) {
+    if (from > next_behind) next_behind = first_behind(batch, from, batch.size());
+    if (from == next_behind || !combiner_->admit(batch.times()[from], std::max(watermark, floor))) {
       sender_.send_record(batch, from, watermark);
       ++from;
       continue;
@@ -62,7 +65,8 @@ void PreAggregation::take(Batch& batch, Millis watermark, Millis floor) {
     // Watermarks that close nothing that is held change nothing, so one run goes up to the first that does.
     const auto closes_nothing = [due = combiner_->due()](Mark mark) { return mark.watermark < due; };
     const auto closing = std::partition_point(next_mark, marks.end(), closes_nothing);
-    const std::size_t end = combiner_->take(batch, from, closing == marks.end() ? batch.size() : closing->position);
+    const std::size_t end_of_run = closing == marks.end() ? batch.size() : closing->position;
+    const std::size_t end = combiner_->take(batch, from, std::min(end_of_run, next_behind));
     gain_.on_records_combined(end - from);
     from = end;
   }

@@ -20,6 +20,7 @@ namespace weir::detail {
 ///    floor. Nothing is held unless every receiver has given a floor.
 /// 2. Hold only what is safe. A record is held only if all its windows close after our watermark and every floor. Any
 ///    other record travels as it is, in its place among the watermarks, and the receiver judges it as it always does.
+///    So does one that a repeatable job has found to be behind its own split's watermark.
 /// 3. Release before the receiver can move on. Partials are sent ahead of the first watermark that closes one of their
 ///    windows, and ahead of any change of status, barrier or end. Channels keep their order, so they arrive first.
 ///

@@ -9,13 +9,14 @@ SourceGroups::SourceGroups(const Plan& plan, Executor& executor) : executor_{exe
   }
 }
 
-void SourceGroups::on_progress(ActorId source, SourceProgress progress) {
+void SourceGroups::on_progress(ActorId source, const SourceProgress& progress) {
   for (auto& [number, group] : groups_) {
     if (!group.sources.contains(source)) continue;
     group.sources[source] = progress;
-    GroupProgress slowest{.backlogged = max_time, .active = max_time};
+    GroupProgress slowest{.backlogged = max_time, .active = max_time, .front = progress.front};
     for (const auto& [id, member] : group.sources) {
       if (member.backlogged) slowest.backlogged = std::min(slowest.backlogged, member.watermark);
+      slowest.front = std::min(slowest.front, member.front);
       if (member.active) slowest.active = std::min(slowest.active, member.watermark);
     }
     if (slowest == group.slowest) return;

@@ -19,7 +19,7 @@ public:
   /// `executor` outlives this object.
   SourceGroups(const Plan& plan, Executor& executor);
 
-  void on_progress(ActorId source, SourceProgress progress);
+  void on_progress(ActorId source, const SourceProgress& progress);
 
 private:
   struct Group {

@@ -25,16 +25,19 @@ public:
     bool in_group = false;
     /// It has a thread of its own.
     bool may_block = false;
+    /// It reads nothing until `let_start`. See StartGates.
+    bool gated = false;
   };
 
   /// Messages may come before the operator has been made, so each call that needs it is given it.
   SourceLoop(Start start, std::function<void(SourceProgress)> tell_group);
 
   void set_paused(bool paused) { paused_ = paused; }
+  void let_start() { gated_ = false; }
   void stop_blocking() { may_block_ = false; }
   void drain() { draining_ = true; }
-  void on_group_progress(GroupProgress progress) { group_news_ = progress; }
-  bool paused() const { return paused_; }
+  void on_group_progress(GroupProgress progress) { group_news_ = std::move(progress); }
+  bool paused() const { return paused_ || gated_; }
 
   Step step(Producer& source, std::size_t limit);
   /// After a step that did nothing, once the output is flushed. It may block briefly.
@@ -44,6 +47,7 @@ private:
   bool may_block_;
   bool paused_;
   bool draining_;
+  bool gated_;
   std::optional<GroupProgress> group_news_;
   std::function<void(SourceProgress)> tell_group_;
 };

@@ -5,16 +5,23 @@
 #include <set>
 
 #include "operators/src/source_extension.hpp"
+#include "saved_order.hpp"
 #include "state/src/owner.hpp"
 #include "wiring.hpp"
 
 namespace weir::detail {
 namespace {
 
+bool holds_items(const SavedList& list) {
+  if (list.name != order_list_name) return !list.items.empty();
+  // But for records that wait, an operator's part in a repeatable job's order can be made anew.
+  return std::ranges::any_of(list.items,
+                             [](const std::string& item) { return !from_bytes<SavedOrder>(item).records.empty(); });
+}
+
 bool holds_state(const OperatorSnapshot& saved) {
   return std::ranges::any_of(saved.instances, [](const InstanceSnapshot& instance) {
-    return !instance.files.empty() || !instance.in_flight.empty() ||
-           std::ranges::any_of(instance.lists, [](const SavedList& list) { return !list.items.empty(); });
+    return !instance.files.empty() || !instance.in_flight.empty() || std::ranges::any_of(instance.lists, holds_items);
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/src/invariant.hpp"
 #include "operators/src/source_operator.hpp"
+#include "ordered_loops.hpp"
 
 namespace weir::detail {
 namespace {
@@ -42,19 +43,26 @@ Task::Task(Services& services, ActorId self, std::shared_ptr<MetricsCell> cell)
                .ports = outlets_.make_ports(),
                .wake = [doorbell = services.doorbell, self] { doorbell->ring(self); },
                .publish_metrics = [this] { cell_->publish(metrics_); },
-               .queue_bytes = services.memory.queue_bytes},
+               .queue_bytes = services.memory.queue_bytes,
+               .repeatable = services.plan.repeatable()},
       aligner_{inlets_, services.clock(), metrics_},
-      input_loop_{inlets_, context_},
+      input_loop_{make_input_loop(services.plan, services.plan.stage_of(self), inlets_, context_)},
       step_size_{services.options.batch_size} {
   if (vertex_.inputs.empty()) {
     const bool input_was_ending = services.start.manifest.finished || services.start.manifest.draining;
     const SourceLoop::Start start{.paused = services.plan.rescale_pending(),
                                   .draining = vertex_.source && input_was_ending && !services.plan.rescale_pending(),
                                   .in_group = stage_.group.has_value(),
-                                  .may_block = vertex_.blocking};
+                                  .may_block = vertex_.blocking,
+                                  .gated = !stage_.starts_after.empty()};
     source_loop_.emplace(start, [this](SourceProgress progress) {
-      tell_coordinator(message::Progress{self_, progress});
+      tell_coordinator(message::Progress{self_, std::move(progress)});
     });
+  }
+  if (stage_.opens_gates) {
+    input_loop_->on_edge_ended = [this](std::size_t edge) {
+      tell_coordinator(message::InputEnded{self_, static_cast<std::uint32_t>(edge)});
+    };
   }
   if (vertex_.commits_for_sink) aligner_.always_align();
   if (stage_.saved != nullptr) restore_progress(*stage_.saved);
@@ -69,8 +77,8 @@ void Task::restore_progress(const OperatorSnapshot& saved) {
     metrics_.lateness.merge(formers[former].lateness);
     metrics_.partial_lateness.merge(formers[former].partial_lateness);
   }
-  if (stage_.same_layout) input_loop_.restore(formers[context_.instance]);
-  else input_loop_.restore_rearranged(formers);
+  if (stage_.same_layout) input_loop_->restore(formers[context_.instance]);
+  else input_loop_->restore_rearranged(formers);
 }
 
 void Task::receive(Message message) {
@@ -86,7 +94,7 @@ void Task::take_note(Message& message) {
   const Overloaded handlers{
       [&](message::OnChannel& item) { inlets_.receive(std::move(item)); },
       [&](message::Credit& credit) { outlets_.on_credit(std::move(credit)); },
-      [&](message::Wake&) { input_loop_.wake(); },
+      [&](message::Wake&) { input_loop_->wake(); },
       [&](message::Stored& stored) { state_.on_stored(stored); },
       [&](Barrier& barrier) { aligner_.request(std::move(barrier)); },
       [&](message::GoOn& go_on) { aligner_.go_on_after(go_on.checkpoint); },
@@ -96,8 +104,9 @@ void Task::take_note(Message& message) {
       },
       [&](message::Commit& commit) { to_commit_ = commit.id; },
       [&](message::Pause& pause) { source_loop().set_paused(pause.paused); },
+      [&](message::MayStart&) { source_loop().let_start(); },
       [&](message::Drain&) { source_loop().drain(); },
-      [&](GroupProgress& progress) { source_loop().on_group_progress(progress); },
+      [&](GroupProgress& progress) { source_loop().on_group_progress(std::move(progress)); },
       [](auto&) { throw Error{"a message for the coordinator reached an operator."}; },
   };
   std::visit(handlers, message);
@@ -134,28 +143,33 @@ Actor::Next Task::turn() {
 
 void Task::open() {
   if (vertex_.source) {
-    operator_ =
-        std::make_unique<SourceOperator>(context_, vertex_.source(), stage_.splits,
-                                         SourceOperator::Settings{.rules = vertex_.time,
-                                                                  .type = vertex_.ports[0].type,
-                                                                  .furthest_time = stage_.furthest_time,
-                                                                  .job_finished = services_.start.manifest.finished,
-                                                                  .rate_limiter = services_.rate_limiter.get()});
+    SourceOperator::Settings settings{.rules = vertex_.time,
+                                      .type = vertex_.ports[0].type,
+                                      .furthest_time = stage_.furthest_time,
+                                      .job_finished = services_.start.manifest.finished,
+                                      .rate_limiter = services_.rate_limiter.get(),
+                                      .placing = stage_.ordering.ports[0],
+                                      .read_first = vertex_.read_first};
+    settings.rules.every_rise = settings.placing == Placing::all;
+    // A table's places come before all others, whatever its times.
+    if (vertex_.read_first && context_.repeatable) settings.rules.watermarks = false;
+    operator_ = std::make_unique<SourceOperator>(context_, vertex_.source(), stage_.splits, std::move(settings));
   } else {
     operator_ = vertex_.make(context_);
   }
   if (source_loop_) source_ = &dynamic_cast<Producer&>(*operator_);
+  input_loop_->declare_state();
   state_.restore();
   phase_ = Phase::restoring;
 }
 
 void Task::start() {
   phase_ = Phase::running;
-  if (!source_loop_) input_loop_.start(*operator_);
+  if (!source_loop_) input_loop_->start(*operator_);
   operator_->start();
   // Downstream has restored what it last heard, which may be older than our snapshot. So say again where we stand.
   if (stage_.saved != nullptr) announce_status(context_.idle && !operator_->awaiting());
-  const bool watermark_is_out = operator_->forwards_watermarks() && !input_loop_.firing();
+  const bool watermark_is_out = operator_->forwards_watermarks() && !input_loop_->firing();
   if (watermark_is_out && context_.watermark != max_time) context_.emit_watermark(context_.watermark);
   tell_coordinator(message::Started{});
 }
@@ -225,7 +239,7 @@ Actor::Next Task::work() {
 Step Task::step() {
   if (phase_ == Phase::finished || aligner_.holds_task()) return Step::nothing();
   if (source_loop_) return source_loop_->step(*source_, step_size_.get());
-  return input_loop_.step(*operator_, step_size_.get());
+  return input_loop_->step(*operator_, step_size_.get());
 }
 
 void Task::send_output(std::size_t work) {
@@ -246,7 +260,7 @@ void Task::end_output() {
 /// Downstream learns of idleness after all that came before it, and of activity before all that follows. Otherwise its
 /// watermark could go on without us and make those records late.
 void Task::follow_idleness() {
-  const bool more_to_come = input_loop_.firing() || operator_->awaiting();
+  const bool more_to_come = input_loop_->firing() || operator_->awaiting();
   const bool idle = context_.idle && !more_to_come;
   if (idle == announced_idle_ || phase_ == Phase::finished) return;
   if (idle) {
@@ -288,7 +302,7 @@ void Task::enter(Activity activity) { cell_->enter(activity, services_.clock().s
 void Task::take_snapshots() {
   while (true) {
     auto cut = aligner_.take_cut(
-        {.halfway = input_loop_.firing() || operator_->unfinished(), .awaits_replies = operator_->awaiting()});
+        {.halfway = input_loop_->halfway() || operator_->unfinished(), .awaits_replies = operator_->awaiting()});
     if (!cut) return;
     snapshot(std::move(*cut));
   }
@@ -300,13 +314,14 @@ void Task::snapshot(BarrierAligner::Cut cut) {
   const Barrier& barrier = cut.barrier;
   context_.closing = barrier.last || !barrier.savepoint.empty();
   operator_->before_snapshot(barrier.id);
+  input_loop_->before_snapshot(barrier.saves);
   outlets_.take_all(context_.ports);
   outlets_.broadcast(barrier);
   if (aligner_.hurried(barrier)) outlets_.hurry(barrier.id.number);
   metrics_.checkpoint = barrier.id.number;
   metrics_stale_ = true;
   state_.save(barrier, {.watermark = context_.watermark,
-                        .firing = input_loop_.firing(),
+                        .firing = input_loop_->firing(),
                         .inputs = inlets_.valve().inputs(),
                         .unaligned = cut.unaligned,
                         .in_flight = std::move(cut.in_flight),

@@ -73,7 +73,7 @@ private:
   OperatorContext context_;
   BarrierAligner aligner_;
   /// Never stepped for a source, which has no channels.
-  InputLoop input_loop_;
+  std::unique_ptr<InputLoop> input_loop_;
   std::optional<SourceLoop> source_loop_;
   std::unique_ptr<Operator> operator_;
   /// The operator again, if it is a source.

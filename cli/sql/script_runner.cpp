@@ -18,4 +18,20 @@ void ScriptRunner::run(query::ScriptText script, bool in_shell) {
   }
 }
 
+void ScriptRunner::simulate(query::ScriptText script, weir::SimulationOptions options) {
+  const auto planned = query::plan_script(session_, std::move(script), setup_, [](const query::Flow& rows) {
+    return print_result(rows, ResultFormat::changelog);
+  });
+  if (planned.jobs.empty()) throw weir::UsageError{"--simulate: the script has no query and no INSERT."};
+  for (const query::ScriptJob& each : planned.jobs) {
+    if (!each.ends) throw weir::UsageError{"--simulate needs input that ends. Give it files that are not followed."};
+    options.repeatable = each.options.repeatable;
+    const weir::SimulationReport report = weir::simulate([&] { return each.job; }, options);
+    fmt::print("{}\n", report.text);
+    if (report.seed)
+      throw weir::Error{
+          fmt::format("the output is not always the same. To replay: --simulate 1 --seed {}", *report.seed)};
+  }
+}
+
 }  // namespace cli

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "query/src/session/script_jobs.hpp"
+#include "weir/harness.hpp"
 
 namespace cli {
 
@@ -29,6 +30,8 @@ public:
   query::Session& session() { return session_; }
   /// Finds all mistakes before it runs anything. In a shell, each job has a checkpoint folder of its own.
   void run(query::ScriptText script, bool in_shell = false);
+  /// Simulates its jobs in place of running them. Throws Error if a seed changes their output.
+  void simulate(query::ScriptText script, weir::SimulationOptions options);
 
 private:
   query::ScriptSetup setup_;

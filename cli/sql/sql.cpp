@@ -20,6 +20,7 @@ struct SqlFlags {
   std::string statements, file, format, time;
   std::vector<std::string> tables;
   std::optional<weir::Duration> disorder;
+  std::uint64_t simulate = 0, seed = 1;
   bool follow = false, until_end = false;
   query::SideOutputs side_outputs;
   SpellingFlags spelling;
@@ -111,7 +112,8 @@ void run_sql(const SqlFlags& flags, const weir::Options& options) {
     throw weir::UsageError{"--late-output and --bad-output share a folder. Give each its own."};
   ScriptRunner runner{options, result_format(flags.format), flags.side_outputs};
   add_tables(runner.session(), flags);
-  if (flags.statements.empty() && flags.file.empty() && ::isatty(STDIN_FILENO) != 0) run_shell(runner);
+  if (flags.simulate > 0) runner.simulate(script_of(flags), {.seeds = flags.simulate, .first_seed = flags.seed});
+  else if (flags.statements.empty() && flags.file.empty() && ::isatty(STDIN_FILENO) != 0) run_shell(runner);
   else runner.run(script_of(flags));
 }
 
@@ -128,6 +130,8 @@ int sql(int argc, const char* const* argv) {
       .option("--follow", &flags.follow, "Keep reading their files and folders as they grow")
       .option("--until-end", &flags.until_end, "Read them only up to the present end")
       .option("--format", &flags.format, "table, json, csv or changelog (table on a terminal, else json)")
+      .option("--simulate", &flags.simulate, "Write nothing, and check that so many seeds of faults change no row")
+      .option("--seed", &flags.seed, "The first of those seeds (1)")
       .option("--late-output", &flags.side_outputs.late, "A folder for the rows that any step drops as late")
       .option("--bad-output", &flags.side_outputs.bad,
               "A folder for bad rows and refused results, which otherwise fail the job");

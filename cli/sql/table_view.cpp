@@ -181,7 +181,7 @@ private:
 
 Cursor print_as_table(const query::Flow& rows) {
   const bool live = rows.updating && ::isatty(STDOUT_FILENO) != 0;
-  Vertex vertex{.kind = "sink", .signature = "sink", .single = true, .blocking = true};
+  Vertex vertex{.kind = "sink", .signature = "sink", .single = true, .blocking = true, .order = {OrderNeed::nothing}};
   vertex.make = [live, layout = TableLayout{*rows.schema, rows.updating && !live}](
                     OperatorContext& context) -> std::unique_ptr<Operator> {
     if (live) return std::make_unique<LiveTable>(context, layout);

@@ -123,7 +123,8 @@ std::unique_ptr<Executor> ClusterLeader::deploy(const Plan& plan, const Options&
                       .rate = options.rate,
                       .checkpoint_dir = anchored(options.checkpoint_dir),
                       .checkpoint_interval = options.checkpoint_interval,
-                      .allow_dropped_state = options.allow_dropped_state};
+                      .allow_dropped_state = options.allow_dropped_state,
+                      .repeatable = options.repeatable};
   ++attempts_;
   Switchboard::Routing routing{.plan = &plan, .epoch = epoch_, .node = 0, .peers = {no_peer}};
   for (const auto& worker : deployed_) {

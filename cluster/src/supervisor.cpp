@@ -51,7 +51,7 @@ Supervisor::Supervisor(Graph graph, Options options, Environment environment, Ne
       environment_{std::move(environment)},
       networking_{std::move(networking)},
       board_{graph_.name, *environment_.clock, !options_.checkpoint_dir.empty()} {
-  check_and_name(graph_);
+  plan_ordering(graph_, check_and_name(graph_), options_.repeatable);
   if (!environment_.pause) environment_.pause = [](Duration pause) { std::this_thread::sleep_for(pause); };
   check_cluster_options(options_);
   const bool clustered = !options_.coordinator.empty() || !options_.join.empty();

@@ -43,9 +43,10 @@ struct Deploy {
   std::string checkpoint_dir;
   Duration checkpoint_interval{};
   bool allow_dropped_state = false;
+  bool repeatable = false;
 };
 WEIR_RECORD(Deploy, start, start_folder, layout, nodes, node, established, parallelism, batch_size, credits, rate,
-            checkpoint_dir, checkpoint_interval, allow_dropped_state);
+            checkpoint_dir, checkpoint_interval, allow_dropped_state, repeatable);
 
 /// The attempt is over.
 struct Halt {};

@@ -149,6 +149,7 @@ void WorkerSession::adopt_options() {
   options_.batch_size = order_.batch_size;
   options_.credits = order_.credits;
   options_.rate = order_.rate;
+  options_.repeatable = order_.repeatable;
   options_.checkpoint_interval = order_.checkpoint_interval;
   options_.allow_dropped_state = order_.allow_dropped_state;
   // This node may have the shared folder under a path of its own.

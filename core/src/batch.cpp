@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "column_batch.hpp"
+#include "places.hpp"
 #include "shape.hpp"
 
 namespace weir::detail {
@@ -38,6 +39,28 @@ std::string RecordType::text() const {
   return encodable() ? shape_text(saved_shape_of(*info)) : "?";
 }
 
+Batch::Batch() = default;
+Batch::~Batch() = default;
+
+void Batch::clear() {
+  truncate(0);
+  marks_.clear();
+  if (places_) places_->clear();
+}
+
+Places& Batch::make_places() {
+  if (!places_) places_ = std::make_unique<Places>();
+  return *places_;
+}
+
+void Batch::copy_places(std::size_t at, const Batch& source, std::size_t from, std::size_t to) {
+  if (!source.places_) return;
+  for (to = std::min(to, source.places_->size()); from < to; ++from, ++at) {
+    const PlaceView place = (*source.places_)[from];
+    if (place.is_set()) make_places().put(at, place);
+  }
+}
+
 void Batch::grow_times_and_tags(std::size_t capacity) {
   regrow(times_, size_, capacity);
   regrow(tags_, size_, capacity);
@@ -62,6 +85,7 @@ void Batch::encode(std::string& out, Tags with_tags, std::size_t first_record, s
   std::vector<Mark> rest{marks_.begin() + static_cast<std::ptrdiff_t>(first_mark), marks_.end()};
   for (auto& mark : rest) mark.position -= static_cast<std::uint32_t>(first_record);
   detail::encode(out, rest);
+  if (places_ && !places_->empty()) places_->encode(out, first_record);
 }
 
 void Batch::decode(std::string_view in) {
@@ -72,7 +96,8 @@ void Batch::decode(std::string_view in) {
   bool keyed = false;
   detail::decode(in, keyed);
   if (keyed) take_array(in, tags(), count);
-  marks_ = from_bytes<std::vector<Mark>>(in);
+  detail::decode(in, marks_);
+  if (!in.empty()) make_places().decode(in, count);
   if (!std::ranges::is_sorted(marks_, {}, &Mark::position) || (!marks_.empty() && marks_.back().position > count))
     throw_damaged_bytes();
 }

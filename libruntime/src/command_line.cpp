@@ -112,6 +112,9 @@ struct CommandLine::Parser {
     add("--batch-size", &options.batch_size, "Most records in a batch (4096)");
     add("--credits", &options.credits, "Batches under way per channel (4)");
     add("--rate", &options.rate, "Most records read per second");
+    // Release 1.0 had no such flag, so a program may have its own.
+    if (app.get_option_no_throw("--repeatable") == nullptr)
+      add("--repeatable", &options.repeatable, "Commit the same rows on every run, however the inputs interleave");
     add_memory_flags(options);
     add("--state-dir", &options.state_dir, "Where state spills (default: the temporary folder)");
     add("--http", &options.http, "HOST:PORT for the page, metrics and control");

@@ -60,6 +60,17 @@ void warn_if_all_were_rejected(const JobMetrics& job) {
   }
 }
 
+void warn_if_another_run_may_differ(const JobMetrics& job) {
+  std::size_t splits = 0;
+  for (const auto& op : job.operators) {
+    for (const auto& actor : op.actors) splits += op.timed ? actor.splits.size() : 0;
+  }
+  if (job.repeatable || splits < 2 || job.records().late + job.records().partly_late == 0) return;
+  log(LogLevel::warning,
+      "with several splits, which records are late depends on how fast each is read, so another run may differ. "
+      "--repeatable gives the same rows every time.");
+}
+
 /// What reached a sink as a result, and not as a late or rejected record.
 std::uint64_t results_written(const JobMetrics& job) {
   const auto carries_results = [&](const OperatorMetrics& op, const auto& self) -> bool {
@@ -153,6 +164,7 @@ JobMetrics log_summary(const RunningJob& job, const Options& options) {
   warn_if_all_were_rejected(metrics);
   for (const auto& finding : late_record_findings(metrics))
     log(LogLevel::warning, finding.summary + ' ' + finding.remedy);
+  warn_if_another_run_may_differ(metrics);
   return metrics;
 }
 

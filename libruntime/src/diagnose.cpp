@@ -19,6 +19,9 @@ using namespace std::chrono_literals;
 /// How long something must have lasted before it is worth a word.
 constexpr Duration patience = 2s;
 
+constexpr auto repeatable_remedy =
+    "With --repeatable only records move a split on. Send each split one now and then, or leave the flag out.";
+
 Duration between(Timestamp earlier, Timestamp later) {
   return Duration{saturating_add(millis(later), -millis(earlier))};
 }
@@ -115,13 +118,48 @@ public:
                                  quote(source->name), quote(op.name)),
                      fmt::format("It has been silent for {} and its watermark {}, while another split's {}. {}",
                                  silence, watermark_text(slowest->watermark), watermark_text(furthest), *outlook),
-                     "If a split may fall silent, pass --idle 1m, or call idle_after() on its event time."};
+                     now_.repeatable
+                         ? repeatable_remedy
+                         : "If a split may fall silent, pass --idle 1m, or call idle_after() on its event time."};
     }
-    return Finding{"waiting_for_data", op.name,
-                   fmt::format("{} waits for later records: only they move event time on.", quote(op.name)),
-                   fmt::format("{} has been silent for {}. {}", quote(source->name), silence, *outlook),
-                   "To let time go on while the input is silent, pass --advance-after 1m, or call advance_after() on "
-                   "its event time."};
+    return Finding{
+        "waiting_for_data", op.name,
+        fmt::format("{} waits for later records: only they move event time on.", quote(op.name)),
+        fmt::format("{} has been silent for {}. {}", quote(source->name), silence, *outlook),
+        now_.repeatable
+            ? repeatable_remedy
+            : "To let time go on while the input is silent, pass --advance-after 1m, or call advance_after() on "
+              "its event time."};
+  }
+
+  /// In a repeatable job, it is the turn of the split with the lowest watermark and name.
+  std::optional<Finding> awaited_split(const OperatorMetrics& op) const {
+    std::uint64_t waiting = 0;
+    for (const auto& actor : op.actors) waiting += actor.waiting_records;
+    if (waiting == 0) return std::nullopt;
+    const OperatorMetrics* source = nullptr;
+    const SplitMetrics* lowest = nullptr;
+    walk_upstream(now_, op, [&](const OperatorMetrics& upstream) {
+      for (const auto& actor : upstream.actors) {
+        for (const auto& split : actor.splits) {
+          const bool is_lower =
+              lowest == nullptr || std::tie(split.watermark, split.name) < std::tie(lowest->watermark, lowest->name);
+          if (split.ended || split.idle || !is_lower) continue;
+          lowest = &split;
+          source = &upstream;
+        }
+      }
+      return true;
+    });
+    if (lowest == nullptr || !lowest->quiet_since || between(*lowest->quiet_since, now_.now) < patience)
+      return std::nullopt;
+    return Finding{"split_awaited", op.name,
+                   fmt::format("The other splits wait for split {} of {}.", quote(lowest->name), quote(source->name)),
+                   fmt::format("Its watermark {}, which is the lowest, and it has been silent for {}. {} records wait "
+                               "for their turn in {}.",
+                               watermark_text(lowest->watermark), roughly(between(*lowest->quiet_since, now_.now)),
+                               grouped(waiting), quote(op.name)),
+                   repeatable_remedy};
   }
 
   /// An operator that is busy while those before it wait for it. One that itself waits is only passing it on.
@@ -315,7 +353,8 @@ std::vector<Finding> diagnose_job(const JobMetrics& before, const JobMetrics& no
   const Examination recent{before, now};
   for (const auto& op : now.operators) {
     if (recent.comparable() && now.state < JobState::finished) {
-      add(recent.stuck_watermark(op));
+      const auto awaited = recent.awaited_split(op);
+      add(awaited ? awaited : recent.stuck_watermark(op));
       const auto disk = recent.bound_by_disk(op);
       add(disk ? disk : recent.backpressure(op));
     }

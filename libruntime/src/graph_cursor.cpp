@@ -48,7 +48,11 @@ Cursor Cursor::routed(Route route) const {
   return changed;
 }
 
-Cursor Cursor::port(std::size_t index) const { return {graph_, {{origins_.front().vertex, index}}}; }
+Cursor Cursor::port(std::size_t index) const {
+  Cursor other = *this;
+  for (auto& origin : other.origins_) origin = {origin.vertex, index};
+  return other;
+}
 
 Cursor Cursor::side_port(std::string_view name, const RecordType& type) const {
   if (producer().kind != "process")
@@ -95,8 +99,13 @@ void Cursor::require_timestamps(std::string_view what) const {
                     what)};
 }
 
+bool Cursor::is_history_then_live() const {
+  return origins_.size() == 2 && origins_[1].vertex == origins_[0].vertex + 1 &&
+         graph_->vertices[origins_[1].vertex].follows_history;
+}
+
 Vertex& Cursor::producer() const {
-  if (origins_.size() != 1)
+  if (origins_.size() != 1 && !is_history_then_live())
     throw UsageError{
         "a union is not an operator, so it has no name, parallelism or side output. Set them on its parts."};
   return graph_->vertices[origins_.front().vertex];
@@ -116,6 +125,14 @@ void Cursor::set_parallelism(std::uint32_t parallelism) const {
     throw UsageError{
         fmt::format("a parallelism of {} is out of range. It must be from 1 to {}.", parallelism, key_groups)};
   producer().parallelism = parallelism;
+  if (is_history_then_live()) graph_->vertices[origins_[1].vertex].parallelism = parallelism;
+}
+
+void Cursor::set_read_first() const {
+  Vertex& source = producer();
+  if (is_history_then_live() || source.source()->traits().discovery)
+    throw UsageError{"read_first() needs a source that ends, or the other sources would never start."};
+  source.read_first = true;
 }
 
 }  // namespace weir::detail

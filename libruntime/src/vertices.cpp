@@ -46,6 +46,16 @@ Vertex window_vertex(const WindowSpec& spec, const WindowTypes& types, MakeOpera
   vertex.furthest_time = spec.furthest_time();
   vertex.settings = ", lateness " + format_duration(Duration{spec.lateness});
   vertex.ports.push_back({"late", types.in});
+  if (spec.processing_time) vertex.order.obstacle = "has windows in processing time";
+  return vertex;
+}
+
+/// For the engines that have the default trigger built in.
+Vertex closing_window_vertex(const WindowSpec& spec, const WindowTypes& types, MakeOperator make) {
+  Vertex vertex = window_vertex(spec, types, std::move(make));
+  if (types.takes_any_order) vertex.order.need = OrderNeed::lateness;
+  vertex.order.punctual = spec.lateness == 0;
+  vertex.order.merges_windows = spec.kind == WindowSpec::Kind::session;
   return vertex;
 }
 
@@ -57,7 +67,8 @@ Cursor add_with_committer(const Cursor& input, Vertex writer, SinkExtension::Mak
                    .single = true,
                    .blocking = true,
                    .uses_watermarks = writer.uses_watermarks,
-                   .commits_for_sink = true};
+                   .commits_for_sink = true,
+                   .order = {OrderNeed::nothing}};
   committer.make = [make = std::move(make)](OperatorContext& context) {
     return std::make_unique<SinkOperator>(context, make());
   };
@@ -87,11 +98,24 @@ Cursor add_source(const std::shared_ptr<Graph>& graph, const RecordType& type, c
   return Cursor::add(graph, std::move(vertex));
 }
 
+Cursor add_history_then_live(const Cursor& history, const Cursor& live, Timestamp seam) {
+  history.require_timestamps("the seam between a history and its live source");
+  Vertex& before = history.producer();
+  Vertex& after = live.producer();
+  if (before.source()->traits().discovery) throw UsageError{"a history must have an end. Do not follow it."};
+  before.time.until = after.time.from = millis(seam);
+  after.follows_history = true;
+  // A seam that moves would leave a gap, or repeat records.
+  before.signature = after.signature = "source with a seam at " + format_time(seam);
+  return history.merged(live);
+}
+
 Cursor add_sink(const Cursor& input, bool blocking, std::function<std::unique_ptr<AnySink>()> make) {
-  Vertex vertex{.kind = "sink", .signature = "sink", .blocking = blocking};
+  Vertex vertex{.kind = "sink", .signature = "sink", .blocking = blocking, .order = {OrderNeed::nothing}};
   const auto sample = make();
   AnySink& sink = *sample;
   const auto kind = sink.built_in_kind();
+  vertex.users_sink = sink.runs_users_code();
   vertex.owner = {kind.empty() ? name_of_type(typeid(sink)) : kind, sink.describe_target()};
   vertex.make = [make = std::move(make)](OperatorContext& context) {
     return std::make_unique<SinkOperator>(context, make());
@@ -109,6 +133,7 @@ Cursor add_timestamps(const Cursor& input, const RecordType& type, const TimeRul
   if (rules.origin == TimeRules::Origin::source) input.require_timestamps("event_time() without a field");
   Vertex vertex = vertex_of("assign_time", type, factory<Operator, TimestampOperator>(rules));
   vertex.timed = true;
+  vertex.order.at_most_one = true;
   vertex.time = rules;
   vertex.retracts = input.carries_retractions();
   vertex.may_retract = input.may_carry_retractions();
@@ -119,6 +144,18 @@ Cursor add_transformation(const Cursor& input, const char* kind, const RecordTyp
   Vertex vertex = vertex_of(kind, out, std::move(make));
   vertex.stateless = true;
   vertex.may_retract = vertex.kind == "filter" && input.may_carry_retractions();
+  // A process function may have state for its instance, and sees the watermark.
+  if (vertex.kind != "process") vertex.order = {.need = OrderNeed::passes, .at_most_one = vertex.kind != "flat_map"};
+  return input.then(std::move(vertex));
+}
+
+Cursor add_async_map(const Cursor& input, const RecordType& out, MakeOperator make, bool ordered) {
+  Vertex vertex = vertex_of("async_map", out, std::move(make));
+  vertex.stateless = true;
+  vertex.order = {.need = OrderNeed::passes,
+                  .obstacle = ordered ? nullptr : "emits its replies as they come",
+                  .at_most_one = true,
+                  .answers_later = true};
   return input.then(std::move(vertex));
 }
 
@@ -155,14 +192,14 @@ void check_window(const Input& input, const WindowSpec& spec) {
 
 Cursor add_sliced_window(const Input& input, const WindowSpec& spec, const WindowTypes& types, MakeSliceKernel make,
                          const std::shared_ptr<const Combining>& combining) {
-  Vertex vertex = window_vertex(spec, types, engine_with<SlicedWindow>(spec, std::move(make)));
+  Vertex vertex = closing_window_vertex(spec, types, engine_with<SlicedWindow>(spec, std::move(make)));
   vertex.combining = combining;
   return add_after(input, std::move(vertex));
 }
 
 Cursor add_session_window(const Input& input, const WindowSpec& spec, const WindowTypes& types,
                           MakeSessionKernel make) {
-  return add_after(input, window_vertex(spec, types, engine_with<SessionWindow>(spec, std::move(make))));
+  return add_after(input, closing_window_vertex(spec, types, engine_with<SessionWindow>(spec, std::move(make))));
 }
 
 Cursor add_general_window(const Input& input, const WindowSpec& spec, const WindowTypes& types, MakePaneKernel make) {
@@ -183,6 +220,7 @@ Cursor add_interval_join(const Input& left, const Input& right, Duration lower, 
   const IntervalJoin::Bounds bounds{lower.count(), upper.count()};
   Vertex vertex = vertex_of("join", types.out, engine_with<IntervalJoin>(bounds, std::move(make)));
   vertex.signature = "join from " + format_duration(lower) + " to " + format_duration(upper);
+  vertex.order.need = OrderNeed::lateness;
   vertex.ports.push_back({"late left", types.left});
   vertex.ports.push_back({"late right", types.right});
   return add_after_both(left, right, std::move(vertex));

@@ -31,6 +31,8 @@ void deal_to_lane(const ColumnBatch& source, std::span<const std::uint32_t> rows
     out.append_rows(source, fitting);
     std::ranges::transform(fitting, out.tags() + start,
                            [&](std::uint32_t row) { return tag_of(hashes[row - first_row]); });
+    for (std::size_t i = 0; source.places() != nullptr && i < fitting.size(); ++i)
+      out.copy_places(start + i, source, fitting[i], fitting[i] + 1);
     rows = rows.subspan(fitting.size());
   }
 }

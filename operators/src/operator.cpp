@@ -12,6 +12,10 @@ Nanos OperatorContext::when(Millis wall) const {
   return clock.steady() + std::clamp<Millis>(saturating_add(wall, -clock.wall()), 0, longest_wait) * nanos_per_milli;
 }
 
+void OperatorContext::throw_unrepeatable(const char* use) {
+  throw Error{fmt::format("it {}, so the job cannot be --repeatable. Use event time, or leave the flag out.", use)};
+}
+
 void OperatorContext::raise(Finding finding) {
   if (std::ranges::count(metrics.findings, finding.kind, &Finding::kind) > 0) return;
   finding.subject = name;

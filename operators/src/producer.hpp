@@ -11,17 +11,21 @@ struct SourceProgress {
   bool backlogged = true;
   /// Neither idle nor ended.
   bool active = true;
+  /// In a repeatable job, where it stands in the order. See SourceOrder.
+  std::string front{};
   friend bool operator==(const SourceProgress&, const SourceProgress&) = default;
 };
-WEIR_RECORD(SourceProgress, watermark, backlogged, active);
+WEIR_RECORD(SourceProgress, watermark, backlogged, active, front);
 
 /// The smallest watermarks among those sources.
 struct GroupProgress {
   Millis backlogged = min_time;
   Millis active = min_time;
+  /// And the lowest front.
+  std::string front{};
   friend bool operator==(const GroupProgress&, const GroupProgress&) = default;
 };
-WEIR_RECORD(GroupProgress, backlogged, active);
+WEIR_RECORD(GroupProgress, backlogged, active, front);
 
 enum class StepResult : std::uint8_t { worked, nothing, ended };
 
@@ -40,7 +44,7 @@ public:
   /// What there is to tell the group, if anything.
   virtual std::optional<SourceProgress> take_progress() { return std::nullopt; }
   /// Until this is first called, the source is in no group.
-  virtual void set_group(GroupProgress /*group*/) {}
+  virtual void set_group(const GroupProgress& /*group*/) {}
 };
 
 }  // namespace weir::detail

@@ -37,14 +37,26 @@ SourceOperator::SourceOperator(OperatorContext& context, std::unique_ptr<AnySour
       saved_{context.state.list<SavedSplit>(split_list_name, Redistribution::split)},
       ended_{settings_.job_finished || context.state.saved_note(drained_note)} {
   if (ended_) context.state.set_note(drained_note, "");
+  if (settings_.placing != Placing::none) order_.emplace(settings_.placing, context.name, settings_.read_first);
   for (std::size_t i = context.instance; i < all_splits.size(); i += context.parallelism)
-    splits_.add(rules_, all_splits[i]);
+    label(splits_.add(rules_, all_splits[i]));
   if (follows_its_splits(*source_)) return;
   for (const auto& split : all_splits) known_.push_back(split.name);
 }
 
 void SourceOperator::start() {
   if (ended_) return;
+  Batch& batch = *context_.ports[0].batch;
+  if (rules_.from != min_time) emit(0, rules_.from - 1);
+  if (order_) {
+    for (const Split& split : splits_.all()) order_->repeat_rise(batch, split.generator.watermark());
+    order_->repeat_rise(batch, watermark_);
+    order_->set_frontier(batch, {watermark_, {&place_byte::record, settings_.read_first ? 0U : 1U}});
+  }
+  start_reading();
+}
+
+void SourceOperator::start_reading() {
   source_->start(instance_);
   next_period_ = after(context_.clock.steady(), rules_.period);
   if (follows_its_splits(*source_)) {
@@ -90,7 +102,11 @@ void SourceOperator::discover() {
   }
   for (auto& name : listed) {
     if (known.contains(name)) continue;
-    if (hash_bytes(name) % context_.parallelism == context_.instance) splits_.add(rules_, {.name = name});
+    if (hash_bytes(name) % context_.parallelism == context_.instance) {
+      Split& split = splits_.add(rules_, {.name = name});
+      label(split);
+      warn_of_newcomer(split);
+    }
     known_.push_back(std::move(name));
   }
   next_discovery_ = after(context_.clock.steady(), traits_.discovery);
@@ -103,10 +119,12 @@ void SourceOperator::look(SplitFollower::Look look) {
     Split& split = splits_.add(rules_, {});
     split.followed = reader.get();
     split.reader = std::move(reader);
+    warn_of_newcomer(split);
   }
   for (Split& split : splits_.all()) {
     const auto standing = split.standing();
     split.saved.name = standing.name;
+    label(split);
     if (standing.asleep) follow_silence(split, {ReadStatus::caught_up, 0});
     if (standing.gone && &split == favoured_) favoured_ = nullptr;
   }
@@ -115,6 +133,28 @@ void SourceOperator::look(SplitFollower::Look look) {
   const Nanos now = context_.clock.steady();
   next_discovery_ = std::max(after(now, traits_.discovery), now + 9 * (now - began));
   update_watermark();
+}
+
+void SourceOperator::label(Split& split) {
+  if (order_) splits_.set_label(split, order_->label_of(split.saved.name));
+}
+
+void SourceOperator::warn_of_newcomer(const Split& split) const {
+  if (!order_ || order_->frontier().watermark <= split.generator.watermark()) return;
+  warn_once(
+      fmt::format("{} has a split that came after the job had begun. A run that has such splits from the start "
+                  "reads them sooner, and may give other rows.",
+                  quote(context_.name)));
+}
+
+void SourceOperator::set_group(const GroupProgress& group) {
+  pacing_.set_group(group);
+  if (order_) order_->set_group_front(group.front);
+}
+
+/// Where all records are sorted, the order alone says who waits.
+bool SourceOperator::must_pause() {
+  return pacing_.must_pause(watermark_) && settings_.placing != Placing::all && !settings_.read_first;
 }
 
 void SourceOperator::on_period() {
@@ -156,8 +196,9 @@ StepResult SourceOperator::produce(std::size_t limit) {
   if (now >= next_discovery_) discover();
   if (now >= next_period_) on_period();
   if (!traits_.discovery && splits_.all_ended()) ended_ = true;
-  if (ended_) return StepResult::ended;
-  if (pacing_.must_pause(watermark_)) return rest(never);
+  if (ended_) return end();
+  if (must_pause()) return rest(never);
+  if (settings_.placing == Placing::all) limit = std::min(limit, SourceOrder::share_of_lead(splits_.all().size()));
   RateLimiter* const rate_limiter = settings_.rate_limiter;
   if (rate_limiter != nullptr) {
     Nanos ready_at = 0;
@@ -172,6 +213,10 @@ StepResult SourceOperator::produce(std::size_t limit) {
     splits_.start_round();
   }
   while (Split* split = next_to_read()) {
+    if (order_ && !order_->may_read(*split)) {
+      if (std::exchange(favoured_, nullptr) == nullptr) break;
+      continue;
+    }
     const Read done = read(*split, limit);
     if (rate_limiter != nullptr) rate_limiter->spend(done.records);
     if (done.status == ReadStatus::caught_up) splits_.rest(*split);
@@ -217,10 +262,20 @@ StepResult SourceOperator::drain(std::size_t limit) {
   }
   ended_ = true;
   context_.state.set_note(drained_note, "");
+  return end();
+}
+
+/// A checkpoint does not hold the end of a channel. So a repeatable job says it in ways that one does hold, and all
+/// instances of an operator still come to the same point before a rescale.
+StepResult SourceOperator::end() {
+  Batch& batch = *context_.ports[0].batch;
+  if (context_.repeatable) emit(batch.size(), max_time);
+  if (order_) order_->set_frontier(batch, view_of(last_place()));
   return StepResult::ended;
 }
 
 StepResult SourceOperator::rest(Nanos until) {
+  if (order_) pacing_.tell_soon();
   next_look_ = std::min({until, next_period_, next_discovery_});
   return StepResult::nothing;
 }
@@ -255,7 +310,10 @@ SourceOperator::Read SourceOperator::read(Split& split, std::size_t limit) {
     favoured_until_ = 8 * split.saved.records;
   }
 
+  const PlaceView first_place{split.generator.watermark(), split.label(), split.saved.records};
+  rises_.clear();
   follow_times(split, first, status);
+  if (order_) order_->place(batch, first, first_place, rises_);
   split.saved.records += done.records;
   context_.metrics.records.in += done.records;
   follow_silence(split, done);
@@ -276,6 +334,7 @@ void SourceOperator::follow_times(Split& split, std::size_t first, ReadStatus st
   const auto read_count = batch.size() - first;
   if (rules_.origin == TimeRules::Origin::none) return;
   if (rules_.max_future || settings_.furthest_time != max_time) reject_impossible_times(split, first);
+  if (rules_.from != min_time || rules_.until != max_time) leave_out_times(first);
 
   const std::span<const Millis> times{batch.times() + first, batch.times() + batch.size()};
   const bool places_known = times.size() == read_count;
@@ -283,8 +342,10 @@ void SourceOperator::follow_times(Split& split, std::size_t first, ReadStatus st
   const Millis largest_before = split.generator.largest();
   if (largest_before == min_time && !times.empty()) check_time_unit(context_, times.front(), place(0));
   const Millis others = splits_.smallest_watermark(&split);
-  split.generator.observe(batch, first,
-                          [&](std::size_t position, Millis mark) { emit(position, std::min(mark, others)); });
+  split.generator.observe(batch, first, [&](std::size_t position, Millis mark) {
+    emit(position, std::min(mark, others));
+    if (order_) rises_.push_back({static_cast<std::uint32_t>(position), mark});
+  });
   const Millis largest = split.generator.largest();
   const auto new_largest = largest > largest_before ? std::optional{largest} : std::nullopt;
   split.jump.observe(context_, times, new_largest, split.generator.bound(), status != ReadStatus::more, place);
@@ -346,6 +407,20 @@ void SourceOperator::reject_impossible_times(Split& split, std::size_t first) {
   }
 }
 
+/// Those on the other side of the seam between a history and its live source.
+void SourceOperator::leave_out_times(std::size_t first) {
+  Batch& batch = *context_.ports[0].batch;
+  const auto is_ours = [&](Millis time) { return rules_.from <= time && time < rules_.until; };
+  if (std::all_of(batch.times() + first, batch.times() + batch.size(), is_ours)) return;
+  const auto read = settings_.type.make_batch();
+  read->move_from(batch, first, batch.size());
+  batch.truncate(first);
+  for (std::size_t i = 0; i < read->size(); ++i) {
+    if (is_ours(read->times()[i])) batch.move_from(*read, i, i + 1);
+    else ++context_.metrics.records.filtered;
+  }
+}
+
 std::string SourceOperator::where(const Split& split, std::size_t index) const {
   auto place = split.reader->where(index);
   return place.empty() ? fmt::format("record {} of split {}", split.saved.records + index + 1, split.saved.name)
@@ -355,7 +430,12 @@ std::string SourceOperator::where(const Split& split, std::size_t index) const {
 void SourceOperator::update_watermark() {
   const bool held = splits_.any_holds_watermark();
   emit(context_.ports[0].batch->size(), held ? splits_.smallest_watermark() : splits_.largest_watermark());
-  context_.idle = !held && (traits_.discovery || !splits_.all_ended());
+  context_.idle = !held && !context_.repeatable && (traits_.discovery || !splits_.all_ended());
+  if (!order_) return;
+  const Split* const lowest = splits_.lowest();
+  order_->set_frontier(*context_.ports[0].batch,
+                       held ? PlaceView{lowest->generator.watermark(), lowest->label(), lowest->saved.records}
+                            : PlaceView{splits_.largest_watermark(), {&place_byte::no_split, 1}});
 }
 
 void SourceOperator::emit(std::size_t position, Millis watermark) {
@@ -365,7 +445,9 @@ void SourceOperator::emit(std::size_t position, Millis watermark) {
 }
 
 std::optional<SourceProgress> SourceOperator::take_progress() {
-  return pacing_.take_progress(watermark_, !ended_ && !context_.idle);
+  const bool active = !ended_ && !context_.idle;
+  if (order_ && (order_->take_news() || ended_)) pacing_.tell_soon();
+  return pacing_.take_progress(watermark_, active, order_ && !ended_ ? order_->front() : SourceOrder::last_front());
 }
 
 void SourceOperator::before_snapshot(CheckpointId id) {

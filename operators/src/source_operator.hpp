@@ -4,8 +4,8 @@
 
 #include "producer.hpp"
 #include "rate_limiter.hpp"
+#include "source_order.hpp"
 #include "source_pacing.hpp"
-#include "split_schedule.hpp"
 
 namespace weir::detail {
 
@@ -21,6 +21,9 @@ public:
     bool job_finished = false;
     /// May be null.
     RateLimiter* rate_limiter = nullptr;
+    Placing placing = Placing::none;
+    /// Other sources wait for its end, so it must not wait for them.
+    bool read_first = false;
   };
 
   /// This instance takes every `parallelism`th of `all_splits`.
@@ -33,7 +36,7 @@ public:
   bool wait() override;
   Nanos next_tick() override { return next_look_; }
   std::optional<SourceProgress> take_progress() override;
-  void set_group(GroupProgress group) override { pacing_.set_group(group); }
+  void set_group(const GroupProgress& group) override;
 
   void before_snapshot(CheckpointId id) override;
   void commit(CheckpointId id) override;
@@ -47,6 +50,7 @@ private:
     bool more_is_coming = false;
   };
 
+  void start_reading();
   void revive_ended_splits();
   void discover();
   void look(SplitFollower::Look look);
@@ -59,11 +63,16 @@ private:
   void follow_silence(Split& split, Read read);
   void reject(BadRecord record);
   void reject_impossible_times(Split& split, std::size_t first);
+  void leave_out_times(std::size_t first);
   std::string where(const Split& split, std::size_t index) const;
 
+  bool must_pause();
+  void label(Split& split);
+  void warn_of_newcomer(const Split& split) const;
   void update_watermark();
   void emit(std::size_t position, Millis watermark);
   StepResult rest(Nanos until);
+  StepResult end();
 
   InstanceContext instance_{context_};
   std::unique_ptr<AnySource> source_;
@@ -73,6 +82,10 @@ private:
   /// The names of all instances' splits, unless there is a follower.
   std::vector<std::string> known_;
   SourcePacing pacing_;
+  /// Set if its records get places.
+  std::optional<SourceOrder> order_;
+  /// Of the split that was read last, during that read.
+  std::vector<Mark> rises_;
   std::vector<SavedSplit>& saved_;
   /// Ahead of the splits, whose readers it outlives.
   std::unique_ptr<SplitFollower> follower_;

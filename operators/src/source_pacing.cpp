@@ -27,9 +27,11 @@ bool SourcePacing::must_pause(Millis watermark) {
   return pause;
 }
 
-std::optional<SourceProgress> SourcePacing::take_progress(Millis watermark, bool active) {
-  const SourceProgress now{
-      .watermark = watermark, .backlogged = active && since_caught_up_ >= records_per_milestone, .active = active};
+std::optional<SourceProgress> SourcePacing::take_progress(Millis watermark, bool active, std::string front) {
+  SourceProgress now{.watermark = watermark,
+                     .backlogged = active && since_caught_up_ >= records_per_milestone,
+                     .active = active,
+                     .front = std::move(front)};
   const bool changed_its_part = now.backlogged != told_.backlogged || now.active != told_.active;
   // Another source may be pausing on a drift bound, so a watermark that has settled is always told.
   const bool each_watermark_matters = since_caught_up_ == 0 || max_drift_;

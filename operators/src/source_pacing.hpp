@@ -18,11 +18,13 @@ public:
   explicit SourcePacing(std::optional<Duration> max_drift) : max_drift_{max_drift} {}
 
   /// Until this is first called, the source is in no group and never pauses.
-  void set_group(GroupProgress group) { group_ = group; }
+  void set_group(const GroupProgress& group) { group_ = group; }
   void on_read(std::size_t records, Millis watermark, bool caught_up);
   bool must_pause(Millis watermark);
+  /// The next `take_progress` tells any change.
+  void tell_soon() { worth_telling_ = true; }
   /// What there is to tell the group, if anything.
-  std::optional<SourceProgress> take_progress(Millis watermark, bool active);
+  std::optional<SourceProgress> take_progress(Millis watermark, bool active, std::string front = {});
 
 private:
   std::optional<Duration> max_drift_;
@@ -31,7 +33,7 @@ private:
   std::deque<Millis> milestones_;
   std::size_t since_milestone_ = 0;
   std::size_t since_caught_up_ = SIZE_MAX / 2;
-  bool worth_telling_ = false;
+  bool worth_telling_ = true;
   SourceProgress told_;
 };
 

@@ -27,12 +27,20 @@ void SplitSchedule::update(Split& split) {
   if (unended != split.counted_as_unended_) unended_ = unended ? unended_ + 1 : unended_ - 1;
   split.counted_as_unended_ = unended;
 
-  const Split::Rank rank{split.generator.watermark(), split.saved.records, split.number_, &split};
+  const Split::Rank rank{split.generator.watermark(), split.label_, split.saved.records, split.number_, &split};
   const bool ready = unended && !standing.asleep && !split.resting_;
   const bool holds = unended && standing.holds_watermark && !split.idle;
   move(ready_, split.ready_, ready ? std::optional{rank} : std::nullopt);
   move(holding_, split.holding_, holds ? std::optional{rank} : std::nullopt);
   largest_watermark_ = std::max(largest_watermark_, rank.watermark);
+}
+
+void SplitSchedule::set_label(Split& split, std::string label) {
+  if (label == split.label_) return;
+  move(ready_, split.ready_, std::nullopt);
+  move(holding_, split.holding_, std::nullopt);
+  split.label_ = std::move(label);
+  update(split);
 }
 
 void SplitSchedule::rest(Split& split) {

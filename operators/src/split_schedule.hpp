@@ -23,6 +23,9 @@ struct Split {
   bool backlogged = false;
   JumpWatch jump;
 
+  /// What its records' places have for it. It is empty if they have none.
+  const std::string& label() const { return label_; }
+
   FollowedReader::Standing standing() const {
     return followed != nullptr ? followed->standing() : FollowedReader::Standing{saved.name};
   }
@@ -33,12 +36,14 @@ private:
   /// Its place in one of the schedule's orders.
   struct Rank {
     Millis watermark;
+    std::string_view label;
     std::uint64_t records;
     std::uint64_t number;
     Split* split;
     auto operator<=>(const Rank&) const = default;
   };
 
+  std::string label_;
   std::uint64_t number_ = 0;
   std::optional<Rank> ready_;
   std::optional<Rank> holding_;
@@ -55,6 +60,8 @@ public:
   Split& add(const TimeRules& rules, SavedSplit saved);
   /// Comes after any change to a split.
   void update(Split& split);
+  /// Of splits with the same watermark, the one with the lowest label is read first.
+  void set_label(Split& split, std::string label);
   void rest(Split& split);
   void start_round();
   /// Starts a round, and forgets the splits that are gone.
@@ -68,6 +75,8 @@ public:
   bool all_ended() const { return unended_ == 0; }
 
   bool any_holds_watermark() const { return !holding_.empty(); }
+  /// The first of those. Null if there is none.
+  const Split* lowest() const { return holding_.empty() ? nullptr : holding_.begin()->split; }
   /// Among those that hold the watermark back. `max_time` if there is none.
   Millis smallest_watermark(const Split* except = nullptr) const;
   /// Of all that there have been.

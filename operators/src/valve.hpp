@@ -16,6 +16,8 @@ public:
 
   /// With no saved inputs, or a different number of them, each starts at `watermark`.
   void restore(Millis watermark, const std::vector<ValveInput>& inputs);
+  /// For a restore whose watermark may be lower than all inputs.
+  void settle() { raise_to_smallest(); }
 
   void advance(std::size_t input, Millis mark);
   void set_idle(std::size_t input, bool idle);

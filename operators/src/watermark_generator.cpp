@@ -17,6 +17,14 @@ void TimeRules::check() const {
   }
 }
 
+const char* TimeRules::use_of_clock() const {
+  if (origin == Origin::ingestion) return "uses ingestion time";
+  if (idle) return "lets silent splits go idle";
+  if (advance_after) return "lets time advance on silent splits";
+  if (period) return "moves its watermark by the clock";
+  return max_future ? "compares times with the clock" : nullptr;
+}
+
 void stamp(const TimeRules& rules, Batch& batch, std::size_t from, const Clock& clock) {
   if (rules.origin == TimeRules::Origin::field) rules.stamp(batch, from);
   else if (rules.origin != TimeRules::Origin::source) {
@@ -29,6 +37,8 @@ WatermarkGenerator::WatermarkGenerator(const TimeRules& rules, State state) : ru
   // Until the data has shown its disorder, the cap loses the least.
   if (rules.adaptive && state_.disorder.count == 0) state_.adaptive_bound = rules.adaptive->cap.count();
   if (rules.custom) custom_ = rules.custom();
+  if (custom_ && rules.every_rise) custom_->propose_every_rise();
+  if (rules.from != min_time) state_.watermark = std::max(state_.watermark, rules.from - 1);
   if (custom_ && !state_.custom.empty()) custom_->load(state_.custom);
 }
 

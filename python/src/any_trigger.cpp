@@ -22,10 +22,11 @@ TriggerAction AnyTrigger::ask_built_in(Context& context, Ask ask) const {
 
 TriggerAction AnyTrigger::ask_own(const char* method, FunctionRef<nb::object()> argument, Context& context) const {
   const TriggerAction action = host_.run([&] {
-    const nb::object answer = own_(nb::str{method}, argument(), host_.unpack(context.state().own),
-                                   to_datetime(millis(context.window().start)),
-                                   to_datetime(millis(context.window().end)), to_datetime(millis(context.time())),
-                                   to_datetime(millis(context.watermark())), to_datetime(millis(context.now())));
+    const nb::object now = TriggerAccess::may_use_clock(context) ? to_datetime(millis(context.now())) : nb::none();
+    const nb::object answer =
+        own_(nb::str{method}, argument(), host_.unpack(context.state().own),
+             to_datetime(millis(context.window().start)), to_datetime(millis(context.window().end)),
+             to_datetime(millis(context.time())), to_datetime(millis(context.watermark())), now);
     context.state().own = host_.pack(answer[1]);
     for (const nb::handle change : answer[2]) {
       const Timestamp time = timestamp(nb::cast<Millis>(change[1]));

@@ -11,6 +11,7 @@ void bind_cursor(nb::module_& module) {
       .def("name", &Cursor::set_name)
       .def("parallelism", &Cursor::set_parallelism)
       .def("describe", &Cursor::describe)
+      .def("read_first", &Cursor::set_read_first)
       .def("port", &Cursor::port)
       .def("merged", &Cursor::merged)
       .def("rebalanced", [](const Cursor& cursor) { return cursor.routed(Route::rebalance); })

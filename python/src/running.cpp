@@ -49,7 +49,24 @@ bool Run::wait_for(Duration longest) {
   return ended_ = ended;
 }
 
+namespace {
+
+/// As a harness does, it runs the job on the caller's thread, which keeps the GIL.
+nb::object simulate_job(nb::handle make_graph, nb::handle committed, std::uint64_t seeds, std::uint64_t first_seed,
+                        bool repeatable) {
+  const auto make_job = [&] {
+    const nb::object graph = make_graph();
+    return nb::cast<const PythonGraph&>(graph).job;
+  };
+  const auto read_targets = [&] { return nb::cast<std::vector<std::string>>(committed()); };
+  const SimulationReport report = simulate(make_job, {seeds, first_seed, repeatable, read_targets});
+  return nb::make_tuple(report.passed, report.seed, report.operator_name, report.text);
+}
+
+}  // namespace
+
 void bind_running(nb::module_& module) {
+  module.def("simulate", simulate_job);
   module.def("flag_names", JobRunner::flag_names);
   module.def("start", [](const PythonGraph& in, std::vector<std::string> flags) {
     return std::make_shared<Run>(in.job, JobRunner::parse(std::move(flags), {}));

@@ -30,6 +30,7 @@ public:
   }
 
   std::string built_in_kind() const override { return kind_; }
+  bool runs_users_code() const override { return true; }
   std::string describe_target() const override { return target_; }
 
   void open(InstanceContext& context) override {

@@ -146,6 +146,9 @@ void bind_sources(nb::module_& module) {
   module.def("table_source", table_source);
   module.def("own_source", [](const PythonGraph& in, nb::handle adapter) { return own_source(in.host, adapter); });
   module.def("read", read_source, nb::arg(), nb::arg(), nb::arg().none());
+  module.def("history_then_live", [](const Cursor& history, const Cursor& live, Millis seam) {
+    add_history_then_live(history, live, timestamp(seam));
+  });
   module.def("records_of_source", records_of_source);
   module.def("assign_time", assign_time);
 }

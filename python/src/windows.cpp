@@ -111,6 +111,7 @@ Cursor add_windows(const PythonGraph& in, const Cursor& rows, bool single, const
   const Input input{rows, std::make_shared<const Partitioner>(partition_by<DynamicRow>(&DynamicRow::key)), single};
   const Cursor results = add_engine(input, windows, aggregate, emit);
   in.last_added().retracts = windows.spec.changelog && !emit.function;
+  if (emit.function) in.last_added().order.need = OrderNeed::sequence;
   if (emit.function || aggregate.calls_python() || windows.trigger.calls_python()) in.mark_as_python();
   return name_aggregate(input, results, name_of_aggregate<DynamicRow>(aggregate));
 }

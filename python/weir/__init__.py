@@ -29,6 +29,7 @@ from ._lakes import directory, lake
 from ._process import Context, ProcessFunction, Setup
 from ._results import Change, Result
 from ._running import Diagnosis, Finding, RunningJob
+from ._simulate import SimulationReport, simulate
 from ._sinks import Sink, TimedSink
 from ._sources import ReadStatus, Source, SourceOutput, SplitReader, SplitRequest
 from ._sql import sql
@@ -88,6 +89,7 @@ __all__ = [
     "Result",
     "RunningJob",
     "Setup",
+    "SimulationReport",
     "Sink",
     "Source",
     "SourceOutput",
@@ -142,6 +144,7 @@ __all__ = [
     "records",
     "redis_sink",
     "session",
+    "simulate",
     "sliding",
     "sql",
     "sql_sink",

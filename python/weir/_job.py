@@ -10,8 +10,8 @@ from ._options import Option, flags_of
 from ._plan import RESULTS, Building, Flow, Plan, RowParts, RowShortcut
 from ._running import RunningJob
 from ._sources import BuiltInSource, Source, built_in_source_of
-from ._stream import SourceStream
-from ._time import Duration, EventTime, Selector, time_rules
+from ._stream import HistoryThenLive, SourceStream
+from ._time import Duration, EventTime, Selector, Time, epoch_millis, time_rules
 
 
 class Job:
@@ -60,6 +60,38 @@ class Job:
         step = self._plan.add(build)
         return SourceStream(Flow(self._plan, ((step, RESULTS),), lower, shortcut), step)
 
+    def read_history_then_live(
+        self,
+        history: BuiltInSource | Source,
+        live: BuiltInSource | Source,
+        time: Selector | EventTime,
+        *,
+        seam: Time,
+        disorder: Duration | None = None,
+        idle_after: Duration | None = None,
+    ) -> SourceStream:
+        """One stream of the records of `history` whose time is before `seam`, and then those of `live` from there on.
+
+        The two may overlap. `history` must have an end.
+        """
+        seam_millis = epoch_millis(seam)
+        before = self.read(history, time, disorder=disorder)
+        after = self.read(live, time, disorder=disorder, idle_after=idle_after)
+        read_live = after._operator().build
+
+        def build(building: Building) -> _native.Cursor:
+            cursor = read_live(building)
+            _native.history_then_live(building.cursors[before._operator()], cursor, seam_millis)
+            return cursor
+
+        after._operator().build = build
+        return HistoryThenLive(before, after)
+
+    def _graph(self, failures: Failures) -> _native.Graph:
+        graph = _native.Graph(failures.host, self.name)
+        self._plan.build(graph)
+        return graph
+
     def start(self, *flags: str, **options: Option) -> RunningJob:
         """Starts the job on Weir's threads, and returns at once.
 
@@ -69,13 +101,7 @@ class Job:
         given = {flag.partition("=")[0] for flag in flags}
         all_flags = [*(flag for flag in flags_of(options) if flag.partition("=")[0] not in given), *flags]
         failures = Failures(self._may_pickle)
-
-        def start() -> _native.Run:
-            graph = _native.Graph(failures.host, self.name)
-            self._plan.build(graph)
-            return _native.start(graph, all_flags)
-
-        return RunningJob(start, failures)
+        return RunningJob(lambda: _native.start(self._graph(failures), all_flags), failures)
 
     def run(self, *flags: str, **options: Option) -> dict[str, Any]:
         """The same, but waits for the end and returns the last metrics. What a function raised comes out as itself.

@@ -187,6 +187,32 @@ class SourceStream(Stream):
         """
         return self._output("rejected", lambda source: _native.records_of_rejected(source.port(1)))
 
+    def read_first(self) -> SourceStream:
+        """For a table that a stream is looked up in. It must have an end.
+
+        The sources that it meets start only when the operators in which they meet have taken all of it.
+        """
+        return self._with(lambda cursor: cursor.read_first())
+
+
+class HistoryThenLive(SourceStream):
+    """Two sources as one. The live one takes its name from the history."""
+
+    def __init__(self, history: SourceStream, live: SourceStream) -> None:
+        super().__init__(history.union_with(live)._flow, history._operator())
+        self._history, self._live = history, live
+
+    def parallelism(self, instances: int) -> HistoryThenLive:
+        self._history.parallelism(instances)
+        self._live.parallelism(instances)
+        return self
+
+    def rejected(self) -> Stream:
+        return self._history.rejected().union_with(self._live.rejected())
+
+    def read_first(self) -> SourceStream:
+        raise UsageError("read_first() needs a source that ends, or the other sources would never start.")
+
 
 class ProcessStream(Stream):
     """What a process function emits."""

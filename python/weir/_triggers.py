@@ -23,13 +23,20 @@ class TriggerAction(Enum):
 class TriggerContext:
     """One window, as its trigger sees it during one call. `state` starts as None, and is kept with the window."""
 
-    def __init__(self, state: Any, window: Window, time: datetime, watermark: datetime, now: datetime) -> None:
+    def __init__(self, state: Any, window: Window, time: datetime, watermark: datetime, now: datetime | None) -> None:
         self.state = state
         self.window = window
         self.time = time
         self.watermark = watermark
-        self.now = now
+        self._now = now
         self._timer_changes: list[tuple[bool, int, int]] = []
+
+    @property
+    def now(self) -> datetime:
+        """Processing time."""
+        if self._now is None:
+            raise UsageError("a trigger reads the clock, so the job cannot be repeatable. Use event time.")
+        return self._now
 
     def set_timer(self, time: Time, domain: TimeDomain = "event") -> None:
         """Timers are a set, and go with their window."""

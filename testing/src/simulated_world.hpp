@@ -38,6 +38,7 @@ public:
   Random& random() { return random_; }
   const Clock& clock() const { return clock_; }
   Nanos now() const { return clock_.steady(); }
+  void set_wall(Millis wall) { clock_.set_wall(wall); }
 
   SimulatedNode& add_node();
   void kill(SimulatedNode& node);

@@ -83,6 +83,7 @@ Options Simulation::draw_options() {
                   .checkpoints_in_flight = random_.up_to(3),
                   .checkpoints_kept = random_.up_to(2),
                   .unaligned_after = random_.one_in(2) ? Duration{random_.between(0, 3)} : too_long_to_matter};
+  options.repeatable = around_->scope.repeatable;
   if (!around_->scope.cluster) return options;
   options.coordinator = coordinator_address;
   options.nodes = random_.one_in(6) ? 1 : 1 + random_.up_to(2);

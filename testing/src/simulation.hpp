@@ -23,6 +23,8 @@ public:
     bool drains = false;
     /// The job runs on one to three nodes. Links are lost and delayed, and workers crash, freeze, leave and join.
     bool cluster = false;
+    /// Every run has --repeatable.
+    bool repeatable = false;
   };
 
   /// How often each kind of fault, request and recovery has happened.

@@ -52,6 +52,10 @@ def test_the_custom_operator_passes_its_own_test():
     assert "1 passed" in sample("overheating_test")
 
 
+def test_the_simulator_finds_four_mistakes_and_passes_the_right_versions():
+    assert re.search(r"test cases: +5 \| +5 passed", sample("simulated_test"))
+
+
 def test_every_cpp_example_in_the_docs_is_code_that_the_tests_run():
     def words(text):
         return " ".join(text.split())

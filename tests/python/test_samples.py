@@ -30,7 +30,9 @@ def test_the_alert_passes_its_own_test():
     runpy.run_path(SAMPLES / "overheating.py")["test_a_sensor_that_cools_in_time_is_not_named"]()
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/python-api.md", "docs/from-pyflink.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python.md", "docs/python-api.md", "docs/from-pyflink.md", "docs/simulator.md"]
+)
 def test_a_pages_examples_run_in_order(page, tmp_path):
     examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)
     assert examples

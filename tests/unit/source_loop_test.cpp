@@ -16,7 +16,7 @@ public:
   Nanos next_tick() override { return 77; }
   bool wait() override { return true; }
   std::optional<SourceProgress> take_progress() override { return SourceProgress{.watermark = reads}; }
-  void set_group(GroupProgress news) override { group = news; }
+  void set_group(const GroupProgress& news) override { group = news; }
 
   Int reads = 0;
   std::optional<GroupProgress> group;

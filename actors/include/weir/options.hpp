@@ -10,7 +10,8 @@
 
 namespace weir {
 
-/// How a job is run. `weir::run` has a flag for each; docs/options.md lists them. None changes what a job computes.
+/// How a job is run. `weir::run` has a flag for each; docs/options.md lists them. None changes what a job computes,
+/// though `repeatable` chooses among the results that it may have.
 struct Options {
   /// Instances per operator, up to 1,024. Zero means one per thread.
   std::uint32_t parallelism = 0;
@@ -74,6 +75,9 @@ struct Options {
   /// Caps the process's resident memory, in bytes. `state_memory` applies within it. Zero means the control group's
   /// limit, if there is one.
   std::uint64_t memory = 0;
+
+  /// Commits the same rows on every run, whatever the speed, the parallelism and the crashes. See docs/repeatable.md.
+  bool repeatable = false;
 };
 
 }  // namespace weir

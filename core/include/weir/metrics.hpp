@@ -142,12 +142,13 @@ struct ActorMetrics {
   std::map<std::string, Histogram> histograms;
   double disk_seconds = 0;              ///< The part of `busy_seconds` that went into reading and spilling state.
   double longest_snapshot_seconds = 0;  ///< The longest that handing its state to a checkpoint has held it up.
+  std::uint64_t waiting_records = 0;    ///< In a repeatable job: those that wait for their turn.
 };
 WEIR_RECORD(ActorMetrics, instance, node, activity, records, batches_in, batches_out, mailbox_depth, mailbox_peak,
             mailbox_bound, busy_seconds, idle_seconds, backpressured_seconds, alignment_seconds, checkpoint, watermark,
             next_firing, open_windows, timers, state_memory_bytes, state_disk_bytes, watermark_lag, lateness,
             partial_lateness, firing_delay, inputs, outputs, splits, hot_keys, findings, counters, gauges, histograms,
-            disk_seconds, longest_snapshot_seconds);
+            disk_seconds, longest_snapshot_seconds, waiting_records);
 
 /// Never reused within a run, and always rising. Each start or restart begins a new epoch.
 struct CheckpointId {
@@ -179,13 +180,16 @@ struct OperatorMetrics {
   Duration window_overlap{0};
   std::vector<InputEdge> inputs;
   std::vector<ActorMetrics> actors;
+  /// In a repeatable job, the records that it puts in order: "all", or "behind" their split's watermark. Else empty.
+  std::string sorts{};
 
   /// The sum over its actors.
   RecordCounts records() const;
   /// The smallest among its actors that are still running; empty if one has none.
   std::optional<Timestamp> watermark() const;
 };
-WEIR_RECORD(OperatorMetrics, name, kind, description, timed, uses_watermarks, disorder, window_overlap, inputs, actors);
+WEIR_RECORD(OperatorMetrics, name, kind, description, timed, uses_watermarks, disorder, window_overlap, inputs, actors,
+            sorts);
 
 struct CheckpointMetrics {
   CheckpointId id;
@@ -225,6 +229,7 @@ struct JobMetrics {
   /// The addresses of the processes that it runs on, the coordinator's first. Empty for a job of one process.
   std::vector<std::string> nodes;
   std::vector<OperatorMetrics> operators;
+  bool repeatable = false;
 
   /// `in` is what the sources read and `out` what the sinks wrote; the others are sums over all operators.
   RecordCounts records() const;
@@ -232,7 +237,7 @@ struct JobMetrics {
   const OperatorMetrics& at(std::string_view operator_name) const;
 };
 WEIR_RECORD(JobMetrics, name, state, now, uptime_seconds, restarts, last_error, restored_records, checkpointing,
-            checkpoints_completed, checkpoints_failed, checkpoints, nodes, operators);
+            checkpoints_completed, checkpoints_failed, checkpoints, nodes, operators, repeatable);
 
 namespace detail {
 

@@ -26,6 +26,20 @@ public:
     return add(std::move(source), time.template rules_for<typename S::Record>());
   }
 
+  /// One stream of the records of `history` whose time is before `seam`, and then those of `live` from `seam` on. The
+  /// two may overlap. `history` must have an end.
+  template <std::derived_from<detail::AnySource> History, std::derived_from<detail::AnySource> Live, class TimeOf,
+            class Generator>
+  [[nodiscard]] SourceStream<typename Live::Record> read_history_then_live(History history, Live live, Timestamp seam,
+                                                                           EventTime<TimeOf, Generator> time) {
+    static_assert(std::same_as<typename History::Record, typename Live::Record>,
+                  "weir: a history and its live source must have the same records.");
+    const auto before = read(std::move(history), time);
+    const auto after = read(std::move(live), time);
+    return SourceStream<typename Live::Record>{
+        detail::add_history_then_live(detail::Access::cursor(before), detail::Access::cursor(after), seam)};
+  }
+
 private:
   friend detail::Access;
 

@@ -102,7 +102,8 @@ public:
   [[nodiscard]] Stream<Out> async_map(Fn request, AsyncOptions options = {}) const {
     if (options.capacity == 0 || options.timeout <= Duration::zero())
       throw UsageError{"async_map needs a capacity and a timeout above zero."};
-    return then<detail::AsyncMap<T, Out, Fn>, Out>("async_map", std::move(request), options);
+    auto make = detail::factory<detail::Operator, detail::AsyncMap<T, Out, Fn>>(std::move(request), options);
+    return Stream<Out>{detail::add_async_map(cursor_, detail::record_type<Out>(), std::move(make), options.ordered)};
   }
 
   /// Runs a process function (see process.hpp) that emits `Out`.
@@ -227,6 +228,13 @@ public:
 
   /// The records that could not be read. Unless this is used, the first of them fails the job.
   [[nodiscard]] Stream<BadRecord> rejected() const { return Stream<BadRecord>{this->cursor_.port(1)}; }
+
+  /// For a table that a stream is looked up in. The sources that it meets start only when the operators in which they
+  /// meet have taken all of it. It must have an end.
+  SourceStream read_first() const {
+    this->cursor_.set_read_first();
+    return *this;
+  }
 };
 
 /// The results of windows over records of type `In`.

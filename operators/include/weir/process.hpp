@@ -120,6 +120,7 @@ private:
   detail::Sweeper* declare_ttl(const std::string& name, std::optional<Ttl> ttl, Expiry expiry) {
     if (ttl && ttl->lifetime <= Duration::zero())
       throw Error{"the TTL of state " + detail::quote(name) + " must be longer than zero."};
+    if (ttl && ttl->domain == TimeDomain::processing) internals().allow_clock("has a TTL in processing time");
     spaces_.push_back(&expiry.slots);
     detail::TtlChange change{internals().state, name, ttl ? std::optional{ttl->domain} : std::nullopt,
                              ttl ? ttl->lifetime : Duration{}};
@@ -164,9 +165,12 @@ public:
 
   Timestamp watermark() const { return detail::timestamp(context_.watermark); }
   /// Processing time.
-  Timestamp now() const { return detail::timestamp(context_.clock.wall()); }
+  Timestamp now() const {
+    context_.allow_clock("reads now()");
+    return detail::timestamp(context_.clock.wall());
+  }
 
-private:
+protected:
   detail::OperatorContext& context_;
 };
 
@@ -181,6 +185,7 @@ public:
 
   /// A key's timers are a set. One that is already due fires when the watermark next rises.
   void set_timer(Timestamp time, TimeDomain domain = TimeDomain::event) const {
+    if (domain == TimeDomain::processing) this->context_.allow_clock("sets a timer in processing time");
     timers().set(call_.key, {time, domain});
   }
   /// Does nothing if the key has no such timer.

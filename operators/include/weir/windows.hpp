@@ -176,10 +176,14 @@ public:
   /// The time of the record or timer.
   Timestamp time() const { return detail::timestamp(time_); }
   Timestamp watermark() const { return detail::timestamp(context_.watermark); }
-  Timestamp now() const { return detail::timestamp(context_.clock.wall()); }
+  Timestamp now() const {
+    context_.allow_clock("has a trigger in processing time");
+    return detail::timestamp(context_.clock.wall());
+  }
 
   /// Timers are a set, and go with their window.
   void set_timer(Timestamp time, TimeDomain domain = TimeDomain::event) const {
+    if (domain == TimeDomain::processing) context_.allow_clock("has a trigger in processing time");
     auto& times = timers_[detail::index_of(domain)];
     const auto place = std::lower_bound(times.begin(), times.end(), detail::millis(time));
     if (place == times.end() || *place != detail::millis(time)) times.insert(place, detail::millis(time));

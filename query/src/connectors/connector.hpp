@@ -39,6 +39,8 @@ public:
   /// If not, its event time moves only when it ends.
   bool has_watermarks = true;
   bool ignores_bad_rows = false;
+  /// Whether it has `lookup`. Another table that ends is read whole for a lookup join.
+  bool answers_lookups = false;
   /// Whether it gives the same for a table whose ROWs lack the fields that are not needed.
   bool reads_parts_of_rows = false;
   /// Whether its sink may set rows aside.

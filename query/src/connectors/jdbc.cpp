@@ -20,6 +20,7 @@ class JdbcConnector final : public Connector {
 public:
   JdbcConnector(const TablePtr& declared, const Zone& zone, OptionReader& options)
       : Connector{declared, zone}, name_{options.required("table-name")}, cache_{lookup_cache_of(options)} {
+    answers_lookups = true;
     read_address(options);
     check_metadata({});
     for (const auto& stored : table->fields) {

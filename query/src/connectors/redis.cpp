@@ -20,6 +20,7 @@ public:
       throw Mistake{table->name.place, "a redis table needs a primary key, which names its hashes."};
     takes = ChangeMode::upserts;
     refuses_rows = true;
+    answers_lookups = true;
   }
 
   LookupSetup lookup(const Columns& fields, const Columns& key) const override {

@@ -10,6 +10,7 @@
 #include "query/src/formats/json_rows.hpp"
 #include "query/src/plan/fuse_windows.hpp"
 #include "step_names.hpp"
+#include "step_order.hpp"
 #include "table_time.hpp"
 #include "weir/detail/vertices.hpp"
 
@@ -48,6 +49,7 @@ Duration overlap_of_windows(const Relation& rows) {
 
 Vertex vertex_for(const char* kind, const SchemaPtr& schema, const StepSetup& setup, MakeStep make) {
   Vertex vertex{.kind = kind, .signature = kind, .ports = {{"results", record_type(schema)}}};
+  vertex.order = order_of_step(setup);
   vertex.make = [setup, make](OperatorContext& context) { return make(context, setup); };
   return vertex;
 }
@@ -257,13 +259,42 @@ Flow GraphBuilder::lower_join(const Rel& relation) {
     const auto [keyed, columns] = with_columns(input, keys);
     const bool timed = join.kind == Joining::Kind::interval;
     inputs.push_back(&lower(timed ? on_the_clock(keyed, join.times[side]) : keyed));
-    if (join.kind == Joining::Kind::lookup) return lower_lookup(relation, *inputs[0], columns);
+    if (join.kind == Joining::Kind::lookup && !is_read_whole(*relation))
+      return lower_lookup(relation, *inputs[0], columns);
     setup.keys.push_back(columns);
   }
+  if (join.kind == Joining::Kind::lookup) return lower_table_join(setup, inputs);
   const MakeStep make = join.kind == Joining::Kind::regular    ? regular_join_operator
                         : join.kind == Joining::Kind::temporal ? temporal_join_operator
                                                                : interval_join_operator;
   return add_keyed(setup, inputs, "join", make, meaning_of(*relation));
+}
+
+bool GraphBuilder::is_read_whole(const Relation& lookup) const {
+  const Connector& table = *work_->inputs.at(as_one_calc(lookup.inputs[1]).first->as<Scan>()->table.get());
+  return !table.answers_lookups && table.ends && table.gives == ChangeMode::inserts;
+}
+
+Flow GraphBuilder::lower_table_join(const StepSetup& setup, std::span<const Flow* const> inputs) {
+  const Relation& relation = *setup.relation;
+  const TablePtr table = as_one_calc(relation.inputs[1]).first->as<Scan>()->table;
+  for_each_step(relation.inputs[0], [&](const Rel& step) {
+    if (step->as<Scan>() != nullptr && step->as<Scan>()->table == table)
+      throw Mistake{relation.place,
+                    "a table that is read whole for a lookup cannot also be its stream. Use a plain JOIN."};
+  });
+  Flow joined = add_keyed(setup, inputs, "join", table_join_operator, meaning_of(relation));
+  Vertex& vertex = joined.parts[0].producer();
+  vertex.timed = inputs[0]->merged().timed();
+  for (std::vector open{&vertex}; !open.empty();) {
+    Vertex* const next = open.back();
+    open.pop_back();
+    next->read_first = static_cast<bool>(next->source);
+    for (const Edge& edge : next->inputs) {
+      if (next != &vertex || edge.input == 1) open.push_back(&graph_->vertices[edge.from.vertex]);
+    }
+  }
+  return joined;
 }
 
 Flow GraphBuilder::lower_lookup(const Rel& relation, const Flow& left, const Columns& keys) {
@@ -284,6 +315,7 @@ Flow GraphBuilder::lower_lookup(const Rel& relation, const Flow& left, const Col
                   .signature = "lookup",
                   .blocking = true};
     vertex.ports = {{"results", record_type(joined.schema)}};
+    vertex.order.obstacle = "looks rows up in a table that may change";
     vertex.caption = describe_step(*relation);
     vertex.make = [setup, lookup](OperatorContext& context) { return lookup_join_operator(context, setup, lookup); };
     joined.parts.push_back(part.then(std::move(vertex)));
@@ -387,9 +419,13 @@ Cursor GraphBuilder::as_upserts(const Rel& relation, const Flow& rows) {
   const Rel upserts = finish_relation({Normalizing{key}, {relation}, relation->columns});
   const Flow* const input = &rows;
   const bool stateless = !rows.updating || keyed_alike;
-  return add_keyed({.relation = upserts, .keys = {key}}, {&input, 1}, "upsert",
-                   stateless ? paired_upserts_operator : materializing_operator, stateless ? "BY KEY" : "ROWS BY KEY")
-      .parts[0];
+  Cursor made =
+      add_keyed({.relation = upserts, .keys = {key}}, {&input, 1}, "upsert",
+                stateless ? paired_upserts_operator : materializing_operator, stateless ? "BY KEY" : "ROWS BY KEY")
+          .parts[0];
+  // Otherwise several rows may have one key, and the last of them stays.
+  if (keyed_alike) made.producer().order = {OrderNeed::nothing};
+  return made;
 }
 
 void GraphBuilder::set_bad_rows_aside(const Cursor& rejected, const std::string& name, bool ignored) {

@@ -46,6 +46,8 @@ private:
   Flow lower_scan(const Relation& relation);
   Flow lower_constants(const Relation& relation);
   Flow lower_join(const Rel& relation);
+  bool is_read_whole(const Relation& lookup) const;
+  Flow lower_table_join(const StepSetup& setup, std::span<const Flow* const> inputs);
   Flow lower_lookup(const Rel& relation, const Flow& left, const Columns& keys);
   Flow add_to_each_part(const Rel& relation, const Flow& input, const char* kind, MakeStep make);
   Flow add_keyed(StepSetup setup, std::span<const Flow* const> inputs, const char* kind, MakeStep make,

@@ -66,6 +66,7 @@ public:
     propose(size, watermark_ = watermark);
   }
 
+  void propose_every_rise() override { all_ = true; }
   std::optional<Timestamp> on_period(Timestamp) override { return std::nullopt; }
   std::string save() const override { return to_bytes(watermark_); }
   void load(std::string_view bytes) override { watermark_ = from_bytes<Millis>(bytes); }

@@ -167,10 +167,22 @@ private:
       std::ranges::fill(out().column(i).extend<Millis>(count), value);
     }
     out().finish_rows(count);
-    if (shape_ == nullptr || count == 0) return count;
-    std::fill_n(out().times() + out().size() - count, count, closing_time(end));
-    context_.metrics.firing_delay.observe(saturating_add(context_.clock.wall(), -closing_time(end)), count);
+    if (shape_ != nullptr && count > 0) {
+      std::fill_n(out().times() + out().size() - count, count, closing_time(end));
+      context_.metrics.firing_delay.observe(saturating_add(context_.clock.wall(), -closing_time(end)), count);
+    }
+    if (context_.firings != nullptr) log_firings(out().size() - count);
     return count;
+  }
+
+  void log_firings(std::size_t first_row) const {
+    std::vector<SortKey> keys(grouping_.keys.size());
+    for (std::size_t i = 0; i < keys.size(); ++i) keys[i].column = i;
+    std::string order;
+    for (std::size_t row = first_row; row < out().size(); ++row) {
+      encode_order(order, out().columns(), row, keys);
+      context_.firings->fired(order, min_time, row + 1);
+    }
   }
 
   const Grouping& grouping_ = planned<Grouping>();

@@ -137,7 +137,7 @@ private:
 Rel make_lookup_join(const Rel& left, const Rel& right, JoinType type, const Expr& condition, const Place& place) {
   const auto [scan, calc] = as_one_calc(right);
   if (scan->as<Scan>() == nullptr)
-    throw Mistake{place, "a join as of the processing time looks rows up, so this must be a jdbc or redis table."};
+    throw Mistake{place, "a join as of the processing time looks rows up, so this must be a table, and not a query."};
   Joining join{.type = type, .kind = Joining::Kind::lookup, .condition = condition, .rest = condition};
   const JoinAnalysis analysis{*left, *right};
   for (const Expr& part : conjuncts_of(condition)) {

@@ -1,4 +1,4 @@
-// For testing a job's operators: feed records and watermarks by hand, set the clock, and read what comes out.
+// For testing a job: feed its operators by hand and read what comes out, or simulate all of it through faults.
 #pragma once
 
 #include "weir/detail/harness_ends.hpp"
@@ -140,6 +140,36 @@ private:
   Job job_{"test"};
   std::unique_ptr<Parts> parts_;
 };
+
+/// What `simulate` does.
+struct SimulationOptions {
+  std::uint64_t seeds = 100;
+  /// To replay one seed, give it here, with `seeds` at 1.
+  std::uint64_t first_seed = 1;
+  /// Runs the job as `--repeatable` does.
+  bool repeatable = false;
+  /// For sinks of your own: reads what they have committed, in any order. `make_job` must then empty their target.
+  std::function<std::vector<std::string>()> committed{};
+};
+
+/// What `simulate` has found. It is true if no seed changed the job's output.
+struct SimulationReport {
+  /// How many seeds gave the output of the undisturbed run.
+  std::uint64_t passed = 0;
+  /// The first that did not.
+  std::optional<std::uint64_t> seed;
+  /// The first operator whose output differs under it, unless the job failed.
+  std::string operator_name;
+  /// For people: the fewest faults that still show it, some rows that differ, and the likely cause.
+  std::string text;
+
+  explicit operator bool() const { return !seed; }
+};
+
+/// Runs a job whose input ends under many seeds of interleavings, crashes, lost writes, rescales and evictions, on the
+/// calling thread. It compares what reaches each sink in complete checkpoints with an undisturbed run. Weir's own sinks
+/// write nothing. `make_job` is called for each run. Throws Error if the undisturbed run fails.
+SimulationReport simulate(const std::function<Job()>& make_job, const SimulationOptions& options = {});
 
 }  // namespace weir
 

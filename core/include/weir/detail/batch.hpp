@@ -15,6 +15,8 @@ struct Mark {
 };
 WEIR_RECORD(Mark, position, watermark);
 
+class Places;
+
 /// Whether an encoded batch holds its records' tags.
 enum class Tags : std::uint8_t { omit, keep };
 
@@ -22,10 +24,10 @@ enum class Tags : std::uint8_t { omit, keep };
 /// holds C++ values, and a `ColumnBatch` holds rows of a `Schema`.
 class Batch {
 public:
-  Batch() = default;
+  Batch();
   Batch(const Batch&) = delete;
   Batch& operator=(const Batch&) = delete;
-  virtual ~Batch() = default;
+  virtual ~Batch();
 
   std::size_t size() const { return size_; }
   std::size_t capacity() const { return capacity_; }
@@ -36,23 +38,26 @@ public:
   std::vector<Mark>& marks() { return marks_; }
   const std::vector<Mark>& marks() const { return marks_; }
 
+  /// Null unless the job is repeatable, and this batch has had any. See core/src/places.hpp.
+  Places* places() const { return places_.get(); }
+  Places& make_places();
+  /// Gives the records from `at` on the places of [from, to) in `source`, as far as those have any.
+  void copy_places(std::size_t at, const Batch& source, std::size_t from, std::size_t to);
+
   /// Marks must come in order of position. Of two with no record between them, the later stands.
   void mark(std::size_t position, Millis watermark) {
     if (!marks_.empty() && marks_.back().position == position) marks_.back().watermark = watermark;
     else marks_.push_back({static_cast<std::uint32_t>(position), watermark});
   }
 
-  void clear() {
-    truncate(0);
-    marks_.clear();
-  }
+  void clear();
 
   /// Encodes the records from `first_record` on and the marks from `first_mark` on. Needs an encodable type.
   void encode(std::string& out, Tags with_tags, std::size_t first_record = 0, std::size_t first_mark = 0) const;
   /// Fills an empty batch. Throws Error if the bytes are damaged.
   void decode(std::string_view in);
 
-  /// Appends records [from, to) of `source`, which has the same type and keeps them.
+  /// Appends records [from, to) of `source`, which has the same type and keeps them. Places are left out.
   void copy_from(Batch& source, std::size_t from, std::size_t to) { append(source, from, to, /*move=*/false); }
   /// The same, but what is left of them in `source` may only be discarded.
   void move_from(Batch& source, std::size_t from, std::size_t to) { append(source, from, to, /*move=*/true); }
@@ -80,6 +85,7 @@ private:
   std::unique_ptr<Millis[]> times_;
   std::unique_ptr<Tag[]> tags_;
   std::vector<Mark> marks_;
+  std::unique_ptr<Places> places_;
 };
 
 using BatchPtr = std::unique_ptr<Batch>;

@@ -48,6 +48,28 @@ std::uint64_t hash_key(const K& key) {
   }
 }
 
+void append_key_order(std::string& out, std::uint64_t number);
+void append_key_order(std::string& out, std::string_view text);
+
+/// Appends bytes that compare as the keys do, and of which none starts with another key's.
+template <class K>
+void append_key_order(std::string& out, const K& key) {
+  if constexpr (Text<K>) append_key_order(out, std::string_view{key});
+  else if constexpr (std::same_as<K, Timestamp>) append_key_order(out, millis(key));
+  else if constexpr (std::same_as<K, Duration>) append_key_order(out, key.count());
+  else if constexpr (std::same_as<K, char>) out += key;
+  else if constexpr (std::same_as<K, Decimal>) out.append(reinterpret_cast<const char*>(&key), sizeof key);
+  else if constexpr (Scalar<K>) {
+    constexpr std::uint64_t sign_bit = std::is_signed_v<K> ? std::uint64_t{1} << 63 : 0;
+    append_key_order(out, static_cast<std::uint64_t>(key) ^ sign_bit);
+  } else if constexpr (Optional<K>) {
+    out += key ? '1' : '0';
+    if (key) append_key_order(out, *key);
+  } else {
+    for_each_field(key, [&](const char*, const auto& field) { append_key_order(out, field); });
+  }
+}
+
 constexpr std::uint32_t key_group_of(std::uint64_t hash) {
   return static_cast<std::uint32_t>(hash >> (64 - key_group_bits));
 }

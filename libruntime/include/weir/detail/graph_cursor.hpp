@@ -44,10 +44,14 @@ public:
   void set_name(std::string name) const;
   void set_parallelism(std::uint32_t parallelism) const;
   void set_owner(std::vector<std::string> owner) const;
+  /// For a source. Throws UsageError if it has no end.
+  void set_read_first() const;
   void describe(const std::string& meaning) const;
+  /// The operator that makes this stream. Throws UsageError for a union.
+  Vertex& producer() const;
 
 private:
-  Vertex& producer() const;
+  bool is_history_then_live() const;
 
   std::shared_ptr<Graph> graph_;
   std::vector<Origin> origins_;

@@ -36,11 +36,14 @@ struct Input {
 
 Cursor add_source(const std::shared_ptr<Graph>& graph, const RecordType& type, const TimeRules& time,
                   std::function<std::unique_ptr<AnySource>()> make);
+/// The same for two sources, of which the first has the records before `seam`, and the second the rest.
+Cursor add_history_then_live(const Cursor& history, const Cursor& live, Timestamp seam);
 Cursor add_sink(const Cursor& input, bool blocking, std::function<std::unique_ptr<AnySink>()> make);
 Cursor add_timestamps(const Cursor& input, const RecordType& type, const TimeRules& rules);
 
 /// An operator that does not act on watermarks.
 Cursor add_transformation(const Cursor& input, const char* kind, const RecordType& out, MakeOperator make);
+Cursor add_async_map(const Cursor& input, const RecordType& out, MakeOperator make, bool ordered);
 /// One that may.
 Cursor add_function(const Input& input, const char* kind, const RecordType& out, MakeOperator make);
 Cursor add_two_input_function(const Input& left, const Input& right, const RecordType& out, MakeOperator make);
@@ -50,6 +53,7 @@ struct WindowTypes {
   RecordType out;
   /// Its output is WindowResults, and not what a user's function makes of them.
   bool emits_results = false;
+  bool takes_any_order = false;
 };
 
 /// Ties the state of the vertex that made `output` to its aggregate. Throws UsageError if `input` carries retractions

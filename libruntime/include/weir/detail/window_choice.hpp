@@ -10,7 +10,8 @@ struct DefaultTrigger {};
 
 template <class Logic>
 WindowTypes types_of() {
-  return {record_type<typename Logic::T>(), record_type<typename Logic::Out>(), Logic::emits_results};
+  return {record_type<typename Logic::T>(), record_type<typename Logic::Out>(), Logic::emits_results,
+          Logic::takes_any_order};
 }
 
 template <class Logic, class Trigger, class Gap>

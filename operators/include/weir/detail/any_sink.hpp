@@ -50,6 +50,7 @@ public:
   virtual std::string describe_target() const { return {}; }
   /// Empty for a user's sink, whose kind is its class.
   virtual std::string built_in_kind() const { return {}; }
+  virtual bool runs_users_code() const { return built_in_kind().empty(); }
 
   /// Takes the records [from, to), and leaves the batch as it is.
   virtual void write_batch(Batch& batch, std::size_t from, std::size_t to) = 0;

@@ -20,6 +20,11 @@ using WindowTimers = std::array<std::vector<Millis>, 2>;
 
 /// For a trigger that passes its calls on to another.
 struct TriggerAccess {
+  template <class Context>
+  static bool may_use_clock(const Context& context) {
+    return !context.context_.repeatable;
+  }
+
   template <class State, class Inner>
   static TriggerContext<Inner> with_state(const TriggerContext<State>& outer, Inner& state) {
     return {outer.context_, outer.window_, outer.time_, state, outer.timers_};

@@ -42,6 +42,17 @@ private:
   Port* port_;
 };
 
+/// Learns whose results a firing emits, so that it can give them places in a repeatable job's order.
+class FiringLog {
+public:
+  /// What was emitted since the last call is this key's: on port 0, as far as `until`. A process function names its
+  /// `timer`, since one that it sets in the past fires out of turn.
+  virtual void fired(std::string_view key_order, Millis timer, std::size_t until) = 0;
+
+protected:
+  ~FiringLog() = default;
+};
+
 /// An operator instance's whole world. It has no other access to threads, actors or clocks.
 struct OperatorContext {
   std::string name;
@@ -76,6 +87,33 @@ struct OperatorContext {
   bool ending = false;
   /// The snapshot that is being taken is a savepoint or the attempt's last, so a sink may keep nothing for a later one.
   bool closing = false;
+
+  /// The job has --repeatable.
+  bool repeatable = false;
+  /// The records in hand have places, so none may be merged with another.
+  bool keeps_records_apart = false;
+  /// Set during a firing whose results need places.
+  FiringLog* firings = nullptr;
+
+  /// Comes after each key's turn in a firing.
+  template <class K>
+  void fired(const K& key, Millis timer = min_time) {
+    if (firings != nullptr) [[unlikely]]
+      log_firing(key, timer);
+  }
+  template <class K>
+  [[gnu::noinline]] void log_firing(const K& key, Millis timer) {
+    std::string order;
+    append_key_order(order, key);
+    firings->fired(order, timer, SIZE_MAX);
+  }
+
+  /// Comes before anything by which the clock could change a result. `use` is such as "reads now()".
+  void allow_clock(const char* use) const {
+    if (repeatable) [[unlikely]]
+      throw_unrepeatable(use);
+  }
+  [[noreturn]] static void throw_unrepeatable(const char* use);
 
   void emit_watermark(Millis mark) {
     if (mark == min_time || (ending && mark == max_time)) return;

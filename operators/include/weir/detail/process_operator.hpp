@@ -187,6 +187,7 @@ private:
             for (const auto& sweeper : setup_.sweepers_)
               sweeper->timer_time = domain == TimeDomain::event ? std::optional{time} : std::nullopt;
             fn_.on_timer(timer, context);
+            context_.fired(key.key, time);
             for (const auto& sweeper : setup_.sweepers_) sweeper->timer_time.reset();
           });
       if (!done) return false;

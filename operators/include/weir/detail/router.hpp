@@ -72,6 +72,7 @@ Partitioner partition_by(KeyFn key_of) {
     const Millis* const times = batch.times();
     Lane* const lanes = target.lanes.data();
     const auto count = static_cast<std::uint32_t>(target.lanes.size());
+    const bool has_places = batch.places() != nullptr;
     for (std::size_t i = from; i < to; ++i) {
       const auto hash = hash_key(std::invoke(key, std::as_const(values[i])));
       const auto index = instance_of(key_group_of(hash), count);
@@ -88,6 +89,8 @@ Partitioner partition_by(KeyFn key_of) {
       out.times()[at] = times[i];
       out.tags()[at] = tag_of(hash);
       out.adopt(at + 1);
+      if (has_places) [[unlikely]]
+        out.copy_places(at, batch, i, i + 1);
     }
   };
   return partitioner;

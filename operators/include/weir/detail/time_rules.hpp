@@ -13,6 +13,8 @@ public:
   virtual ~CustomWatermarks() = default;
   /// Calls `propose(i + 1, watermark)` for each record i from `from` on that yields one.
   virtual void observe(Batch& batch, std::size_t from, FunctionRef<void(std::size_t, Millis)> propose) = 0;
+  /// For one that otherwise leaves out the watermarks which no record is behind.
+  virtual void propose_every_rise() {}
   virtual std::optional<Timestamp> on_period(Timestamp now) = 0;
   virtual std::string save() const = 0;
   virtual void load(std::string_view bytes) = 0;
@@ -44,7 +46,14 @@ struct TimeRules {
   std::function<std::unique_ptr<CustomWatermarks>()> custom;
   /// The custom watermark is `disorder` behind the largest time, so advice can build on that.
   bool custom_keeps_disorder = false;
+  /// No rise of the watermark may be left out.
+  bool every_rise = false;
+  /// The records outside of [from, until) are another source's, and are filtered out.
+  Millis from = min_time;
+  Millis until = max_time;
 
+  /// The setting by which the clock bears on times or watermarks, if any.
+  const char* use_of_clock() const;
   bool makes_watermarks() const { return origin != Origin::none && watermarks; }
   /// Throws UsageError for a value that makes no sense.
   void check() const;

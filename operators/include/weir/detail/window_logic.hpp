@@ -21,6 +21,7 @@ struct EmitResult {
 template <class K, class Result, class Fn>
 struct CallWindowFunction {
   using Out = Result;
+  static constexpr bool sees_watermark = true;
   Fn fn;
 
   template <class Aggregate>
@@ -57,6 +58,8 @@ struct WindowLogic {
   using Out = typename Emitter::Out;
 
   static constexpr bool emits_results = std::same_as<Emitter, EmitResult<K, Agg>>;
+  /// Whether the order of a window's records makes no difference to what it emits when it closes.
+  static constexpr bool takes_any_order = Exact<Agg> && Commutative<Agg> && !requires { Emitter::sees_watermark; };
 
   KeyFn key_of;
   Agg aggregate;
@@ -65,6 +68,7 @@ struct WindowLogic {
   /// Results go to port 0.
   void emit(OperatorContext& context, const K& key, Window window, Firing firing, const Accumulator& accumulator) {
     emitter(aggregate, accumulator, Output<Out>{context.ports[0]}, key, window, firing, context.watermark);
+    context.fired(key);
   }
 };
 

@@ -51,7 +51,7 @@ class Simulator {
 public:
   Simulator(const std::function<Job()>& make_job, const SimulationOptions& options)
       : make_job_{make_job}, options_{options}, undisturbed_{run({}, options.repeatable)} {
-    if (!undisturbed_.error.empty()) throw Error{"the undisturbed run failed: " + undisturbed_.error};
+    if (!undisturbed_.error.empty()) throw Error{undisturbed_.error};
   }
 
   SimulationReport report() const {

@@ -16,8 +16,8 @@ class Previous(weir.ProcessFunction):
         self.last = setup.value_state("last")
 
     def on_record(self, record, context):
-        context.emit([self.last.get(), record["id"]])
-        self.last.set(record["id"])
+        context.emit([self.last.get(context), record["id"]])
+        self.last.set(context, record["id"])
 
 
 class PreviousInAMember(weir.ProcessFunction):
@@ -116,10 +116,10 @@ def test_no_order_misses_a_table_that_is_read_first():
             self.name = setup.value_state("name")
 
         def on_left(self, order, context):
-            context.emit(self.name.get())
+            context.emit(self.name.get(context))
 
         def on_right(self, product, context):
-            self.name.set(product["name"])
+            self.name.set(context, product["name"])
 
     job, names = weir.Job(), []
     orders = job.read(weir.records([{"product": 4999 - n} for n in range(5000)]))

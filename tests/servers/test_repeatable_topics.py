@@ -59,7 +59,7 @@ def test_a_history_goes_on_with_a_topic_that_overlaps_it(kafka, tmp_path):
             all_fired.set()
 
     seam = datetime.fromtimestamp((T0 + 30_500) / 1000, UTC)
-    live = weir.kafka_source(kafka.server, topic)
+    live = weir.kafka_source(kafka.url(topic))
     stream = job.read_history_then_live(weir.files(history), live, "t", seam=seam, disorder="200ms")
     stream.key_by("k").window(weir.tumbling("1s")).aggregate(weir.count()).for_each(note)
     with job.start() as running:

@@ -257,8 +257,8 @@ std::optional<SortingLoop::NextRise> SortingLoop::next_rise() const {
   for (std::size_t edge = 0; edge < edges_.size(); ++edge) {
     const auto& [watermark, to_come] = edges_[edge];
     if (to_come.empty()) continue;
-    const PlaceView place = ordering_.inputs[edge].raw ? PlaceView{watermark, {&place_byte::rise, 1}, stage_}
-                                                       : view_of(to_come.front().place);
+    const Ordering::Input& input = ordering_.inputs[edge];
+    const PlaceView place = input.raw ? PlaceView{watermark, input.rise_label, stage_} : view_of(to_come.front().place);
     if (!next || place < next->place) next = {edge, place};
   }
   return next;

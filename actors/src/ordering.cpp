@@ -12,6 +12,9 @@ struct StreamNature {
   bool punctual = false;
   /// Some come of rejected records, of which a reader does not tell where they stood.
   bool unplaced = false;
+  /// Whether all of its sources are read first, or none.
+  bool of_tables = false;
+  bool of_streams = false;
 };
 
 class OrderPlanner {
@@ -41,7 +44,9 @@ private:
     const Vertex& upstream = graph_.vertices[edge.from.vertex];
     const StreamNature results = natures_[edge.from.vertex];
     if (edge.from.port == 0) return results;
-    return {.unplaced = results.unplaced || upstream.source || upstream.kind == "sink"};
+    return {.unplaced = results.unplaced || upstream.source || upstream.kind == "sink",
+            .of_tables = results.of_tables,
+            .of_streams = results.of_streams};
   }
 
   bool all_inputs(const Vertex& vertex, bool StreamNature::*trait) const {
@@ -49,15 +54,18 @@ private:
   }
 
   StreamNature nature_of_results(const Vertex& vertex) const {
-    if (vertex.inputs.empty()) return {.raw = true};
+    if (vertex.inputs.empty()) return {.raw = true, .of_tables = vertex.read_first, .of_streams = !vertex.read_first};
     const bool passes = vertex.order.need == OrderNeed::passes;
     return {.raw = passes && all_inputs(vertex, &StreamNature::raw),
             .punctual = vertex.order.punctual || (passes && all_inputs(vertex, &StreamNature::punctual)),
-            .unplaced = std::ranges::any_of(vertex.inputs, [&](const Edge& edge) { return nature_of(edge).unplaced; })};
+            .unplaced = std::ranges::any_of(vertex.inputs, [&](const Edge& edge) { return nature_of(edge).unplaced; }),
+            .of_tables = all_inputs(vertex, &StreamNature::of_tables),
+            .of_streams = all_inputs(vertex, &StreamNature::of_streams)};
   }
 
-  /// Only a source knows which records are behind.
+  /// Only a source knows which records are behind. Those of a table come first, whatever its watermark.
   bool knows_what_is_behind(const Vertex& vertex) const {
+    if (!all_inputs(vertex, &StreamNature::of_tables) && !all_inputs(vertex, &StreamNature::of_streams)) return false;
     return std::ranges::all_of(vertex.inputs, [&](const Edge& edge) {
       return nature_of(edge).raw || (nature_of(edge).punctual && !vertex.order.merges_windows);
     });
@@ -99,7 +107,9 @@ private:
     for (std::size_t i = 0; i < vertex.inputs.size(); ++i) {
       const Edge& edge = vertex.inputs[i];
       const bool raw = nature_of(edge).raw;
-      own.inputs[i] = {.placing = needed == Placing::behind && !raw ? Placing::none : needed, .raw = raw};
+      own.inputs[i] = {.placing = needed == Placing::behind && !raw ? Placing::none : needed,
+                       .raw = raw,
+                       .rise_label = bare_label(place_byte::rise, nature_of(edge).of_tables)};
       Placing& port = plan_[edge.from.vertex].ports[edge.from.port];
       port = std::max(port, own.inputs[i].placing);
     }

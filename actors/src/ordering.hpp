@@ -12,6 +12,8 @@ struct Ordering {
     Placing placing = Placing::none;
     /// Between it and its sources are only operators that pass records on.
     bool raw = false;
+    /// The label in the places at which those sources' watermark rises.
+    std::string rise_label;
     /// What it adds to each path, if its upstream has other such edges.
     std::string branch;
   };

@@ -107,6 +107,7 @@ Plan::Plan(const Graph& graph, const Options& options, const Manifest& start, st
     stages_.push_back(
         {.name = names_[stages_.size()], .saved = saved[stages_.size()], .ordering = std::move(ordering)});
   if (!options.checkpoint_dir.empty()) require_savable_order();
+  gate_sources();
   for (std::size_t vertex = 0; vertex < stages_.size(); ++vertex) {
     auto& stage = stages_[vertex];
     if (layout != nullptr) {
@@ -121,7 +122,6 @@ Plan::Plan(const Graph& graph, const Options& options, const Manifest& start, st
   number_actors();
   spread_demands_upstream();
   group_sources();
-  gate_sources();
   for (std::size_t vertex = 0; nodes > 1 && vertex < stages_.size(); ++vertex) {
     for (const auto& edge : graph.vertices[vertex].inputs) {
       if (!one_to_one(vertex, edge)) require_encodable(graph, edge);
@@ -204,7 +204,10 @@ void Plan::plan_splits(std::size_t vertex, const SplitPlanning& planning, bool i
   if (stage.saved != nullptr) stage.splits = saved_splits(*stage.saved);
   const auto source = graph_.vertices[vertex].source();
   replayable_ = replayable_ && source->traits().replayable;
-  if (input_ended) return;
+  // The files of a table or history that has been read whole may be replaced or removed.
+  const bool is_history = vertex + 1 < stages_.size() && graph_.vertices[vertex + 1].follows_history;
+  const bool was_read_whole = !stage.splits.empty() && std::ranges::all_of(stage.splits, &SavedSplit::ended);
+  if (input_ended || (was_read_whole && (is_history || graph_.vertices[vertex].read_first))) return;
   if (SourceExtension* extension = source->runtime_extension()) extension->plan_splits(stage.splits, planning);
   else add_listed_splits(*source, stage.splits, planning.parallelism);
 }
@@ -256,6 +259,7 @@ void Plan::gate_sources() {
     return (graph_.vertices[other].read_first && !vertex.read_first) || (vertex.follows_history && other + 1 == source);
   };
   std::vector<std::set<std::size_t>> sources(stages_.size());
+  std::map<std::size_t, std::set<std::size_t>> takers_of_tables;
   for (std::size_t index = 0; index < stages_.size(); ++index) {
     const auto& edges = graph_.vertices[index].inputs;
     if (graph_.vertices[index].source) sources[index].insert(index);
@@ -268,9 +272,27 @@ void Plan::gate_sources() {
         if (behind_edge.empty() || !std::ranges::all_of(behind_edge, is_awaited)) continue;
         stages_[source].starts_after.emplace_back(index, edge);
         stages_[index].opens_gates = true;
+        for (const std::size_t other : behind_edge) {
+          if (graph_.vertices[other].read_first) takers_of_tables[other].insert(index);
+        }
       }
     }
   }
+  for (const auto& [table, takers] : takers_of_tables) read_again_for_new_takers(table, takers);
+}
+
+/// An operator that an upgrade has added would otherwise never see the table.
+void Plan::read_again_for_new_takers(std::size_t table, const std::set<std::size_t>& takers) {
+  const auto is_new = [&](std::size_t taker) { return stages_[taker].saved == nullptr; };
+  const auto new_taker = std::ranges::find_if(takers, is_new);
+  if (stages_[table].saved == nullptr || new_taker == takers.end()) return;
+  if (!std::ranges::all_of(takers, is_new)) {
+    throw Error{
+        fmt::format("{0} is new, and would never see the table {1}, which has been read for others. Give {0} a "
+                    "source of its own.",
+                    quote(names_[*new_taker]), quote(names_[table]))};
+  }
+  stages_[table].saved = nullptr;
 }
 
 void Plan::require_savable_order() const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "operators/src/saved_split.hpp"
 #include "ordering.hpp"
 #include "state/src/snapshot.hpp"
@@ -103,6 +105,7 @@ private:
   void spread_demands_upstream();
   void group_sources();
   void gate_sources();
+  void read_again_for_new_takers(std::size_t table, const std::set<std::size_t>& takers);
   void require_savable_order() const;
 
   const Graph& graph_;

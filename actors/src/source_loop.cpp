@@ -17,7 +17,9 @@ Step SourceLoop::step(Producer& source, std::size_t limit) {
   group_news_.reset();
   if (paused_ && !draining_) return Step::nothing();
   // A source at its gate still tells the group where it stands, since what it waits for may keep pace with it.
-  const StepResult result = draining_ ? source.drain(limit) : gated_ ? StepResult::nothing : source.produce(limit);
+  StepResult result = StepResult::nothing;
+  if (draining_) result = gated_ ? source.end_unread() : source.drain(limit);
+  else if (!gated_) result = source.produce(limit);
   if (const auto progress = source.take_progress()) tell_group_(*progress);
   return {result, limit};
 }

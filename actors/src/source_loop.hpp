@@ -33,7 +33,8 @@ public:
   SourceLoop(Start start, std::function<void(SourceProgress)> tell_group);
 
   void set_paused(bool paused) { paused_ = paused; }
-  void let_start() { gated_ = false; }
+  /// What it waited for may have been cut short by a drain.
+  void let_start() { gated_ = gated_ && draining_; }
   void stop_blocking() { may_block_ = false; }
   void drain() { draining_ = true; }
   void on_group_progress(GroupProgress progress) { group_news_ = std::move(progress); }

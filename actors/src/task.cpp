@@ -151,8 +151,6 @@ void Task::open() {
                                       .placing = stage_.ordering.ports[0],
                                       .read_first = vertex_.read_first};
     settings.rules.every_rise = settings.placing == Placing::all;
-    // A table's places come before all others, whatever its times.
-    if (vertex_.read_first && context_.repeatable) settings.rules.watermarks = false;
     operator_ = std::make_unique<SourceOperator>(context_, vertex_.source(), stage_.splits, std::move(settings));
   } else {
     operator_ = vertex_.make(context_);

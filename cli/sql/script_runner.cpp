@@ -29,8 +29,7 @@ void ScriptRunner::simulate(query::ScriptText script, weir::SimulationOptions op
     const weir::SimulationReport report = weir::simulate([&] { return each.job; }, options);
     fmt::print("{}\n", report.text);
     if (report.seed)
-      throw weir::Error{
-          fmt::format("the output is not always the same. To replay: --simulate 1 --seed {}", *report.seed)};
+      throw weir::Error{fmt::format("the output is not always the same. To replay: --seed {}", *report.seed)};
   }
 }
 

@@ -20,7 +20,7 @@ struct SqlFlags {
   std::string statements, file, format, time;
   std::vector<std::string> tables;
   std::optional<weir::Duration> disorder;
-  std::uint64_t simulate = 0, seed = 1;
+  std::uint64_t simulate = 0, seed = 0;
   bool follow = false, until_end = false;
   query::SideOutputs side_outputs;
   SpellingFlags spelling;
@@ -112,7 +112,9 @@ void run_sql(const SqlFlags& flags, const weir::Options& options) {
     throw weir::UsageError{"--late-output and --bad-output share a folder. Give each its own."};
   ScriptRunner runner{options, result_format(flags.format), flags.side_outputs};
   add_tables(runner.session(), flags);
-  if (flags.simulate > 0) runner.simulate(script_of(flags), {.seeds = flags.simulate, .first_seed = flags.seed});
+  if (flags.simulate > 0 || flags.seed > 0)
+    runner.simulate(script_of(flags), {.seeds = std::max<std::uint64_t>(flags.simulate, 1),
+                                       .first_seed = std::max<std::uint64_t>(flags.seed, 1)});
   else if (flags.statements.empty() && flags.file.empty() && ::isatty(STDIN_FILENO) != 0) run_shell(runner);
   else runner.run(script_of(flags));
 }
@@ -131,7 +133,7 @@ int sql(int argc, const char* const* argv) {
       .option("--until-end", &flags.until_end, "Read them only up to the present end")
       .option("--format", &flags.format, "table, json, csv or changelog (table on a terminal, else json)")
       .option("--simulate", &flags.simulate, "Write nothing, and check that so many seeds of faults change no row")
-      .option("--seed", &flags.seed, "The first of those seeds (1)")
+      .option("--seed", &flags.seed, "The first of those seeds. Alone, it replays that one")
       .option("--late-output", &flags.side_outputs.late, "A folder for the rows that any step drops as late")
       .option("--bad-output", &flags.side_outputs.bad,
               "A folder for bad rows and refused results, which otherwise fail the job");

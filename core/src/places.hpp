@@ -9,7 +9,20 @@
 // Where records stand in the one order of a repeatable job. docs/architecture.md has the whole picture.
 namespace weir::detail {
 
-/// Places compare field by field, which is the order in which one reader would have met their records.
+// Labels and the parts of a path start with one of these.
+namespace place_byte {
+/// Goes ahead of any label of a source that is read first.
+inline constexpr char table = '\x00';
+/// Any other split, and any part of a record's path.
+inline constexpr char record = '\x01';
+/// Above all splits.
+inline constexpr char no_split = '\xFE';
+/// A watermark, which rises after all that its cause has emitted.
+inline constexpr char rise = '\xFF';
+}  // namespace place_byte
+
+/// The places of tables that are read first are below all others. Beyond that they compare field by field, which is the
+/// order in which one reader would have met their records.
 template <class Text>
 struct BasicPlace {
   /// That of the record's split, just before the record was read.
@@ -23,6 +36,7 @@ struct BasicPlace {
   Text path{};
 
   bool is_set() const { return !split.empty(); }
+  bool comes_first() const { return split.empty() || split.front() == place_byte::table; }
   WEIR_FIELDS(BasicPlace, watermark, split, number, path)
 };
 using Place = BasicPlace<std::string>;
@@ -35,23 +49,17 @@ inline Place copy_of(PlaceView place) {
 
 template <class One, class Other>
 bool operator<(const BasicPlace<One>& a, const BasicPlace<Other>& b) {
-  if (a.watermark != b.watermark) return a.watermark < b.watermark;
+  if (a.watermark != b.watermark)
+    return a.comes_first() == b.comes_first() ? a.watermark < b.watermark : a.comes_first();
   const bool same_text = a.split.data() == b.split.data() && a.split.size() == b.split.size();
   if (const int order = same_text ? 0 : std::string_view{a.split}.compare(b.split); order != 0) return order < 0;
   return a.number != b.number ? a.number < b.number : std::string_view{a.path} < std::string_view{b.path};
 }
 
-// Labels and the parts of a path start with one of these.
-namespace place_byte {
-/// A split of a source that is read first.
-inline constexpr char table = '\x00';
-/// Any other split, and any part of a record's path.
-inline constexpr char record = '\x01';
-/// Above all splits.
-inline constexpr char no_split = '\xFE';
-/// A watermark, which rises after all that its cause has emitted.
-inline constexpr char rise = '\xFF';
-}  // namespace place_byte
+/// A label that is no split's, but `byte` alone.
+inline std::string bare_label(char byte, bool of_table) {
+  return std::string(of_table ? 1 : 0, place_byte::table) + byte;
+}
 
 /// Above every other.
 inline Place last_place() { return {max_time, {place_byte::rise, place_byte::rise}}; }

@@ -7,6 +7,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <set>
 #include <system_error>
 
 #include "diagnose.hpp"
@@ -61,11 +62,15 @@ void warn_if_all_were_rejected(const JobMetrics& job) {
 }
 
 void warn_if_another_run_may_differ(const JobMetrics& job) {
+  // Operators are listed upstream first.
+  std::set<std::string> ahead_of_late;
   std::size_t splits = 0;
-  for (const auto& op : job.operators) {
-    for (const auto& actor : op.actors) splits += op.timed ? actor.splits.size() : 0;
+  for (auto op = job.operators.rbegin(); op != job.operators.rend(); ++op) {
+    if (op->records().late + op->records().partly_late == 0 && !ahead_of_late.contains(op->name)) continue;
+    for (const InputEdge& input : op->inputs) ahead_of_late.insert(input.from);
+    for (const auto& actor : op->actors) splits += actor.splits.size();
   }
-  if (job.repeatable || splits < 2 || job.records().late + job.records().partly_late == 0) return;
+  if (job.repeatable || splits < 2) return;
   log(LogLevel::warning,
       "with several splits, which records are late depends on how fast each is read, so another run may differ. "
       "--repeatable gives the same rows every time.");

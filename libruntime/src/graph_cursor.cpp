@@ -130,7 +130,9 @@ void Cursor::set_parallelism(std::uint32_t parallelism) const {
 
 void Cursor::set_read_first() const {
   Vertex& source = producer();
-  if (is_history_then_live() || source.source()->traits().discovery)
+  if (is_history_then_live())
+    throw UsageError{"read_first() is for one source, and not for a history and its live one."};
+  if (source.source()->traits().discovery)
     throw UsageError{"read_first() needs a source that ends, or the other sources would never start."};
   source.read_first = true;
 }

@@ -38,6 +38,8 @@ public:
   virtual StepResult produce(std::size_t limit) = 0;
   /// In place of `produce` once the job drains. It never returns `nothing`.
   virtual StepResult drain(std::size_t /*limit*/) { return StepResult::ended; }
+  /// In place of `drain`, for a source that may not read yet.
+  virtual StepResult end_unread() { return StepResult::ended; }
   /// After `nothing` and a flush, on a thread that may block: waits briefly for data. False if it cannot.
   virtual bool wait() { return false; }
 

@@ -51,7 +51,7 @@ void SourceOperator::start() {
   if (order_) {
     for (const Split& split : splits_.all()) order_->repeat_rise(batch, split.generator.watermark());
     order_->repeat_rise(batch, watermark_);
-    order_->set_frontier(batch, {watermark_, {&place_byte::record, settings_.read_first ? 0U : 1U}});
+    order_->set_frontier(batch, {watermark_, bare_label(place_byte::record, settings_.read_first)});
   }
   start_reading();
 }
@@ -176,8 +176,9 @@ void SourceOperator::open(Split& split) {
   if (split.reader) return;
   if (traits_.reopenable) {
     std::erase_if(open_, [](const Split* other) { return !other->reader; });
-    if (open_.size() ==
-        std::clamp<std::size_t>(most_open_readers_in_all() / context_.parallelism, 1, most_open_readers)) {
+    // In order, no split can be read on for long to make up for a dear reopening.
+    const std::size_t most = order_ ? most_open_readers_in_all() : most_open_readers;
+    if (open_.size() == std::clamp<std::size_t>(most_open_readers_in_all() / context_.parallelism, 1, most)) {
       Split& closed =
           **std::ranges::max_element(open_, {}, [](const Split* other) { return other->generator.watermark(); });
       closed.saved.position = closed.reader->position();
@@ -260,6 +261,10 @@ StepResult SourceOperator::drain(std::size_t limit) {
     if (read(*split, limit).status == ReadStatus::caught_up) splits_.rest(*split);
     return StepResult::worked;
   }
+  return end_unread();
+}
+
+StepResult SourceOperator::end_unread() {
   ended_ = true;
   context_.state.set_note(drained_note, "");
   return end();
@@ -433,9 +438,10 @@ void SourceOperator::update_watermark() {
   context_.idle = !held && !context_.repeatable && (traits_.discovery || !splits_.all_ended());
   if (!order_) return;
   const Split* const lowest = splits_.lowest();
-  order_->set_frontier(*context_.ports[0].batch,
-                       held ? PlaceView{lowest->generator.watermark(), lowest->label(), lowest->saved.records}
-                            : PlaceView{splits_.largest_watermark(), {&place_byte::no_split, 1}});
+  order_->set_frontier(
+      *context_.ports[0].batch,
+      held ? PlaceView{lowest->generator.watermark(), lowest->label(), lowest->saved.records}
+           : PlaceView{splits_.largest_watermark(), bare_label(place_byte::no_split, settings_.read_first)});
 }
 
 void SourceOperator::emit(std::size_t position, Millis watermark) {

@@ -33,6 +33,7 @@ public:
   void start() override;
   StepResult produce(std::size_t limit) override;
   StepResult drain(std::size_t limit) override;
+  StepResult end_unread() override;
   bool wait() override;
   Nanos next_tick() override { return next_look_; }
   std::optional<SourceProgress> take_progress() override;

@@ -9,7 +9,7 @@ constexpr std::size_t small_record_bytes = 128;
 constexpr std::size_t reports_per_lead = 8;
 
 std::string front_of(Millis watermark, std::string_view label) {
-  std::string front;
+  std::string front{label.starts_with(place_byte::table) ? '0' : '1'};
   append_key_order(front, watermark);
   return front.append(label);
 }
@@ -17,7 +17,7 @@ std::string front_of(Millis watermark, std::string_view label) {
 }  // namespace
 
 std::string SourceOrder::label_of(std::string_view split) const {
-  return (read_first_ ? place_byte::table : place_byte::record) + std::string{split} + '\0' + source_;
+  return bare_label(place_byte::record, read_first_).append(split).append(1, '\0').append(source_);
 }
 
 std::string SourceOrder::last_front() { return front_of(max_time, last_place().split); }

@@ -211,7 +211,7 @@ class HistoryThenLive(SourceStream):
         return self._history.rejected().union_with(self._live.rejected())
 
     def read_first(self) -> SourceStream:
-        raise UsageError("read_first() needs a source that ends, or the other sources would never start.")
+        raise UsageError("read_first() is for one source, and not for a history and its live one.")
 
 
 class ProcessStream(Stream):

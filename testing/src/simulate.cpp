@@ -184,7 +184,7 @@ private:
     if (is_mended_by_order(trial))
       return "It seems to depend on the order in which records arrive. With --repeatable, these faults change nothing.";
     return "It seems to keep something in a member or a variable, which a restart loses and each instance has for "
-           "itself. Declare it as state, in open().";
+           "itself. Declare it as state in open(), or use nothing that depends on earlier calls.";
   }
 
   const std::function<Job()>& make_job_;

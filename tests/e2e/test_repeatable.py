@@ -13,9 +13,11 @@ from e2e.many_splits import (
     outputs_in,
     write_splits,
 )
-from sql_scripts import refusal, sql, table, values
-from support import BIN, run
+from observing import HTTP
+from sql_scripts import folder_lines, refusal, sql, table, values
+from support import BIN, run, wait_until
 
+pytestmark = pytest.mark.usefixtures("in_own_folder")
 SPLITS = eight_splits()
 
 
@@ -79,6 +81,8 @@ QUERIES = {
     "running sums": "SELECT id, SUM(v) OVER (PARTITION BY k ORDER BY ts ROWS 2 PRECEDING) FROM e",
     "joined and listed": """SELECT a.k, LISTAGG(CAST(b.id AS STRING)) FROM e a LEFT JOIN e b ON a.k = b.k AND
         b.ts BETWEEN a.ts + INTERVAL '0.001' SECOND AND a.ts + INTERVAL '0.03' SECOND GROUP BY a.k""",
+    "both zeros": "SELECT k, z FROM (SELECT k, IF(v < 7e4, v - v, -1 * (v - v)) AS z FROM e) GROUP BY k, z",
+    "the watermark": "SELECT a.id FROM e a JOIN e b ON a.id = b.id + 1 AND CURRENT_WATERMARK(a.ts) < b.ts",
     "patterns": """SELECT * FROM e MATCH_RECOGNIZE (PARTITION BY k ORDER BY ts MEASURES A.id AS low, B.id AS high
         AFTER MATCH SKIP PAST LAST ROW PATTERN (A B) DEFINE B AS B.v > A.v)""",
 }
@@ -108,6 +112,8 @@ def test_a_sum_of_doubles_is_one_readers_to_the_last_bit(tmp_path):
     [
         ("SELECT id, NOW() FROM e", "reads the clock"),
         ("SELECT id FROM e WHERE RAND() < 0.5", "draws random values"),
+        ("SELECT * FROM (VALUES (RAND()), (2))", "draws random values"),
+        (QUERIES["patterns"].replace("A.v", "RAND()"), "draws random values"),
         ("SELECT COUNT(*) FROM e GROUP BY TUMBLE(clock, INTERVAL '1' SECOND)", "processing time|clock"),
     ],
 )
@@ -129,3 +135,74 @@ def test_a_lookup_in_a_file_finds_all_of_it(flags, tmp_path):
     query = "SELECT e.id, n.name FROM e LEFT JOIN names FOR SYSTEM_TIME AS OF e.clock AS n ON n.id = e.id"
     found = values(events_in(tmp_path, SPLITS) + names + query, *flags)
     assert sorted(found) == [(n, f"name {n}" if n else None) for n in range(12_000)]
+
+
+def lookup(stream, name, key="id"):
+    return f"SELECT s.id, n.name FROM {stream} s LEFT JOIN {name} FOR SYSTEM_TIME AS OF s.clock AS n ON n.id = s.{key}"
+
+
+def names_in(folder, name, count, **options):
+    (folder / f"{name}.csv").write_text("".join(f"{n},{name},{n}\n" for n in range(count)))
+    columns = (
+        "id BIGINT, name STRING, t BIGINT, ts AS TO_TIMESTAMP_LTZ(t, 3), clock AS PROCTIME(), WATERMARK FOR ts AS ts"
+    )
+    return table(name, columns, path=folder / f"{name}.csv", format="csv", **options)
+
+
+def test_a_table_may_also_be_the_stream_of_another_lookup(tmp_path):
+    tables = names_in(tmp_path, "a", 50) + names_in(tmp_path, "b", 50) + names_in(tmp_path, "c", 50_000)
+    found = values(f"{tables}{lookup('a', 'b')} UNION ALL {lookup('b', 'c')}")
+    assert sorted(found) == [(n, name) for n in range(50) for name in "bc"]
+
+
+@pytest.fixture
+def slow_lookup(start, tmp_path):
+    """A job that is part of the way through a long table, and its script."""
+    tables = names_in(tmp_path, "a", 50, source__monitor_interval="10 ms") + names_in(tmp_path, "b", 200_000)
+    script = tables + lookup("a", "b").replace("s.id", "s.id + 199000")
+    job = start("weir", "sql", script, "--checkpoint-dir=saved", "--checkpoint-interval=20ms", "--rate=2000", *HTTP)
+    wait_until(lambda: kills.newest_checkpoint("saved") > 3, "some of the table is checkpointed")
+    return job, script
+
+
+def test_a_drain_looks_nothing_up_in_half_a_table(slow_lookup):
+    job, _ = slow_lookup
+    assert run("weir", "stop", job.address, "--drain").returncode == 0
+    assert (job.wait(), job.stdout) == (0, "")
+
+
+def test_the_flag_may_be_added_halfway_through_a_table(slow_lookup, start):
+    job, script = slow_lookup
+    job.kill()
+    job = start("weir", "sql", script, "--checkpoint-dir=saved", "--repeatable")
+    wait_until(lambda: job.stdout.count('"name":"b"') == 50, "every row has its name")
+
+
+def test_a_lookup_that_an_upgrade_adds_reads_its_table(start, tmp_path):
+    tables = names_in(tmp_path, "a", 0, source__monitor_interval="10 ms") + names_in(tmp_path, "b", 50)
+    targets = [table(name, "id BIGINT, name STRING", path=tmp_path / name, format="json") for name in ("x", "y")]
+    inserts = [f"INSERT INTO x {lookup('a', 'b')};", f"INSERT INTO y {lookup('a', 'b', 't')};"]
+    for version, target in (1, "x"), (2, "y"):
+        script = tables + "".join(targets + inserts[:version])
+        job = start("weir", "sql", script, "--checkpoint-dir=saved", "--checkpoint-interval=20ms")
+        with (tmp_path / "a.csv").open("a") as stream:
+            stream.write(f"{version},a,{version}\n")
+        lines = wait_until(lambda folder=tmp_path / target: folder_lines(folder), "the row is committed")
+        assert lines == [f'{{"id":{version},"name":"b"}}']
+        job.kill()
+
+
+def test_a_table_that_has_been_read_may_be_replaced(start, tmp_path):
+    script = (
+        names_in(tmp_path, "a", 1, source__monitor_interval="10 ms") + names_in(tmp_path, "b", 50) + lookup("a", "b")
+    )
+    command = "weir", "sql", script, "--checkpoint-dir=saved", "--checkpoint-interval=20ms"
+    job = start(*command)
+    wait_until(lambda: job.stdout, "the table has been read")
+    job.popen.terminate()
+    assert job.wait() == 0
+    (tmp_path / "b.csv").write_text("7,changed,7\n")
+    with (tmp_path / "a.csv").open("a") as stream:
+        stream.write("7,a,7\n")
+    job = start(*command)
+    assert wait_until(lambda: job.stdout or job.popen.poll(), "the row is printed") == '{"id":7,"name":"b"}\n'

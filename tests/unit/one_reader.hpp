@@ -84,12 +84,13 @@ struct Source {
   std::vector<Split> splits;
   /// Unset for a source without watermarks.
   std::optional<Int> disorder;
+  bool is_table = false;
   Outlet records;
   Int watermark = min_time;
 };
 
-/// Reads everything. `on_rise` comes each time that the lowest watermark has risen.
-inline void read_all(std::deque<Source>& sources, const std::function<void()>& on_rise) {
+/// Reads the tables, or the other sources. `on_rise` comes each time that the lowest watermark has risen.
+inline void read_all(std::deque<Source>& sources, bool tables, const std::function<void()>& on_rise) {
   struct Cursor {
     Source* source;
     const Split* split;
@@ -98,6 +99,7 @@ inline void read_all(std::deque<Source>& sources, const std::function<void()>& o
   };
   std::vector<Cursor> unfinished;
   for (Source& source : sources) {
+    if (source.is_table != tables) continue;
     for (const Split& split : source.splits) unfinished.push_back({&source, &split});
   }
   while (!unfinished.empty()) {
@@ -113,7 +115,7 @@ inline void read_all(std::deque<Source>& sources, const std::function<void()>& o
         lowest->watermark = std::max(before, event.time - *disorder - 1);
     }
     if (std::ranges::count(unfinished, before, &Cursor::watermark) > 0) continue;
-    for (Source& source : sources) source.watermark = max_time;
+    for (Source& source : sources) source.watermark = source.is_table == tables ? max_time : source.watermark;
     for (const Cursor& cursor : unfinished)
       cursor.source->watermark = std::min(cursor.source->watermark, cursor.watermark);
     on_rise();

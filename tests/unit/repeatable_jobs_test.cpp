@@ -108,11 +108,11 @@ public:
 
   /// By folder. It runs the model, so it is called once.
   std::map<std::string, Lines> expected() {
-    read_all(sources_, [&] {
-      for (const auto& [node, edge, origins] : raw_edges_) {
+    const auto raise_watermarks = [&] {
+      for (const auto& [node, edge, origins] : raw_edges_)
         node->raise(edge, std::ranges::min(origins, {}, &Source::watermark)->watermark);
-      }
-    });
+    };
+    for (const bool tables : {true, false}) read_all(sources_, tables, raise_watermarks);
     std::map<std::string, Lines> rows;
     for (std::size_t i = 0; i < flows_.size(); ++i) {
       Lines& lines = rows[folder_of(i)];
@@ -179,7 +179,13 @@ private:
     const UnevenSource splits_of_job{source.splits, random_};
     if (!random_.one_in(8)) {
       source.disorder = disorder.count();
-      return add_flow("source", job_.read(splits_of_job, time), {{&source.records, {&source}}});
+      const auto stream = job_.read(splits_of_job, time);
+      source.is_table = random_.one_in(6);
+      if (!source.is_table) return add_flow("source", stream, {{&source.records, {&source}}});
+      // With a step of its own behind it, it shares no edge with a stream.
+      const Flow table{stream.read_first(), {{&source.records, {&source}}}};
+      const WindowShape shape{.size = 4, .slide = 4, .lateness = 3};
+      return add_windows_of("table", table, shape, weir::tumbling(4ms));
     }
     const Flow untimed{job_.read(splits_of_job), {{&source.records, {&source}}}};
     add_flow("time given midway", untimed.stream.assign_time(time),
@@ -232,7 +238,8 @@ private:
     else add_windows_of("sliding", input, shape, weir::sliding(size, weir::Duration{shape.slide}));
   }
 
-  void add_windows_of(std::string step, const Flow& input, WindowShape shape, auto kind) {
+  template <class Kind>
+  void add_windows_of(std::string step, const Flow& input, WindowShape shape, Kind kind) {
     const auto windows = keyed(input.stream).window(kind).allow_lateness(weir::Duration{shape.lateness});
     Node& node = add_node<Windows>({input}, shape);
     if (shape.lateness > 0) step += " with updates";
@@ -315,9 +322,10 @@ TEST_CASE("simulation: repeatable jobs commit the rows of one reader") {
     happened["late"] += simulation.metrics().records().late;
   });
   if (seeds < usual_seeds) return;
-  for (const char* what : {"sorts all", "sorts behind", "late", "sessions with updates", "sliding with updates", "join",
-                           "tumbling in order", "timers", "broadcast", "async_map", "time given midway", "crash",
-                           "restore from an unaligned checkpoint", "run on three nodes or more"}) {
+  for (const char* what :
+       {"sorts all", "sorts behind", "late", "sessions with updates", "sliding with updates", "join",
+        "tumbling in order", "timers", "broadcast", "async_map", "time given midway", "table with updates", "crash",
+        "restore from an unaligned checkpoint", "run on three nodes or more"}) {
     CHECK_MESSAGE(happened[what] > 0, "no seed had this: ", std::string{what});
   }
 }

@@ -18,6 +18,8 @@ struct Draw {
                                      static_cast<Int128>((static_cast<UInt128>(Int128{high} - low) + 1) * bits >> 64));
   }
 };
+/// What a repeatable job has for the present time.
+constexpr Millis no_clock = min_time;
 using Generator = std::function<Value(Draw)>;
 
 class DatagenConnector final : public Connector {
@@ -34,7 +36,10 @@ public:
   std::vector<BuiltInSource> sources(const Columns& fields) const override {
     const auto append = [fields, generators = generators_](std::uint64_t number, const OperatorContext& context,
                                                            ColumnBatch& rows) {
-      const Draw of_row = Draw{number, hash_bytes(context.run + context.name), context.clock.wall()}.part(number);
+      const Draw of_run = context.repeatable
+                              ? Draw{number, hash_bytes(context.name), no_clock}
+                              : Draw{number, hash_bytes(context.run + context.name), context.clock.wall()};
+      const Draw of_row = of_run.part(number);
       for (std::size_t i = 0; i < fields.size(); ++i)
         append_value(rows.column(i), generators[fields[i]](of_row.part(fields[i])));
       rows.finish_row();
@@ -120,6 +125,7 @@ private:
   Generator time_for(const DataType& type, const std::string& prefix, OptionReader& options) const {
     return [past = options.duration(prefix + "max-past").value_or(Duration{0}).count(),
             convert = conversion(DataType::timestamp_ltz(3), type, prefix, options)](Draw draw) {
+      if (draw.now == no_clock) OperatorContext::throw_unrepeatable("makes times from the clock");
       return convert(draw.now - draw.between(0, past));
     };
   }

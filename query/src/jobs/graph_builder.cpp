@@ -211,7 +211,7 @@ Flow GraphBuilder::lower_scan(const Relation& relation) {
   const auto stream = connector.stream(scan.fields, needs_all_watermarks_);
   if (stream) flow.parts.push_back(*stream);
   for (const BuiltInSource& source : stream ? std::vector<BuiltInSource>{} : connector.sources(scan.fields)) {
-    const std::string name = free_name(scan.table->name.text);
+    const std::string name = free_name(scan.table->name.text + scan_suffix_);
     const Cursor& rows = flow.parts.emplace_back(
         add_source(graph_, record_type(schema), time, [source] { return std::make_unique<BuiltInSource>(source); }));
     rows.set_name(name);
@@ -239,6 +239,7 @@ Flow GraphBuilder::lower_constants(const Relation& relation) {
   const Cursor rows =
       add_source(graph_, record_type(schema), {}, [source] { return std::make_unique<BuiltInSource>(source); });
   rows.set_name(free_name(work_->target + ": VALUES"));
+  for (const Exprs& row : all) note_obstacle(rows.producer().order, row);
   return {{rows}, schema};
 }
 
@@ -258,12 +259,12 @@ Flow GraphBuilder::lower_join(const Rel& relation) {
       keys.push_back(renumber(key, [&](std::size_t column) { return column - side * relation->inputs[0]->width(); }));
     const auto [keyed, columns] = with_columns(input, keys);
     const bool timed = join.kind == Joining::Kind::interval;
+    setup.keys.push_back(columns);
+    if (side == 1 && join.kind == Joining::Kind::lookup) return lower_table_join(setup, *inputs[0], keyed);
     inputs.push_back(&lower(timed ? on_the_clock(keyed, join.times[side]) : keyed));
     if (join.kind == Joining::Kind::lookup && !is_read_whole(*relation))
       return lower_lookup(relation, *inputs[0], columns);
-    setup.keys.push_back(columns);
   }
-  if (join.kind == Joining::Kind::lookup) return lower_table_join(setup, inputs);
   const MakeStep make = join.kind == Joining::Kind::regular    ? regular_join_operator
                         : join.kind == Joining::Kind::temporal ? temporal_join_operator
                                                                : interval_join_operator;
@@ -275,25 +276,19 @@ bool GraphBuilder::is_read_whole(const Relation& lookup) const {
   return !table.answers_lookups && table.ends && table.gives == ChangeMode::inserts;
 }
 
-Flow GraphBuilder::lower_table_join(const StepSetup& setup, std::span<const Flow* const> inputs) {
-  const Relation& relation = *setup.relation;
-  const TablePtr table = as_one_calc(relation.inputs[1]).first->as<Scan>()->table;
-  for_each_step(relation.inputs[0], [&](const Rel& step) {
-    if (step->as<Scan>() != nullptr && step->as<Scan>()->table == table)
-      throw Mistake{relation.place,
-                    "a table that is read whole for a lookup cannot also be its stream. Use a plain JOIN."};
-  });
-  Flow joined = add_keyed(setup, inputs, "join", table_join_operator, meaning_of(relation));
-  Vertex& vertex = joined.parts[0].producer();
-  vertex.timed = inputs[0]->merged().timed();
-  for (std::vector open{&vertex}; !open.empty();) {
-    Vertex* const next = open.back();
-    open.pop_back();
-    next->read_first = static_cast<bool>(next->source);
-    for (const Edge& edge : next->inputs) {
-      if (next != &vertex || edge.input == 1) open.push_back(&graph_->vertices[edge.from.vertex]);
-    }
-  }
+/// The table gets a source of its own. One that others read too would not be a stream for them, nor be read again for a
+/// join that an upgrade adds.
+Flow GraphBuilder::lower_table_join(const StepSetup& setup, const Flow& left, const Rel& table) {
+  const std::string meaning = meaning_of(*setup.relation);
+  const std::size_t first_added = graph_->vertices.size();
+  GraphBuilder apart{graph_, side_outputs_};
+  apart.work_ = work_;
+  apart.scan_suffix_ = " for " + work_->target + ": " + meaning;
+  const std::array inputs{&left, &apart.lower(table)};
+  for (Vertex& vertex : std::span{graph_->vertices}.subspan(first_added))
+    vertex.read_first = static_cast<bool>(vertex.source);
+  Flow joined = add_keyed(setup, inputs, "join", table_join_operator, meaning);
+  joined.parts[0].producer().timed = left.merged().timed();
   return joined;
 }
 

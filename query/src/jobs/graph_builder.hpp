@@ -47,7 +47,7 @@ private:
   Flow lower_constants(const Relation& relation);
   Flow lower_join(const Rel& relation);
   bool is_read_whole(const Relation& lookup) const;
-  Flow lower_table_join(const StepSetup& setup, std::span<const Flow* const> inputs);
+  Flow lower_table_join(const StepSetup& setup, const Flow& left, const Rel& table);
   Flow lower_lookup(const Rel& relation, const Flow& left, const Columns& keys);
   Flow add_to_each_part(const Rel& relation, const Flow& input, const char* kind, MakeStep make);
   Flow add_keyed(StepSetup setup, std::span<const Flow* const> inputs, const char* kind, MakeStep make,
@@ -61,6 +61,8 @@ private:
   SideOutputs side_outputs_;
   bool needs_all_watermarks_ = false;
   std::map<TablePtr, Flow> scans_;
+  /// What a source's name has after its table's.
+  std::string scan_suffix_;
 
   const Work* work_ = nullptr;
   /// The steps of this statement so far, so that equal ones are added once. Statements share none, or the name of one's

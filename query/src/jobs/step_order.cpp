@@ -1,5 +1,7 @@
 #include "step_order.hpp"
 
+#include "query/src/types/type_rules.hpp"
+
 namespace weir::detail::query {
 namespace {
 
@@ -26,22 +28,38 @@ bool take_any_order(const std::vector<AggregateCall>& calls) {
 
 OrderTraits order_of_calc(const Calc& calc) {
   OrderTraits order{.need = OrderNeed::passes, .at_most_one = true, .tells_origins = true};
-  Exprs all = calc.values;
-  all.push_back(calc.filter);
-  for (const Expr& value : all) {
-    if (value->variation == Expression::Variation::watermark) order.need = OrderNeed::sequence;
-    if (order.obstacle == nullptr) order.obstacle = obstacle_in(value);
-  }
+  note_obstacle(order, calc.values);
+  note_obstacle(order, {calc.filter});
   return order;
+}
+
+OrderTraits order_of_matching(const Matching& matching) {
+  OrderTraits order;
+  for (const Matching::Formulas& condition : matching.conditions) note_obstacle(order, condition.values);
+  note_obstacle(order, matching.measures.values);
+  return order;
+}
+
+/// Zero and minus zero are one key, which is shown as it first came.
+bool has_floating_key(const StepSetup& setup) {
+  return std::ranges::any_of(setup.keys[0],
+                             [&](std::size_t key) { return is_floating(setup.inputs[0]->fields()[key].type); });
 }
 
 OrderTraits order_of_grouping(const Grouping& grouping, const StepSetup& setup) {
   const OrderNeed least = grouping.window_end ? OrderNeed::lateness : OrderNeed::nothing;
-  return {.need = take_any_order(grouping.calls) ? least : OrderNeed::sequence,
+  return {.need = take_any_order(grouping.calls) && !has_floating_key(setup) ? least : OrderNeed::sequence,
           .punctual = (grouping.window_end && grouping.lateness == 0) || setup.at_end};
 }
 
 }  // namespace
+
+void note_obstacle(OrderTraits& order, const Exprs& values) {
+  for (const Expr& value : values) {
+    if (value->variation == Expression::Variation::watermark) order.need = OrderNeed::sequence;
+    if (order.obstacle == nullptr) order.obstacle = obstacle_in(value);
+  }
+}
 
 OrderTraits order_of_step(const StepSetup& setup) {
   const Relation& relation = *setup.relation;
@@ -50,9 +68,10 @@ OrderTraits order_of_step(const StepSetup& setup) {
   if (const auto* calc = relation.as<Calc>()) return order_of_calc(*calc);
   if (const auto* grouping = relation.as<Grouping>()) return order_of_grouping(*grouping, setup);
   if (const auto* sessions = relation.as<SessionGrouping>()) {
-    return {.need = take_any_order(sessions->calls) ? OrderNeed::lateness : OrderNeed::sequence,
-            .punctual = true,
-            .merges_windows = true};
+    return {
+        .need = take_any_order(sessions->calls) && !has_floating_key(setup) ? OrderNeed::lateness : OrderNeed::sequence,
+        .punctual = true,
+        .merges_windows = true};
   }
   const auto* windows = relation.as<Windowing>();
   const bool copies_rows =
@@ -60,9 +79,11 @@ OrderTraits order_of_step(const StepSetup& setup) {
   if (copies_rows || relation.as<PartialGrouping>() != nullptr)
     return {.need = OrderNeed::passes, .at_most_one = !copies_rows, .tells_origins = true};
   if (const auto* join = relation.as<Joining>()) {
-    return {.need = join->kind == Joining::Kind::regular ? OrderNeed::nothing : OrderNeed::sequence,
-            .obstacle = obstacle_in(join->condition)};
+    OrderTraits order{join->kind == Joining::Kind::regular ? OrderNeed::nothing : OrderNeed::sequence};
+    note_obstacle(order, {join->condition});
+    return order;
   }
+  if (const auto* matching = relation.as<Matching>()) return order_of_matching(*matching);
   // Such a sort breaks ties by all columns.
   const auto* sorting = relation.as<Sorting>();
   if (sorting != nullptr && setup.at_end && (setup.retracts || sorting->order.empty())) return {OrderNeed::nothing};

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "commands.hpp"
+#include "libruntime/src/state_dump.hpp"
 #include "weir/error.hpp"
 #include "weir/run.hpp"
 #include "weir/text_format.hpp"
@@ -28,8 +29,8 @@ void print(const weir::SavedJob& job) {
       fmt::print("  state {}: {}\n", printable(state.name),
                  state.items ? fmt::format("{} item(s)", *state.items) : state.type);
     for (const auto& split : op.splits)
-      fmt::print("  split {}: {} read{}{}\n", printable(split.name), split.records, watermark_text(split.watermark),
-                 split.ended ? ", ended" : "");
+      fmt::print("  split {}: {} read{}{}{}\n", printable(split.name), split.records, watermark_text(split.watermark),
+                 split.ended ? ", ended" : "", split.position.empty() ? "" : ", position " + split.position);
   }
   fmt::print("\nEvery file is whole.\n");
 }
@@ -38,12 +39,19 @@ void print(const weir::SavedJob& job) {
 
 int inspect(int argc, const char* const* argv) {
   std::string path;
+  std::string dumped;
+  std::vector<std::string> keys;
   bool json = false;
   return weir::CommandLine{"weir inspect",
                            "Checks every file of a savepoint, or of a folder's newest checkpoint, and describes it."}
       .required("path", &path, "The savepoint or checkpoint folder")
       .option("--json", &json, "Print JSON")
+      .option("--dump", &dumped, "Print this operator's keyed state, as JSON lines")
+      .option("--key", &keys, "With --dump: only this key. May repeat")
       .run_tool(argc, argv, [&] {
+        if (!dumped.empty())
+          return weir::detail::dump_state(path, dumped, keys, [](std::string_view line) { fmt::print("{}\n", line); });
+        if (!keys.empty()) throw weir::UsageError{"--key needs --dump OPERATOR."};
         if (json) fmt::print("{}\n", weir::to_json(weir::inspect(path)));
         else print(weir::inspect(path));
       });

@@ -17,7 +17,7 @@ struct Flags {
   weir::Duration disorder{0}, lateness{0};
   std::optional<weir::Duration> idle, max_future, advance_after;
   SpellingFlags spelling;
-  bool changelog = false, follow = false, until_end = false;
+  bool changelog = false, follow = false;
   std::string output, late_output, bad_output;
   TopicFlags topics;
 };
@@ -92,12 +92,12 @@ std::vector<weir::SourceStream<Row>> read_inputs(weir::Job& job, const Flags& fl
   std::vector<weir::SourceStream<Row>> sources;
   if (!paths.empty()) {
     const auto files = weir::files<Row>(paths, format_of(flags));
-    sources.push_back(job.read(flags.follow && !flags.until_end ? files.follow() : files, time).name("input"));
+    sources.push_back(job.read(flags.follow ? files.follow() : files, time).name("input"));
   }
   for (const auto& topic : topics) {
     const auto name = sources.empty() ? "input" : "input " + std::to_string(sources.size() + 1);
     const auto source =
-        topic_source(topic, flags.topics, weir::detail::record_type<Row>(), format_of(flags), flags.until_end);
+        topic_source(topic, flags.topics, weir::detail::record_type<Row>(), format_of(flags), /*until_end=*/false);
     sources.push_back(job.read(weir::detail::BuiltInSourceOf<Row>{source}, time).name(name));
   }
   return sources;
@@ -203,7 +203,6 @@ int window(int argc, const char* const* argv) {
       .option("--advance-after", &flags.advance_after, "Event time follows the clock after this much silence")
       .option("--max-future", &flags.max_future, "A record further ahead of the clock is a bad row")
       .option("--follow", &flags.follow, "Keep reading files and folders as they grow")
-      .option("--until-end", &flags.until_end, "Read only up to the present end")
       .option("--output", &flags.output, "A folder or topic for the results (default: standard output)")
       .option("--late-output", &flags.late_output, "A folder or topic for late records")
       .option("--bad-output", &flags.bad_output,

@@ -37,6 +37,7 @@ void Coordinator::receive(Message message) {
       [&](message::Finished&) { ++finished_; },
       [&](message::Progress& report) { source_groups_.on_progress(report.task, report.progress); },
       [&](message::InputEnded& input) { start_gates_.on_input_ended(input); },
+      [&](message::AtPresentEnd&) { on_present_end(); },
       [&](message::Failed& failure) { end(Outcome::Kind::failed, std::move(failure)); },
       [](auto&) {},
   };
@@ -50,6 +51,15 @@ void Coordinator::receive(Message message) {
 void Coordinator::on_started() {
   ++started_;
   if (started_ == tasks()) services_.board.set_state(JobState::running);
+}
+
+void Coordinator::on_present_end() {
+  ActorId sources = 0;
+  for (std::size_t vertex = 0; vertex < services_.plan.stages().size(); ++vertex) {
+    if (services_.plan.graph().vertices[vertex].inputs.empty()) sources += services_.plan.stages()[vertex].parallelism;
+  }
+  ++at_present_end_;
+  if (at_present_end_ == sources) services_.board.request_stop(JobBoard::Stop::keep_windows);
 }
 
 Actor::Next Coordinator::turn() {
@@ -119,11 +129,13 @@ void Coordinator::start_round(std::optional<Outcome::Kind> ending, std::optional
   const auto& start = services_.start.manifest;
   const bool has_folder = services_.folder != nullptr;
   const bool for_another_parallelism = savepoint || ending == Outcome::Kind::rescaling;
+  // All that was read is then processed, and the live run may be another job.
+  const bool hands_over = ending && services_.options.keep_open;
   ++last_number_;
   Round& round = rounds_[last_number_];
   round.barrier = {.id = {start.id.epoch, last_number_},
                    .saves = has_folder || savepoint,
-                   .must_align = for_another_parallelism || !has_folder,
+                   .must_align = for_another_parallelism || hands_over || !has_folder,
                    .last = ending.has_value(),
                    .full = state_file_gone_};
   round.draining = draining_ || start.draining;
@@ -194,7 +206,8 @@ void Coordinator::publish(Round& round) {
                 .finished = round.ending == Outcome::Kind::finished,
                 .origin_run = start.origin_run,
                 .origin_id = start.origin_id,
-                .draining = round.draining};
+                .draining = round.draining,
+                .amendments = start.amendments};
   auto publication = Publication::of(services_.plan, std::move(head), round.barrier, round.saved);
 
   auto& metrics = round.metrics;

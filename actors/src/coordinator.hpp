@@ -68,6 +68,7 @@ private:
   Nanos watch_rounds(Nanos now);
 
   void on_started();
+  void on_present_end();
   void on_saved(message::Saved saved);
   void publish(Round& round);
   void on_published(const message::Published& published);
@@ -85,6 +86,7 @@ private:
   Nanos next_due_;
   ActorId started_ = 0;
   ActorId finished_ = 0;
+  ActorId at_present_end_ = 0;
   bool draining_ = false;
   bool state_file_gone_ = false;
   bool progressed_ = false;

@@ -93,6 +93,8 @@ struct Committed {
   std::uint64_t checkpoint = 0;
 };
 struct Finished {};
+/// With --keep-open: the source has read all that there is, or has ended.
+struct AtPresentEnd {};
 struct InputEnded {
   ActorId task = 0;
   std::uint32_t edge = 0;
@@ -135,6 +137,7 @@ WEIR_RECORD(Commit, id);
 WEIR_RECORD(Pause, paused);
 WEIR_RECORD(Drain);
 WEIR_RECORD(MayStart);
+WEIR_RECORD(AtPresentEnd);
 WEIR_RECORD(InputEnded, task, edge);
 WEIR_RECORD(Started);
 WEIR_RECORD(Saved, task, checkpoint, snapshot, savepoint_files, next_sequence, written_bytes, error);
@@ -149,7 +152,7 @@ using Message =
     std::variant<message::Wake, message::OnChannel, message::Credit, Barrier, GroupProgress, message::Hurry,
                  message::GoOn, message::Commit, message::Pause, message::Drain, message::Started, message::Saved,
                  message::Committed, message::Finished, message::Progress, message::Failed, message::Stored,
-                 message::Published, message::Encoded, message::MayStart, message::InputEnded>;
+                 message::Published, message::Encoded, message::MayStart, message::InputEnded, message::AtPresentEnd>;
 
 template <class... Handlers>
 struct Overloaded : Handlers... {

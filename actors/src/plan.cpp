@@ -51,6 +51,8 @@ Options resolve(Options options) {
   if (options.checkpoint_interval <= Duration::zero() || options.checkpoint_timeout <= Duration::zero()) {
     throw UsageError{"--checkpoint-interval and --checkpoint-timeout must be longer than zero."};
   }
+  if (options.keep_open && (!options.until_end || (options.checkpoint_dir.empty() && options.join.empty())))
+    throw UsageError{"--keep-open needs --until-end, and a --checkpoint-dir that keeps the open windows."};
   for (auto* span : {&options.checkpoint_interval, &options.checkpoint_timeout, &options.checkpoint_pause,
                      &options.unaligned_after}) {
     *span = std::clamp<Duration>(*span, Duration::zero(), std::chrono::years{10});
@@ -167,7 +169,8 @@ void Plan::fit_to_checkpoint(const Manifest& start, LostFields lost_fields) {
     if (stage.same_layout) continue;
     throw Error{
         fmt::format("the inputs of {} or their record types changed, and the last checkpoint holds records in flight "
-                    "on the old ones. Run the old job, take a savepoint, and restore from that.",
+                    "on the old ones. Run the old job, take a savepoint, and restore from that. If a record makes the "
+                    "old job fail, run it with --failed-output DIR.",
                     quote(stage.name))};
   }
 }

@@ -77,10 +77,10 @@ private:
                              quote(saved.name)));
     }
     if (namesake->signature != saved.signature) {
-      throw Error{
-          fmt::format("{} no longer fits its state: it was saved as \"{}\" and is now \"{}\". Change it back, or start "
-                      "afresh with an empty checkpoint folder.",
-                      quote(saved.name), printable(saved.signature), printable(namesake->signature))};
+      throw Error{fmt::format(
+          "{0} no longer fits its state: it was saved as \"{1}\" and is now \"{2}\". Change it back, or pass "
+          "--drop-state {0} to start it afresh.",
+          quote(saved.name), printable(saved.signature), printable(namesake->signature))};
     }
     drop_or_throw(
         saved,

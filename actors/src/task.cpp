@@ -143,13 +143,17 @@ Actor::Next Task::turn() {
 
 void Task::open() {
   if (vertex_.source) {
-    SourceOperator::Settings settings{.rules = vertex_.time,
-                                      .type = vertex_.ports[0].type,
-                                      .furthest_time = stage_.furthest_time,
-                                      .job_finished = services_.start.manifest.finished,
-                                      .rate_limiter = services_.rate_limiter.get(),
-                                      .placing = stage_.ordering.ports[0],
-                                      .read_first = vertex_.read_first};
+    SourceOperator::Settings settings{
+        .rules = vertex_.time,
+        .type = vertex_.ports[0].type,
+        .furthest_time = stage_.furthest_time,
+        .job_finished = services_.start.manifest.finished,
+        .rate_limiter = services_.rate_limiter.get(),
+        .placing = stage_.ordering.ports[0],
+        .read_first = vertex_.read_first,
+        .until_end = services_.options.until_end,
+        // What others wait for must come to its end.
+        .keep_open = services_.options.keep_open && !vertex_.read_first && vertex_.time.until == max_time};
     settings.rules.every_rise = settings.placing == Placing::all;
     operator_ = std::make_unique<SourceOperator>(context_, vertex_.source(), stage_.splits, std::move(settings));
   } else {
@@ -218,6 +222,7 @@ Actor::Next Task::work() {
     }
 
     const Step done = step();
+    if (source_ != nullptr && (done.result == StepResult::ended || source_->at_present_end())) tell_of_present_end();
     if (done.result == StepResult::nothing) return rest();
     if (done.result == StepResult::ended) end_output();
     metrics_stale_ = true;
@@ -238,6 +243,11 @@ Step Task::step() {
   if (phase_ == Phase::finished || aligner_.holds_task()) return Step::nothing();
   if (source_loop_) return source_loop_->step(*source_, step_size_.get());
   return input_loop_->step(*operator_, step_size_.get());
+}
+
+void Task::tell_of_present_end() {
+  if (services_.options.keep_open && !std::exchange(told_of_present_end_, true))
+    tell_coordinator(message::AtPresentEnd{});
 }
 
 void Task::send_output(std::size_t work) {

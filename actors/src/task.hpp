@@ -48,6 +48,7 @@ private:
 
   Next work();
   Step step();
+  void tell_of_present_end();
   void send_output(std::size_t work);
   void end_output();
   void follow_idleness();
@@ -85,6 +86,7 @@ private:
   std::size_t work_since_flush_ = 0;
   /// As downstream was last told.
   bool announced_idle_ = false;
+  bool told_of_present_end_ = false;
   std::optional<CheckpointId> to_commit_;
 
   bool metrics_stale_ = true;

@@ -14,7 +14,8 @@ void ScriptRunner::run(query::ScriptText script, bool in_shell) {
   fmt::print("{}", planned.explained);
   std::fflush(stdout);
   for (const query::ScriptJob& each : planned.jobs) {
-    if (weir::detail::run_on_console(each.job, each.options).state == weir::JobState::stopped) return;
+    const auto state = weir::detail::run_on_console(each.job, each.options).state;
+    if (state == weir::JobState::stopped && !each.options.dry_run) return;
   }
 }
 

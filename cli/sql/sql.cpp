@@ -130,7 +130,6 @@ int sql(int argc, const char* const* argv) {
       .option("--time", &flags.time, "The column that is the event time of those tables")
       .option("--disorder", &flags.disorder, "How far their rows may lag (default: any, if the input ends)")
       .option("--follow", &flags.follow, "Keep reading their files and folders as they grow")
-      .option("--until-end", &flags.until_end, "Read them only up to the present end")
       .option("--format", &flags.format, "table, json, csv or changelog (table on a terminal, else json)")
       .option("--simulate", &flags.simulate, "Write nothing, and check that so many seeds of faults change no row")
       .option("--seed", &flags.seed, "The first of those seeds. Alone, it replays that one")
@@ -140,7 +139,12 @@ int sql(int argc, const char* const* argv) {
   flags.topics.add_reading_flags_to(command_line);
   flags.spelling.add_to(command_line);
   return weir::detail::JobRunner::run(command_line, argc, argv, query::flags_not_given(),
-                                      [&](const weir::Options& options) { run_sql(flags, options); });
+                                      [&](const weir::Options& options) {
+                                        // A job that a live run will go on with is planned as that one is.
+                                        flags.follow = flags.follow || options.keep_open;
+                                        flags.until_end = options.until_end && !options.keep_open;
+                                        run_sql(flags, options);
+                                      });
 }
 
 }  // namespace cli

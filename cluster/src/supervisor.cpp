@@ -4,9 +4,12 @@
 
 #include <thread>
 
+#include "actors/src/amendments.hpp"
+#include "dry_run.hpp"
 #include "election.hpp"
 #include "io/src/any_file_system.hpp"
 #include "leader.hpp"
+#include "operators/src/source_extension.hpp"
 #include "state/src/format_1.hpp"
 #include "weir/error.hpp"
 #include "worker.hpp"
@@ -34,6 +37,19 @@ void settle_output(StoredCheckpoint& start) {
   if (start.manifest.format_version == 1) find_owners_in_format_1(start.manifest, *start.files);
 }
 
+void end_sources_at_present(Graph& graph, bool keep_open) {
+  for (Vertex& vertex : graph.vertices) {
+    if (!vertex.source) continue;
+    // So a node without the flag is refused.
+    vertex.settings += keep_open ? ", to its present end and kept open" : ", to its present end";
+    vertex.source = [make = std::move(vertex.source), keep_open] {
+      auto source = make();
+      if (SourceExtension* extension = source->runtime_extension()) extension->end_at_present(!keep_open);
+      return source;
+    };
+  }
+}
+
 std::uint64_t records_read(const Manifest& manifest) {
   std::uint64_t records = 0;
   for (const auto& op : manifest.operators) {
@@ -52,6 +68,7 @@ Supervisor::Supervisor(Graph graph, Options options, Environment environment, Ne
       networking_{std::move(networking)},
       board_{graph_.name, *environment_.clock, !options_.checkpoint_dir.empty()} {
   plan_ordering(graph_, check_and_name(graph_), options_.repeatable);
+  if (options_.until_end) end_sources_at_present(graph_, options_.keep_open);
   if (!environment_.pause) environment_.pause = [](Duration pause) { std::this_thread::sleep_for(pause); };
   check_cluster_options(options_);
   const bool clustered = !options_.coordinator.empty() || !options_.join.empty();
@@ -97,15 +114,12 @@ void Supervisor::check_plan_before_claiming() const {
   if (has_started_ || !options_.restore.empty() || !is_remote(options_.checkpoint_dir)) return;
   if (auto newest = folder_->peek()) {
     settle_output(*newest);
+    amend(newest->manifest, graph_, options_);
     const Plan trial{graph_, options_, newest->manifest};
   }
 }
 
-StoredCheckpoint Supervisor::choose_start() {
-  if (!folder_ && !options_.checkpoint_dir.empty())
-    folder_.emplace(environment_.files, options_.checkpoint_dir, options_.checkpoints_kept, !election_);
-  if (folder_) check_plan_before_claiming();
-  auto newest = folder_ ? folder_->claim_epoch() : std::nullopt;
+StoredCheckpoint Supervisor::choose_start(std::optional<StoredCheckpoint> newest) const {
   if (!options_.restore.empty()) {
     auto savepoint = read_checkpoint(environment_.files, options_.restore);
     if (!newest || !descends_from(newest->manifest, savepoint.manifest)) {
@@ -116,6 +130,7 @@ StoredCheckpoint Supervisor::choose_start() {
       manifest.run = unique_name();
       return savepoint;
     }
+    if (environment_.announce) log(LogLevel::info, "--restore is ignored, as the job has gone on from that savepoint");
   }
   if (!newest) {
     const auto now = timestamp(environment_.clock->wall());
@@ -133,11 +148,27 @@ StoredCheckpoint Supervisor::choose_start() {
   return std::move(*newest);
 }
 
+JobState Supervisor::rehearse() const {
+  const std::string& folder = options_.checkpoint_dir;
+  auto start = choose_start(folder.empty() ? std::nullopt : newest_checkpoint_in(environment_.files, folder));
+  settle_output(start);
+  auto lines = amend(start.manifest, graph_, options_);
+  std::ranges::move(rehearse_start(graph_, options_, environment_, start), std::back_inserter(lines));
+  for (const std::string& line : lines) fmt::print("{}\n", line);
+  fmt::print("The job would start. Nothing was changed.\n");
+  std::fflush(stdout);
+  return JobState::stopped;
+}
+
 Attempt& Supervisor::start_attempt() {
   attempt_.reset();
   plan_.reset();
-  start_ = choose_start();
+  if (!folder_ && !options_.checkpoint_dir.empty())
+    folder_.emplace(environment_.files, options_.checkpoint_dir, options_.checkpoints_kept, !election_);
+  if (folder_) check_plan_before_claiming();
+  start_ = choose_start(folder_ ? folder_->claim_epoch() : std::nullopt);
   settle_output(*start_);
+  const auto amendments = amend(start_->manifest, graph_, options_);
   // Planned first, so that a job that does not fit its state leaves the folder as it was.
   const auto nodes = gather_nodes();
   plan_.emplace(graph_, options_, start_->manifest, nodes);
@@ -145,6 +176,7 @@ Attempt& Supervisor::start_attempt() {
   replayable_ = plan_->replayable();
   if (!has_started_) {
     has_started_ = true;
+    for (const std::string& line : amendments) log(LogLevel::info, line);
     board_.set_restored_records(records_read(start_->manifest));
     if (folder_ && !replayable_)
       log(LogLevel::warning,
@@ -221,6 +253,7 @@ void Supervisor::run() {
     board_.set_state(state, error);
   };
   try {
+    if (options_.dry_run) return end(rehearse(), {});
     end(options_.join.empty() ? supervise() : run_worker(graph_, options_, environment_, networking_, board_), {});
   } catch (const StoppedWhileWaiting&) {
     end(JobState::stopped, {});

@@ -31,7 +31,8 @@ private:
   void take_the_lead();
   std::uint32_t gather_nodes();
   void check_plan_before_claiming() const;
-  StoredCheckpoint choose_start();
+  StoredCheckpoint choose_start(std::optional<StoredCheckpoint> newest) const;
+  JobState rehearse() const;
   Outcome run_attempt();
   void require_restartable(const message::Failed& failure, std::uint32_t failures_in_a_row) const;
   void back_off(std::uint32_t failures);

@@ -81,6 +81,11 @@ struct CommandLine::Parser {
     }
   }
 
+  /// For a flag that release 1.0 lacked, so that a program may have its own.
+  void add_unless_taken(const std::string& name, auto* target, const std::string& help) {
+    if (app.get_option_no_throw(name) == nullptr) add(name, target, help)->allow_extra_args(false);
+  }
+
   /// In Options zero stands for the default, which here is had by leaving the flag out.
   void add_count(const std::string& name, std::uint32_t* target, const std::string& help) {
     add(name, "N", help, [target](const std::string& text) {
@@ -112,9 +117,11 @@ struct CommandLine::Parser {
     add("--batch-size", &options.batch_size, "Most records in a batch (4096)");
     add("--credits", &options.credits, "Batches under way per channel (4)");
     add("--rate", &options.rate, "Most records read per second");
-    // Release 1.0 had no such flag, so a program may have its own.
-    if (app.get_option_no_throw("--repeatable") == nullptr)
-      add("--repeatable", &options.repeatable, "Commit the same rows on every run, however the inputs interleave");
+    add_unless_taken("--until-end", &options.until_end, "Read only up to the present end");
+    add_unless_taken("--keep-open", &options.keep_open, "Stop there with windows open, for a live run to go on");
+    add_unless_taken("--failed-output", &options.failed_output, "A folder for records on which a function throws");
+    add_unless_taken("--repeatable", &options.repeatable,
+                     "Commit the same rows on every run, however the inputs interleave");
     add_memory_flags(options);
     add("--state-dir", &options.state_dir, "Where state spills (default: the temporary folder)");
     add("--http", &options.http, "HOST:PORT for the page, metrics and control");
@@ -134,6 +141,9 @@ struct CommandLine::Parser {
     add("--restore", &options.restore, "Start from this savepoint");
     add("--allow-dropped-state", &options.allow_dropped_state,
         "Discard saved state that the job no longer has a place for");
+    add_unless_taken("--dry-run", &options.dry_run, "Only show what a start would do with the saved state");
+    add_unless_taken("--drop-state", &options.drop_state, "OPERATOR[/STATE]: discard that state, once. May repeat");
+    add_unless_taken("--seek", &options.seek, "SPLIT=POSITION: go on from there, once. May repeat");
     add("--max-restarts", &options.max_restarts, "Restarts in a row after transient faults (10)");
     group = "Nodes";
     add("--coordinator", &options.coordinator, "HOST:PORT at which this node coordinates others");

@@ -155,6 +155,7 @@ JobMetrics run_and_report(const Job& job, const Options& options) {
 
 JobMetrics log_summary(const RunningJob& job, const Options& options) {
   auto metrics = job.metrics();
+  if (options.dry_run) return metrics;
   if (!options.join.empty()) {
     log(LogLevel::info, "this node is done; the coordinator has the job's summary");
     return metrics;

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <set>
 
+#include "connectors/files/src/file_position.hpp"
 #include "core/src/migration.hpp"
 #include "io/src/any_file_system.hpp"
 #include "operators/src/saved_split.hpp"
@@ -17,6 +18,14 @@ using namespace detail;
 
 /// The names and checksums of state files that have been found whole.
 using Checked = std::set<std::pair<std::string, std::uint64_t>>;
+
+std::string position_of(const OperatorSnapshot& source, const SavedSplit& split) {
+  const std::string kind = source.owner.empty() ? "" : source.owner.front();
+  if (kind == "files") return std::to_string(FilePosition::from_bytes(split.position).line);
+  if (kind == "Kafka") return split.position.substr(0, split.position.find(' '));
+  // Format 1 does not say whose it is, and only a text can be shown.
+  return printable(split.position) == split.position ? split.position : "";
+}
 
 SavedOperator describe(const StoredCheckpoint& stored, const OperatorSnapshot& snapshot, Checked& checked) {
   SavedOperator op{snapshot.name, snapshot.signature, snapshot.instances.size()};
@@ -43,7 +52,8 @@ SavedOperator describe(const StoredCheckpoint& stored, const OperatorSnapshot& s
     op.splits.push_back({.name = split.name,
                          .records = split.records,
                          .watermark = known_time(split.time.watermark),
-                         .ended = split.ended});
+                         .ended = split.ended,
+                         .position = position_of(snapshot, split)});
   return op;
 }
 

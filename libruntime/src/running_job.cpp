@@ -3,6 +3,7 @@
 
 #include "cluster/src/supervisor.hpp"
 #include "core/src/threads.hpp"
+#include "failed_records.hpp"
 #include "http_server.hpp"
 #include "io/src/descriptor.hpp"
 #include "monitor.hpp"
@@ -18,8 +19,8 @@ using detail::JobBoard;
 constexpr std::size_t threads_beside_the_actors = 3;
 
 struct RunningJob::Parts {
-  Parts(const Job& job, Options options)
-      : supervisor{*detail::Access::graph(job), std::move(options)},
+  Parts(const Job& job, const std::string& failed_output, Options options)
+      : supervisor{detail::with_failed_output(*detail::Access::graph(job), failed_output), std::move(options)},
         monitor{supervisor.board(), supervisor.options()},
         routes{supervisor.board(), monitor, supervisor.options().http_token} {
     if (const auto& address = supervisor.options().http; !address.empty()) {
@@ -68,7 +69,8 @@ RunningJob start(const Job& job, Options options) { return {job, std::move(optio
 RunningJob::RunningJob(const Job& job, Options options) {
   detail::occupy_standard_descriptors();
   detail::require_threads(threads_beside_the_actors);
-  parts_ = std::make_unique<Parts>(job, std::move(options));
+  const std::string failed_output = options.failed_output;
+  parts_ = std::make_unique<Parts>(job, failed_output, std::move(options));
 }
 RunningJob::RunningJob(RunningJob&&) noexcept = default;
 RunningJob& RunningJob::operator=(RunningJob&&) noexcept = default;

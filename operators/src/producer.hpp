@@ -43,6 +43,9 @@ public:
   /// After `nothing` and a flush, on a thread that may block: waits briefly for data. False if it cannot.
   virtual bool wait() { return false; }
 
+  /// With --keep-open, it says this in place of ending.
+  virtual bool at_present_end() const { return false; }
+
   /// What there is to tell the group, if anything.
   virtual std::optional<SourceProgress> take_progress() { return std::nullopt; }
   /// Until this is first called, the source is in no group.

@@ -58,6 +58,10 @@ public:
   virtual bool reads(const std::string& split) const = 0;
   /// On the coordinator, in place of `splits`: turns the checkpoint's splits into those that the attempt starts with.
   virtual void plan_splits(std::vector<SavedSplit>& splits, const SplitPlanning& planning) = 0;
+  /// Turns the POSITION of --seek into what a reader of that split saves. Throws Error if it names none.
+  virtual std::string position_at(const SavedSplit& /*split*/, const std::string& text) const { return text; }
+  /// For --until-end. `for_good` is false if a live run is to follow.
+  virtual void end_at_present(bool /*for_good*/) {}
 
   /// If so, its splits come from `make_follower` and not from `splits` and `open_reader`.
   virtual bool follows() const { return false; }

@@ -195,9 +195,13 @@ StepResult SourceOperator::produce(std::size_t limit) {
   awaited_ = nullptr;
   may_wait_ = false;
   if (now >= next_discovery_) discover();
+  if (settings_.until_end) next_discovery_ = never;
   if (now >= next_period_) on_period();
-  if (!traits_.discovery && splits_.all_ended()) ended_ = true;
+  const bool finds_no_more = !traits_.discovery || (settings_.until_end && !settings_.keep_open);
+  if (finds_no_more && splits_.all_ended()) ended_ = true;
   if (ended_) return end();
+  at_present_end_ = settings_.keep_open && splits_.awake() == 0;
+  if (at_present_end_) return rest(never);
   if (must_pause()) return rest(never);
   if (settings_.placing == Placing::all) limit = std::min(limit, SourceOrder::share_of_lead(splits_.all().size()));
   RateLimiter* const rate_limiter = settings_.rate_limiter;
@@ -214,16 +218,16 @@ StepResult SourceOperator::produce(std::size_t limit) {
     splits_.start_round();
   }
   while (Split* split = next_to_read()) {
-    if (order_ && !order_->may_read(*split)) {
+    if (order_ && !keeps_some_open_ && !order_->may_read(*split)) {
       if (std::exchange(favoured_, nullptr) == nullptr) break;
       continue;
     }
     const Read done = read(*split, limit);
     if (rate_limiter != nullptr) rate_limiter->spend(done.records);
-    if (done.status == ReadStatus::caught_up) splits_.rest(*split);
+    if (done.status == ReadStatus::caught_up && !split->kept_open) splits_.rest(*split);
     pacing_.on_read(done.records, watermark_, splits_.furthest_behind() == nullptr);
     // A split that has fallen asleep counts as work, or one step could go through any number of them.
-    if (done.records > 0 || done.status == ReadStatus::end || split->standing().asleep) {
+    if (done.records > 0 || split->saved.ended || split->kept_open || split->standing().asleep) {
       poll_pause_ = 0;
       return StepResult::worked;
     }
@@ -322,11 +326,7 @@ SourceOperator::Read SourceOperator::read(Split& split, std::size_t limit) {
   split.saved.records += done.records;
   context_.metrics.records.in += done.records;
   follow_silence(split, done);
-  if (status == ReadStatus::end) {
-    split.saved.ended = true;
-    split.saved.position = split.reader->position();
-    if (traits_.reopenable) split.reader.reset();
-  }
+  follow_end(split, done);
   splits_.update(split);
   update_watermark();
   return done;
@@ -354,6 +354,16 @@ void SourceOperator::follow_times(Split& split, std::size_t first, ReadStatus st
   const Millis largest = split.generator.largest();
   const auto new_largest = largest > largest_before ? std::optional{largest} : std::nullopt;
   split.jump.observe(context_, times, new_largest, split.generator.bound(), status != ReadStatus::more, place);
+}
+
+void SourceOperator::follow_end(Split& split, Read read) {
+  const bool has_caught_up = traits_.discovery && read.status == ReadStatus::caught_up && !read.more_is_coming;
+  if (read.status != ReadStatus::end && !(settings_.until_end && has_caught_up)) return;
+  if (settings_.keep_open) split.kept_open = keeps_some_open_ = true;
+  else split.saved.ended = true;
+  if (&split == favoured_) favoured_ = nullptr;
+  split.saved.position = split.reader->position();
+  if (traits_.reopenable) split.reader.reset();
 }
 
 /// Only a split that is caught up can be idle. One with a backlog would come back with records that are late.
@@ -451,9 +461,11 @@ void SourceOperator::emit(std::size_t position, Millis watermark) {
 }
 
 std::optional<SourceProgress> SourceOperator::take_progress() {
-  const bool active = !ended_ && !context_.idle;
-  if (order_ && (order_->take_news() || ended_)) pacing_.tell_soon();
-  return pacing_.take_progress(watermark_, active, order_ && !ended_ ? order_->front() : SourceOrder::last_front());
+  const bool active = !ended_ && !context_.idle && !at_present_end_;
+  // A split that is kept open moves no more in this run, so none may wait for it.
+  const bool is_awaited = order_ && !ended_ && !keeps_some_open_ && !at_present_end_;
+  if (order_ && (order_->take_news() || !is_awaited)) pacing_.tell_soon();
+  return pacing_.take_progress(watermark_, active, is_awaited ? order_->front() : SourceOrder::last_front());
 }
 
 void SourceOperator::before_snapshot(CheckpointId id) {

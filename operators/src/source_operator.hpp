@@ -24,6 +24,9 @@ public:
     Placing placing = Placing::none;
     /// Other sources wait for its end, so it must not wait for them.
     bool read_first = false;
+    /// As in Options.
+    bool until_end = false;
+    bool keep_open = false;
   };
 
   /// This instance takes every `parallelism`th of `all_splits`.
@@ -35,6 +38,7 @@ public:
   StepResult drain(std::size_t limit) override;
   StepResult end_unread() override;
   bool wait() override;
+  bool at_present_end() const override { return at_present_end_; }
   Nanos next_tick() override { return next_look_; }
   std::optional<SourceProgress> take_progress() override;
   void set_group(const GroupProgress& group) override;
@@ -61,6 +65,7 @@ private:
 
   Read read(Split& split, std::size_t limit);
   void follow_times(Split& split, std::size_t first, ReadStatus status);
+  void follow_end(Split& split, Read read);
   void follow_silence(Split& split, Read read);
   void reject(BadRecord record);
   void reject_impossible_times(Split& split, std::size_t first);
@@ -109,6 +114,8 @@ private:
   /// Whether it rests only for want of data, so that a reader may be waited on.
   bool may_wait_ = false;
   bool draining_ = false;
+  bool keeps_some_open_ = false;
+  bool at_present_end_ = false;
   bool ended_;
 };
 

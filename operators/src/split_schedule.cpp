@@ -28,7 +28,7 @@ void SplitSchedule::update(Split& split) {
   split.counted_as_unended_ = unended;
 
   const Split::Rank rank{split.generator.watermark(), split.label_, split.saved.records, split.number_, &split};
-  const bool ready = unended && !standing.asleep && !split.resting_;
+  const bool ready = unended && !standing.asleep && !split.resting_ && !split.kept_open;
   const bool holds = unended && standing.holds_watermark && !split.idle;
   move(ready_, split.ready_, ready ? std::optional{rank} : std::nullopt);
   move(holding_, split.holding_, holds ? std::optional{rank} : std::nullopt);

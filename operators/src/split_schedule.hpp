@@ -21,6 +21,8 @@ struct Split {
   bool idle = false;
   /// Its last read left more to read.
   bool backlogged = false;
+  /// It has been read to its present end, and holds the watermark for the run that follows.
+  bool kept_open = false;
   JumpWatch jump;
 
   /// What its records' places have for it. It is empty if they have none.

@@ -1,7 +1,7 @@
 #include "host.hpp"
 
+#include "core/src/function_error.hpp"
 #include "values.hpp"
-#include "weir/error.hpp"
 
 namespace weir::detail::python {
 
@@ -24,7 +24,7 @@ void Host::fail(const nb::python_error& error) const {
   const nb::object noted = note_failure_(error.value());
   const auto message = nb::cast<std::string>(noted[0]);
   if (nb::cast<bool>(noted[1])) throw TransientError{message};
-  throw Error{message};
+  throw FunctionError{message};
 }
 
 }  // namespace weir::detail::python

@@ -93,6 +93,11 @@ StoredCheckpoint read_checkpoint(const std::shared_ptr<FileSystem>& files, const
       ": no savepoint or checkpoint is there. Give the path that `weir savepoint` printed, or a checkpoint folder."};
 }
 
+std::optional<StoredCheckpoint> newest_checkpoint_in(const std::shared_ptr<FileSystem>& files,
+                                                     const std::string& folder) {
+  return files->status(folder).kind == FileStatus::Kind::missing ? std::nullopt : newest_in(files, folder);
+}
+
 bool holds_checkpoint(FileSystem& files, const std::string& folder, const Manifest& manifest) {
   // A slow worker may look after this manifest was removed: by the next epoch or, if the worker has no task and so
   // holds up no checkpoint, by a later checkpoint of this one.

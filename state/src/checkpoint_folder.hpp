@@ -27,6 +27,10 @@ public:
 /// Reads a savepoint, a checkpoint folder's newest checkpoint, or a manifest named directly.
 StoredCheckpoint read_checkpoint(const std::shared_ptr<FileSystem>& files, const std::string& path);
 
+/// A checkpoint folder's newest checkpoint, if it has any. It takes no lock, and writes nothing.
+std::optional<StoredCheckpoint> newest_checkpoint_in(const std::shared_ptr<FileSystem>& files,
+                                                     const std::string& folder);
+
 /// Whether `folder`, as this process sees it, has this checkpoint or a later one of its run.
 bool holds_checkpoint(FileSystem& files, const std::string& folder, const Manifest& manifest);
 

@@ -65,7 +65,12 @@ InstanceState::InstanceState(const std::string& operator_name, std::uint32_t ins
       saved_{saved},
       backing_{store},
       may_drop_state_{may_drop_state},
-      declared_{std::make_unique<Declared>()} {}
+      declared_{std::make_unique<Declared>()} {
+  if (saved_ == nullptr) return;
+  for (const auto& [note, text] : saved_->instances.front().notes) {
+    if (note.starts_with(dropped_table_note)) discard_saved(note.substr(dropped_table_note.size()));
+  }
+}
 
 InstanceState::~InstanceState() = default;
 

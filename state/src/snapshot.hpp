@@ -98,6 +98,9 @@ struct OperatorSnapshot {
 };
 WEIR_RECORD(OperatorSnapshot, name, signature, wiring, instances, owner, input_shapes, origin);
 
+/// A note whose name starts so tells a restore to leave out the table that the rest names.
+inline constexpr std::string_view dropped_table_note = "dropped ";
+
 /// The list in which a sink keeps what it has prepared, and that list's items.
 inline constexpr std::string_view prepared_list_name = "prepared transactions";
 /// The one in which a sink keeps output that a later checkpoint is to commit.
@@ -120,6 +123,8 @@ struct Manifest {
   bool draining = false;
   /// That of the release which took the snapshots.
   std::uint32_t format_version = checkpoint_format_version;
+  /// The flags such as --seek that have been applied, and were still given.
+  std::vector<std::string> amendments{};
 
   bool unaligned() const;
   std::vector<StateFile> files() const;
@@ -128,7 +133,7 @@ struct Manifest {
   void forget_prepared_transactions();
 };
 WEIR_RECORD(Manifest, job, run, id, taken, savepoint, finished, origin_run, origin_id, operators, draining,
-            format_version);
+            format_version, amendments);
 
 std::string encode_manifest(const Manifest& manifest);
 /// Throws an Error that names `path` if the bytes are damaged or of a later version.

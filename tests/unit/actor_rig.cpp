@@ -70,6 +70,7 @@ std::string describe(const message::Finished&) { return "finished"; }
 std::string describe(const message::Progress&) { return "progress"; }
 std::string describe(const message::Failed& failure) { return "failed: " + failure.error; }
 std::string describe(const message::MayStart&) { return "may start"; }
+std::string describe(const message::AtPresentEnd&) { return "at the present end"; }
 std::string describe(const message::InputEnded&) { return "input ended"; }
 std::string describe(const message::Encoded&) { return "encoded"; }
 std::string describe(const message::Stored&) { return "stored"; }

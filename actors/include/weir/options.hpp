@@ -78,6 +78,19 @@ struct Options {
 
   /// Commits the same rows on every run, whatever the speed, the parallelism and the crashes. See docs/repeatable.md.
   bool repeatable = false;
+
+  /// Checks the job against what it would start from, prints what would become of each state, and changes nothing.
+  bool dry_run = false;
+  /// Reads sources that have no end only up to their present one.
+  bool until_end = false;
+  /// With that: stops there with a checkpoint and fires nothing more, so that a live run can follow.
+  bool keep_open = false;
+  /// Each is OPERATOR or OPERATOR/STATE. It is discarded once, however often the job is started with it.
+  std::vector<std::string> drop_state{};
+  /// Each is SPLIT=POSITION, and is applied once too.
+  std::vector<std::string> seek{};
+  /// A folder for the records on which a function of yours throws. Without it, the first fails the job.
+  std::string failed_output{};
 };
 
 }  // namespace weir

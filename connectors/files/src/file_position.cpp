@@ -68,6 +68,23 @@ Fingerprinter::Start Fingerprinter::start_of(const std::string& path, std::size_
   return start;
 }
 
+FilePosition Fingerprinter::position_of_line(const std::string& path, std::uint64_t line) const {
+  auto file = files_.open(path);
+  if (!file) throw Error{printable(path) + " is gone."};
+  FilePosition position{.stamp = FileStamp::of(file->status()), .compressed = is_compressed(*file)};
+  std::uint64_t offset = 0;
+  read_text(*content_of(std::move(file), path, encoding_), UINT64_MAX, [&](std::string_view piece) {
+    for (std::size_t i = 0; i < piece.size() && position.line < line; ++i, ++offset)
+      position.line += piece[i] == '\n' ? 1 : 0;
+  });
+  if (position.line < line)
+    throw Error{printable(path) + " has only " + std::to_string(position.line - 1) + " whole lines."};
+  position.read = take(path, offset);
+  position.lead_length = std::min<std::uint64_t>(offset, fingerprinted_bytes);
+  position.lead = position.read.head;
+  return position;
+}
+
 Fingerprint Fingerprinter::take(const std::string& path, std::uint64_t length) const {
   auto file = files_.open(path);
   if (!file) return {};

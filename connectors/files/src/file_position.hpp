@@ -77,6 +77,8 @@ public:
   Start start_of(const std::string& path, std::size_t length) const;
   /// Of the first `length` bytes, or of all if there are fewer.
   Fingerprint take(const std::string& path, std::uint64_t length) const;
+  /// As if all before that line had been read. Throws Error if the file has fewer.
+  FilePosition position_of_line(const std::string& path, std::uint64_t line) const;
   bool holds(const std::string& path, const Fingerprint& read) const { return take(path, read.length).matches(read); }
 
 private:

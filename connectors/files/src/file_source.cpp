@@ -1,10 +1,12 @@
 #include "file_source.hpp"
 
+#include <charconv>
 #include <filesystem>
 #include <set>
 
 #include "custom_formats.hpp"
 #include "file_tracker.hpp"
+#include "formats/src/row_file.hpp"
 #include "io/src/any_file_system.hpp"
 #include "rotated_names.hpp"
 #include "weir/files.hpp"
@@ -14,10 +16,10 @@ namespace {
 
 Error replaced(const std::string& path, std::uint64_t line) {
   return Error{fmt::format(
-      "{}:{}: the checkpoint had read up to here, but the file has been replaced or cut short since. Put it back, or "
-      "start afresh with empty checkpoint and output folders. A job that keeps following its input reads such a file "
-      "from its "
-      "start.",
+      "{0}:{1}: the checkpoint had read up to here, but the file has been replaced or cut short since. Put it back, or "
+      "pass --seek {0}=LINE to go on from a line of the new one. A job that keeps following its input reads such a "
+      "file "
+      "from its start.",
       printable(path), line)};
 }
 
@@ -99,6 +101,21 @@ void PathSource::plan_splits(std::vector<SavedSplit>& splits, const SplitPlannin
   if (follow_) return;
   if (splits.empty()) add_listed_splits(*this, splits, planning.parallelism);
   else find_moved_files(splits);
+}
+
+std::string PathSource::position_at(const SavedSplit& split, const std::string& text) const {
+  std::uint64_t line = 0;
+  const char* const end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, line) != std::from_chars_result{end, {}} || line == 0)
+    throw UsageError{"--seek: a position in a file is the number of the line to read next, from 1."};
+  if (line == 1) return {};
+  const auto file = inputs_.files().open(split.name);
+  if (!file) throw Error{"--seek: " + printable(split.name) + " is gone."};
+  FilePosition position = FilePosition::from_bytes(split.position);
+  if (!row_file_format_of(*file)) position = inputs_.fingerprinter().position_of_line(split.name, line);
+  position.line = line;
+  position.caught_up = false;
+  return to_bytes(position);
 }
 
 std::unique_ptr<SplitFollower> PathSource::make_follower(OperatorContext& context) {

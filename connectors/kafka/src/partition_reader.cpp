@@ -50,11 +50,11 @@ void refuse_other_log(bool may_drop_state, const std::string& split, std::string
 }
 
 void throw_offset_gone(const std::string& split, std::int64_t offset, std::string_view detail) {
-  throw Error{
-      fmt::format("{}: the job needs offset {}, which the partition does not hold ({}). Retention has deleted unread "
-                  "messages, or the topic was made anew.\nTo go on without them, start afresh with an empty "
-                  "checkpoint folder, and not from a group's offsets.",
-                  split, offset, detail)};
+  throw Error{fmt::format(
+      "{0}: the job needs offset {1}, which the partition does not hold ({2}). Retention has deleted unread "
+      "messages, or the topic was made anew.\nTo go on without them, pass --seek {0}=earliest, or "
+      "start afresh, and not from a group's offsets.",
+      split, offset, detail)};
 }
 
 KafkaPartitionReader::KafkaPartitionReader(std::shared_ptr<KafkaConsumer> consumer, Range range, KafkaRecordType type,

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <charconv>
+
 #include "connectors/common/src/schema_registry.hpp"
 #include "operators/src/source_extension.hpp"
 #include "partition_reader.hpp"
@@ -26,6 +28,8 @@ private:
   std::string kind() const override { return "Kafka"; }
   bool reads(const std::string& split) const override { return split.starts_with(endpoint_.topic + '/'); }
   void plan_splits(std::vector<SavedSplit>& splits, const SplitPlanning& planning) override;
+  std::string position_at(const SavedSplit& split, const std::string& text) const override;
+  void end_at_present(bool /*for_good*/) override { options_.until_end = true; }
   KafkaPosition find_start(const std::string& split, std::int32_t partition, const std::string& position) const;
   std::int64_t first_offset(std::int32_t partition, bool from_first_start) const;
 
@@ -94,6 +98,15 @@ void KafkaSource::plan_splits(std::vector<SavedSplit>& splits, const SplitPlanni
   for (auto& split : splits) {
     if (first_start) split.position = at_first_start;
   }
+}
+
+std::string KafkaSource::position_at(const SavedSplit& /*split*/, const std::string& text) const {
+  if (text == "earliest") return KafkaPosition{.next = -1}.text();
+  std::int64_t offset = 0;
+  const char* const end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, offset) != std::from_chars_result{end, {}} || offset < 0)
+    throw UsageError{"--seek: a position in a partition is the offset to read next, or earliest."};
+  return KafkaPosition{.next = offset}.text();
 }
 
 void KafkaSource::start(InstanceContext& context) {

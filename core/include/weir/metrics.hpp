@@ -83,8 +83,9 @@ struct SplitMetrics {
   std::optional<Timestamp> quiet_since;  ///< On the wall clock.
   bool idle = false;
   bool ended = false;
+  std::string position{};  ///< Only from `inspect`: where reading goes on, as --seek takes it.
 };
-WEIR_RECORD(SplitMetrics, name, records, watermark, backlog, quiet_since, idle, ended);
+WEIR_RECORD(SplitMetrics, name, records, watermark, backlog, quiet_since, idle, ended, position);
 
 struct HotKey {
   std::string key;

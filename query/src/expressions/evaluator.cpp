@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "core/src/function_error.hpp"
 #include "weir/instance_context.hpp"
 
 namespace weir::detail::query {
@@ -115,7 +116,7 @@ void Evaluator::call_kernel(Column& out, Input input, Rows rows) {
   try {
     kernel_(call);
   } catch (const ValueError& error) {
-    throw Error{expression_->place.point_out(error.cause + '.')};
+    throw FunctionError{expression_->place.point_out(error.cause + '.')};
   }
 }
 

@@ -137,6 +137,11 @@ PlannedScript plan_script(Session& session, ScriptText script, const ScriptSetup
       continue;
     }
     if (&part != restored) options.restore.clear();
+    if (&part != main) {
+      options.keep_open = false;
+      options.drop_state.clear();
+      options.seek.clear();
+    }
     if (&part == main && !setup.shares_checkpoint_dir) continue;
     if (!part.front().sink) options.checkpoint_dir.clear();
     if (!options.checkpoint_dir.empty()) options.checkpoint_dir += '/' + folder_for(part, folders);

@@ -1,0 +1,132 @@
+"""The flags that get a job going again, and leave the rest of its state as it is."""
+
+import json
+from pathlib import Path
+
+import pytest
+from e2e.many_splits import QUERY, eight_splits, write_splits
+from observing import T0, events
+from sql_scripts import folder_lines, table
+from support import committed, rows, run
+
+pytestmark = pytest.mark.usefixtures("in_own_folder")
+BACKFILL = "--until-end", "--keep-open"
+
+
+def weir(*args, status=0):
+    done = run("weir", *args)
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def count(*flags, window="1m", status=0):
+    query = "--input=in.jsonl", "--time=t", "--key=k", f"--window=tumbling:{window}"
+    return weir("window", *query, "--checkpoint-dir=saved", *flags, status=status)
+
+
+def counts(done):
+    return {row["key"]: row["count"] for row in rows(done.stdout)}
+
+
+def append(text, name="in.jsonl"):
+    with open(name, "a") as file:
+        file.write(text)
+
+
+def files_in(folder):
+    return {file.name: file.read_bytes() for file in Path(folder).iterdir()}
+
+
+@pytest.fixture
+def open_window():
+    append(events(("a", 1), ("a", 2), ("b", 3)))
+    assert count(*BACKFILL).stdout == ""
+
+
+@pytest.mark.parametrize("follows", [[], ["--follow"]], ids=["bounded", "followed"])
+@pytest.mark.parametrize("window", [["--window=sliding:3s/1s"], ["--window=session:40ms", "--changelog"]], ids=str)
+def test_a_backfill_and_then_a_live_run_give_the_rows_of_one_run(window, follows, tmp_path):
+    splits = eight_splits()
+    command = "window", *QUERY, *window, "--lateness=1s", *follows, "--until-end"
+    weir(*command, "--input", write_splits(tmp_path / "whole", splits), "--output=one", "--late-output=one-late")
+    in_two = *command, "--input=in", "--output=two", "--late-output=two-late", "--checkpoint-dir=saved"
+    write_splits(tmp_path / "in", [records[:700] for records in splits])
+    weir(*in_two, "--keep-open", "--parallelism=3")
+    assert 0 < len(committed("two")) < len(committed("one"))
+    for number, records in enumerate(splits):
+        append("".join(json.dumps(record) + "\n" for record in records[700:]), f"in/{number}.jsonl")
+    weir(*in_two, "--parallelism=2")
+    assert (committed("two"), committed("two-late")) == (committed("one"), committed("one-late"))
+
+
+def test_keep_open_needs_a_place_for_the_windows():
+    append(events(("a", 1)))
+    assert "--keep-open needs --until-end" in count("--keep-open", status=2).stderr
+
+
+def test_a_dry_run_says_what_a_start_would_and_changes_nothing(open_window):
+    before = files_in("saved")
+    shown = count("--dry-run").stdout
+    assert "split in.jsonl goes on after 3 records" in shown and "window/slices: kept" in shown
+    assert '--drop-state "window"' in count("--dry-run", window="2m", status=1).stderr
+    assert "window/slices: starts empty" in count("--dry-run", "--drop-state=window", window="2m").stdout
+    assert files_in("saved") == before
+
+
+def test_a_dry_run_of_a_new_job_makes_no_folder():
+    append(events(("a", 1)))
+    assert "would start" in count("--dry-run", "--output=out").stdout
+    assert [path.name for path in Path().iterdir()] == ["in.jsonl"]
+
+
+@pytest.mark.parametrize(("state", "window"), [("window", "2m"), ("window/slices", "1m")])
+def test_a_state_is_dropped_once(state, window, open_window):
+    append(events(("a", 4)))
+    assert "is applied" in count(*BACKFILL, "--drop-state", state, window=window).stderr
+    append(events(("c", 5)))
+    done = count("--drop-state", state, window=window)
+    assert "was applied before" in done.stderr and counts(done) == {"a": 1, "c": 1}
+
+
+def test_a_split_is_moved_once_past_a_line_that_stops_the_job(open_window):
+    append("not JSON\n" + events(("b", 4)))
+    assert "in.jsonl:4" in count(*BACKFILL, status=1).stderr
+    assert "position 4" in weir("inspect", "saved").stdout
+    count(*BACKFILL, "--seek=in.jsonl=5")
+    assert counts(count("--seek=in.jsonl=5")) == {"a": 2, "b": 2}
+
+
+@pytest.mark.parametrize(
+    ("flag", "words"),
+    [
+        ("--seek=other=1", "is not SPLIT=POSITION"),
+        ("--seek=in.jsonl=9", "has only 3 whole lines"),
+        ("--drop-state=window/other", "no operator or state"),
+    ],
+)
+def test_a_flag_that_names_nothing_leaves_the_state(flag, words, open_window):
+    assert words in count(flag, status=1).stderr
+    assert counts(count()) == {"a": 2, "b": 1}
+
+
+def test_a_dump_has_each_keys_state(open_window):
+    entries = rows(weir("inspect", "saved", "--dump=window").stdout)
+    assert [(entry["key"], entry["namespace"]) for entry in entries] == [("a", T0), ("b", T0)]
+    assert rows(weir("inspect", "saved", "--dump=window", "--key=b").stdout) == entries[1:]
+
+
+def test_a_record_on_which_a_function_fails_is_set_aside():
+    script = (
+        table("a", "k STRING, n STRING", path="in.jsonl", format="json")
+        + table("b", "k STRING, total INT", path="out", format="debezium-json")
+        + "INSERT INTO b SELECT k, SUM(CAST(n AS INT)) FROM a GROUP BY k"
+    )
+    command = "sql", script, "--checkpoint-dir=saved"
+    append('{"k":"a","n":"1"}\n')
+    weir(*command, *BACKFILL)
+    append('{"k":"a","n":"two"}\n{"k":"a","n":"4"}\n')
+    weir(*command, status=1)
+    weir(*command, "--failed-output=failed")
+    (failed,) = map(json.loads, committed("failed"))
+    assert json.loads(failed["text"]) == {"k": "a", "n": "two"} and "two" in failed["cause"]
+    assert any('"total":5' in line for line in folder_lines(Path("out")))

@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 if(SKBUILD)
   include(cmake/PipBuild.cmake)
 endif()
-project(weir VERSION 1.0.0 DESCRIPTION "An event-time stream runtime built from actors" LANGUAGES CXX)
+project(weir VERSION 1.1.0 DESCRIPTION "An event-time stream runtime built from actors" LANGUAGES CXX)
 
 option(WEIR_BUILD_TESTS "Build the tests, samples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(WEIR_BUILD_CLI "Build the weir command" ${PROJECT_IS_TOP_LEVEL})

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "commands.hpp"
+#include "libruntime/src/job_view.hpp"
 #include "weir/error.hpp"
 #include "weir/remote_job.hpp"
 #include "weir/run.hpp"
@@ -20,8 +21,9 @@ std::string compact(double number) {
   return fmt::format("{:.0f}T", number);
 }
 
+/// `load` is the actor's share of its operator's records.
 std::string actor_row(const std::string& name, const weir::ActorMetrics& was, const weir::ActorMetrics& is,
-                      double seconds) {
+                      double seconds, double load) {
   const auto rate = [&](std::uint64_t before, std::uint64_t after) {
     return compact(static_cast<double>(std::max(before, after) - before) / seconds);
   };
@@ -38,7 +40,7 @@ std::string actor_row(const std::string& name, const weir::ActorMetrics& was, co
       is.watermark ? weir::format_time(*is.watermark) : "-",
       is.hot_keys.empty()
           ? ""
-          : fmt::format("{:.20} {:.0f}%", weir::printable(is.hot_keys[0].key), is.hot_keys[0].share * 100));
+          : fmt::format("{:.20} {:.0f}%", weir::printable(is.hot_keys[0].key), is.hot_keys[0].share * load * 100));
 }
 
 std::string screen(const weir::JobMetrics& before, const weir::JobMetrics& now, const weir::Diagnosis& diagnosis) {
@@ -49,9 +51,10 @@ std::string screen(const weir::JobMetrics& before, const weir::JobMetrics& now, 
                       "IN", "LATE", "BUSY", "BACK", "MAILBOX", "STATE", "WATERMARK", "HOTTEST KEY");
   for (std::size_t op = 0; op < now.operators.size(); ++op) {
     for (const auto& actor : now.operators[op].actors) {
-      const bool known = op < before.operators.size() && actor.instance < before.operators[op].actors.size();
+      const bool known = before.attempt == now.attempt && op < before.operators.size();
       text += actor_row(now.operators[op].name, known ? before.operators[op].actors[actor.instance] : actor, actor,
-                        std::max(now.uptime_seconds - before.uptime_seconds, 1e-3));
+                        std::max(now.uptime_seconds - before.uptime_seconds, 1e-3),
+                        weir::detail::load_of(now.operators[op], actor));
     }
   }
   for (const auto& finding : diagnosis.findings) text += "\n! " + weir::printable(finding.summary);

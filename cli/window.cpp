@@ -3,6 +3,7 @@
 #include <set>
 #include <thread>
 
+#include "actors/src/graph.hpp"
 #include "commands.hpp"
 #include "io/src/paths.hpp"
 #include "spelling_flags.hpp"
@@ -141,6 +142,7 @@ weir::Job job_of(const Flags& flags, const weir::Options& options) {
   if (flags.advance_after) time = time.advance_after(*flags.advance_after);
 
   weir::Job job{"window"};
+  weir::detail::Access::graph(job)->language = weir::detail::Language::window_command;
   const auto sources = read_inputs(job, flags, time);
   weir::Stream<Row> rows = sources.front();
   for (const auto& source : std::span{sources}.subspan(1)) rows = rows.union_with(source);

@@ -6,7 +6,7 @@ build_packages=(
   g++ cmake ninja-build ccache mold pkg-config tzdata python3-dev python3-venv
   libcaf-dev libssl-dev libboost1.81-dev librocksdb-dev liblz4-dev libfmt-dev libsimdjson-dev libcli11-dev libspdlog-dev
   libxxhash-dev libhowardhinnant-date-dev zlib1g-dev doctest-dev libcurl4-openssl-dev libpcre2-dev libutf8proc-dev libedit-dev
-  libzstd-dev libsnappy-dev
+  libzstd-dev libsnappy-dev node-dagre-layout
   librdkafka-dev libsoci-dev libpq-dev libmariadb-dev libmariadb-dev-compat libsqlite3-dev libhiredis-dev
 )
 # Each package that the tests need beyond those, and a program of its that they run. Servers install their own.

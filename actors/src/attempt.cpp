@@ -87,8 +87,8 @@ Attempt::Attempt(const Plan& plan, const Options& options, const Environment& en
                  const StoredCheckpoint& start, CheckpointFolder* folder)
     : parts_{std::make_unique<Parts>(plan, options, environment, board, start, folder)} {
   auto& services = parts_->services;
-  const auto cells = board.lay_out(plan);
   const bool coordinates = environment.node == plan.node_of(coordinator_id);
+  const auto cells = board.lay_out(plan, coordinates);
   std::vector<Actor*> actors(plan.actors());
   if (coordinates) actors[coordinator_id] = &parts_->coordinator;
   for (ActorId id = coordinator_id + 1; id < plan.actors(); ++id) {

@@ -111,12 +111,21 @@ struct Vertex {
   bool follows_history = false;
   /// For a sink: it is not one of Weir's.
   bool users_sink = false;
+  /// Set if it is not the job's.
+  std::optional<Language> language{};
+  /// For a sink of files.
+  std::string output_folder{};
 };
 
 /// Each vertex's inputs come before it.
 struct Graph {
   std::string name;
   std::vector<Vertex> vertices;
+  Language language = Language::cpp;
+  /// What the page shows of its statements.
+  std::string sql{};
+
+  Language language_of(const Vertex& vertex) const { return vertex.language.value_or(language); }
 };
 
 }  // namespace weir::detail

@@ -1,5 +1,9 @@
 #include "job_board.hpp"
 
+#include "core/src/excerpt.hpp"
+#include "core/src/secrets.hpp"
+#include "restored_metrics.hpp"
+
 namespace weir::detail {
 namespace {
 
@@ -16,6 +20,42 @@ void count_mail_from_senders(JobMetrics& job) {
       for (const auto& channel : actor.outputs) sent.at(channel.peer).at(channel.instance) += channel.credits_used;
     }
   }
+}
+
+void count_results(JobMetrics& job) {
+  // Operators are listed upstream first.
+  std::set<std::string_view> with_results;
+  for (const auto& op : job.operators) {
+    const auto brings_results = [&](const InputEdge& input) {
+      return input.output != "rejected" && !input.output.starts_with("late") && with_results.contains(input.from);
+    };
+    if (!op.inputs.empty() && std::ranges::none_of(op.inputs, brings_results)) continue;
+    with_results.insert(op.name);
+    if (op.kind != "sink") continue;
+    for (const auto& actor : op.actors) {
+      job.results += actor.records.out;
+      job.committed_results += std::min(actor.committed_records, actor.records.out);
+    }
+  }
+}
+
+void mask_secrets(JobMetrics& job) {
+  const auto mask = [](auto&... texts) { ((texts = masked(texts)), ...); };
+  mask(job.name, job.last_error);
+  for (auto& checkpoint : job.checkpoints) mask(checkpoint.error);
+  for (auto& op : job.operators) {
+    mask(op.description);
+    for (auto& actor : op.actors) {
+      for (auto& split : actor.splits) mask(split.name);
+      for (auto& finding : actor.findings) mask(finding.summary, finding.evidence, finding.remedy);
+      for (auto& row : actor.recent_rows) mask(row.where, row.cause, row.text);
+    }
+  }
+}
+
+std::string backlog_unit_of(const Vertex& vertex) {
+  const std::string kind = vertex.source && !vertex.owner.empty() ? vertex.owner.front() : "";
+  return kind == "files" ? "bytes" : kind == "Kafka" ? "messages" : "";
 }
 
 std::string route_name(Route route) {
@@ -85,6 +125,8 @@ JobMetrics JobBoard::metrics() const {
     }
   }
   count_mail_from_senders(job);
+  count_results(job);
+  mask_secrets(job);
   for (auto& checkpoint : job.checkpoints) {
     if (checkpoint.in_progress) checkpoint.duration = job.now - checkpoint.started;
   }
@@ -114,8 +156,12 @@ bool JobBoard::laid_out() const {
   return !job_.operators.empty();
 }
 
-std::vector<std::shared_ptr<MetricsCell>> JobBoard::lay_out(const Plan& plan) {
+std::vector<std::shared_ptr<MetricsCell>> JobBoard::lay_out(const Plan& plan, bool coordinates) {
+  constexpr std::size_t most_sql_shown = 64 << 10;
   const std::lock_guard lock{mutex_};
+  obstacle_.reset();
+  ++job_.attempt;
+  job_.sql = excerpt(plan.graph().sql, most_sql_shown);
   job_.operators.clear();
   job_.repeatable = plan.repeatable();
   const auto& vertices = plan.graph().vertices;
@@ -130,9 +176,8 @@ std::vector<std::shared_ptr<MetricsCell>> JobBoard::lay_out(const Plan& plan) {
                         .window_overlap = vertex.window_overlap});
     const Placing sorts = plan.stages()[index].ordering.sorts;
     if (sorts != Placing::none) op.sorts = sorts == Placing::all ? "all" : "behind";
-    const auto& time = vertex.time;
-    if (time.makes_watermarks() && (!time.custom || time.custom_keeps_disorder) && !time.adaptive)
-      op.disorder = time.disorder;
+    op.disorder = vertex.time.fixed_disorder();
+    op.backlog_unit = backlog_unit_of(vertex);
     for (const auto& edge : vertex.inputs)
       op.inputs.push_back({plan.stages()[edge.from.vertex].name, vertices[edge.from.vertex].ports[edge.from.port].name,
                            route_name(edge.from.route)});
@@ -140,6 +185,8 @@ std::vector<std::shared_ptr<MetricsCell>> JobBoard::lay_out(const Plan& plan) {
   }
   cells_.resize(plan.actors());
   for (auto& cell : cells_) cell = std::make_shared<MetricsCell>();
+  for (ActorId id = coordinator_id + 1; coordinates && id < plan.actors(); ++id)
+    cells_[id]->publish(restored_metrics(plan.stages()[plan.stage_of(id)], plan.instance_of(id)));
   return cells_;
 }
 
@@ -165,7 +212,10 @@ void JobBoard::set_state(JobState state, const std::string& error) {
   const std::lock_guard lock{mutex_};
   job_.state = state;
   job_.uptime_seconds = seconds(clock_.steady() - started_);
-  if (!error.empty()) job_.last_error = error;
+  if (!error.empty()) {
+    job_.last_error = error;
+    job_.last_error_at = timestamp(clock_.wall());
+  }
   if (state == JobState::restarting) ++job_.restarts;
   if (state == JobState::restarting || over())
     std::erase_if(job_.checkpoints, [](const auto& checkpoint) { return checkpoint.in_progress; });
@@ -176,6 +226,32 @@ void JobBoard::set_state(JobState state, const std::string& error) {
 void JobBoard::set_nodes(std::vector<std::string> nodes) {
   const std::lock_guard lock{mutex_};
   job_.nodes = std::move(nodes);
+}
+
+void JobBoard::set_obstacle(Finding obstacle) {
+  const std::lock_guard lock{mutex_};
+  obstacle_ = std::move(obstacle);
+}
+
+std::optional<Finding> JobBoard::obstacle() const {
+  const std::lock_guard lock{mutex_};
+  return over() ? std::nullopt : obstacle_;
+}
+
+void JobBoard::set_page(std::string address) {
+  const std::lock_guard lock{mutex_};
+  page_ = std::move(address);
+}
+
+std::string JobBoard::page() const {
+  const std::lock_guard lock{mutex_};
+  return page_;
+}
+
+void JobBoard::set_worker(std::string coordinator_page) {
+  const std::lock_guard lock{mutex_};
+  job_.worker = true;
+  job_.coordinator_page = std::move(coordinator_page);
 }
 
 void JobBoard::set_rescale_wanted(bool wanted) {

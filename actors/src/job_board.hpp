@@ -49,8 +49,9 @@ public:
   void request_stop(Stop how);
   void request_savepoint(SavepointRequest request);
 
-  /// Replaces the operators with those of a new attempt. The cells are indexed by actor id.
-  std::vector<std::shared_ptr<MetricsCell>> lay_out(const Plan& plan);
+  /// Replaces the operators with those of a new attempt. The cells are indexed by actor id. On the
+  /// coordinator they start with the checkpoint's counts, so that no total falls to zero until a worker reports.
+  std::vector<std::shared_ptr<MetricsCell>> lay_out(const Plan& plan, bool coordinates = true);
   /// Whether there has been an attempt.
   bool laid_out() const;
   /// `wake` is called after each request, until it is replaced.
@@ -60,6 +61,13 @@ public:
 
   void set_state(JobState state, const std::string& error = {});
   void set_nodes(std::vector<std::string> nodes);
+  /// What keeps the job from starting. It holds until it is replaced, or an attempt begins.
+  void set_obstacle(Finding obstacle);
+  std::optional<Finding> obstacle() const;
+  /// HOST:PORT of this node's page. Empty if it has none.
+  void set_page(std::string address);
+  std::string page() const;
+  void set_worker(std::string coordinator_page);
   /// Asks for a checkpoint and a new attempt, which then takes in the nodes that have joined.
   void set_rescale_wanted(bool wanted);
   bool rescale_wanted() const { return rescale_wanted_; }
@@ -75,6 +83,8 @@ private:
   Nanos started_;
   mutable std::mutex mutex_;
   JobMetrics job_;
+  std::optional<Finding> obstacle_;
+  std::string page_;
   std::vector<std::shared_ptr<MetricsCell>> cells_;
   std::function<void()> wake_;
   Stop stop_ = Stop::no;

@@ -119,6 +119,9 @@ Plan::Plan(const Graph& graph, const Options& options, const Manifest& start, st
       stage.parallelism = choose_parallelism(vertex, options, start);
     }
     layout_.push_back({stage.parallelism, stage.splits});
+    for (const Edge& edge : graph.vertices[vertex].inputs)
+      stage.disorder = std::max(stage.disorder, stages_[edge.from.vertex].disorder);
+    stage.disorder = graph.vertices[vertex].time.fixed_disorder().value_or(stage.disorder);
   }
   fit_to_checkpoint(start, options.allow_dropped_state ? LostFields::drop : LostFields::refuse);
   number_actors();
@@ -160,18 +163,19 @@ void Plan::fit_to_checkpoint(const Manifest& start, LostFields lost_fields) {
     stage.same_layout = stage.same_layout && as_many;
     if (std::ranges::none_of(stage.saved->instances, &InstanceSnapshot::unaligned)) continue;
     if (may_have_been_renamed(graph_, names_, vertex, start)) {
-      throw Error{fmt::format(
-          "the last checkpoint holds records in flight to {0}, and unnamed operators of its kind were added, removed "
-          "or "
-          "moved since. Give .name({0}) to the one that was called so, or run the old job and take a savepoint.",
-          quote(stage.name))};
+      throw Error{
+          fmt::format("the last checkpoint holds records in flight to {0}, and unnamed operators of its kind were "
+                      "added, removed or "
+                      "moved since. Give .name({0}) to the one that was called so, or run the old job, take a "
+                      "savepoint, and pass that to --restore.",
+                      quote(stage.name))};
     }
     if (stage.same_layout) continue;
-    throw Error{
-        fmt::format("the inputs of {} or their record types changed, and the last checkpoint holds records in flight "
-                    "on the old ones. Run the old job, take a savepoint, and restore from that. If a record makes the "
-                    "old job fail, run it with --failed-output DIR.",
-                    quote(stage.name))};
+    throw Error{fmt::format(
+        "the inputs of {} or their record types changed, and the last checkpoint holds records in flight "
+        "on the old ones. Run the old job, take a savepoint, and pass that to --restore. If a record makes the "
+        "old job fail, run it with --failed-output DIR.",
+        quote(stage.name))};
   }
 }
 
@@ -292,7 +296,7 @@ void Plan::read_again_for_new_takers(std::size_t table, const std::set<std::size
   if (!std::ranges::all_of(takers, is_new)) {
     throw Error{
         fmt::format("{0} is new, and would never see the table {1}, which has been read for others. Give {0} a "
-                    "source of its own.",
+                    "source of its own, or pass --drop-state {1} to read the table again for all.",
                     quote(names_[*new_taker]), quote(names_[table]))};
   }
   stages_[table].saved = nullptr;

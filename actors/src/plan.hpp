@@ -58,6 +58,8 @@ public:
     std::vector<std::pair<std::size_t, std::uint32_t>> starts_after;
     /// Some source waits for the end of one of its edges.
     bool opens_gates = false;
+    /// The fixed bound of the watermarks that it makes or gets: the largest, if they have several.
+    Duration disorder{0};
   };
 
   /// Lists the sources' splits, so it may block. Throws if `start` does not fit the graph. Both outlive the plan.

@@ -32,7 +32,10 @@ public:
 std::size_t edge_for(const Vertex& vertex, const SavedRecords& saved) {
   if (saved.edge < vertex.inputs.size() && vertex.inputs[saved.edge].input == saved.input) return saved.edge;
   const auto found = std::ranges::find(vertex.inputs, std::size_t{saved.input}, &Edge::input);
-  if (found == vertex.inputs.end()) throw Error{"records wait for their turn on an input that it no longer has."};
+  if (found == vertex.inputs.end())
+    throw Error{
+        "records wait for their turn on an input that it no longer has. Run the old job to its end with --until-end, "
+        "or start from an earlier savepoint with --restore."};
   return static_cast<std::size_t>(found - vertex.inputs.begin());
 }
 

@@ -116,10 +116,11 @@ private:
       const bool alike = graph_.vertices[other].name.empty() && graph_.vertices[other].signature == vertex.signature;
       const bool has_own_state = matched_[other] != nullptr && fed_as(other, *matched_[other]);
       if (!alike || has_own_state || !fed_as(other, *saved)) continue;
-      throw Error{fmt::format(
-          "the state of {0} seems to belong to the operator that is now called {1}. An unnamed operator "
-          "is called by its place in the job, so give that one .name({0}), and the other a name of its own.",
-          quote(saved->name), quote(names_[other]))};
+      throw Error{
+          fmt::format("the state of {0} seems to belong to the operator that is now called {1}. An unnamed operator "
+                      "is called by its place in the job, so give that one .name({0}), and the other a name of its "
+                      "own. To start it afresh instead, pass --drop-state {0}.",
+                      quote(saved->name), quote(names_[other]))};
     }
   }
 
@@ -129,10 +130,10 @@ private:
     if (saved == nullptr || saved->origin.empty() || saved->origin == graph_.vertices[index].origin) return;
     const auto other = std::ranges::find(graph_.vertices, saved->origin, &Vertex::origin);
     if (other == graph_.vertices.end() || !holds_state(*saved)) return;
-    throw Error{
-        fmt::format("the state of {} belongs to the step that is now called {}. Keep the statements that write "
-                    "one table in their order, and put new ones after them.",
-                    quote(saved->name), quote(other->name))};
+    throw Error{fmt::format(
+        "the state of {0} belongs to the step that is now called {1}. Keep the statements that write "
+        "one table in their order, and put new ones after them. Or pass --drop-state {0} to start it afresh.",
+        quote(saved->name), quote(other->name))};
   }
 
   bool fed_as(std::size_t vertex, const OperatorSnapshot& saved) const {
@@ -212,7 +213,8 @@ void check_sources_kept_their_splits(const Graph& graph, const std::vector<std::
       throw Error{
           fmt::format("the checkpoint has a position in {0} for the source {1}, but {2} reads that now, so its "
                       "records would come again. An unnamed source is called by its place in the job: put the "
-                      "sources back in their order, or give the one that reads {0} .name({1}).",
+                      "sources back in their order, or give the one that reads {0} .name({1}). To read it again all "
+                      "the same, pass --drop-state {1}.",
                       quote(*split), quote(one.name), quote(other.name))};
     }
   }

@@ -1,8 +1,10 @@
 #include "task.hpp"
 
 #include "core/src/invariant.hpp"
+#include "core/src/log.hpp"
 #include "operators/src/source_operator.hpp"
 #include "ordered_loops.hpp"
+#include "restored_metrics.hpp"
 
 namespace weir::detail {
 namespace {
@@ -18,6 +20,12 @@ std::optional<Duration> checkpoint_interval_of(const Options& options) {
   return options.checkpoint_interval;
 }
 
+std::vector<RecordType> port_types_of(const Vertex& vertex) {
+  std::vector<RecordType> types;
+  std::ranges::transform(vertex.ports, std::back_inserter(types), &PortSpec::type);
+  return types;
+}
+
 }  // namespace
 
 Task::Task(Services& services, ActorId self, std::shared_ptr<MetricsCell> cell)
@@ -26,6 +34,7 @@ Task::Task(Services& services, ActorId self, std::shared_ptr<MetricsCell> cell)
       stage_{services.plan.stages()[services.plan.stage_of(self)]},
       self_{self},
       cell_{std::move(cell)},
+      metrics_{restored_metrics(stage_, services.plan.instance_of(self))},
       inlets_{services.plan, services.options.credits, self, services.executor, metrics_},
       outlets_{services.plan, services.options, self, services.executor, metrics_, services.memory.flow},
       state_{services, stage_, self, metrics_},
@@ -44,10 +53,13 @@ Task::Task(Services& services, ActorId self, std::shared_ptr<MetricsCell> cell)
                .wake = [doorbell = services.doorbell, self] { doorbell->ring(self); },
                .publish_metrics = [this] { cell_->publish(metrics_); },
                .queue_bytes = services.memory.queue_bytes,
-               .repeatable = services.plan.repeatable()},
+               .repeatable = services.plan.repeatable(),
+               .language = services.plan.graph().language_of(vertex_)},
+      recent_rows_{context_, port_types_of(vertex_)},
       aligner_{inlets_, services.clock(), metrics_},
       input_loop_{make_input_loop(services.plan, services.plan.stage_of(self), inlets_, context_)},
       step_size_{services.options.batch_size} {
+  context_.recent_rows = &recent_rows_;
   if (vertex_.inputs.empty()) {
     const bool input_was_ending = services.start.manifest.finished || services.start.manifest.draining;
     const SourceLoop::Start start{.paused = services.plan.rescale_pending(),
@@ -71,12 +83,6 @@ Task::Task(Services& services, ActorId self, std::shared_ptr<MetricsCell> cell)
 
 void Task::restore_progress(const OperatorSnapshot& saved) {
   const auto& formers = saved.instances;
-  // Each former instance's counts go to one new instance, so that the sums stay right.
-  for (std::size_t former = context_.instance; former < formers.size(); former += stage_.parallelism) {
-    metrics_.records.merge(formers[former].records);
-    metrics_.lateness.merge(formers[former].lateness);
-    metrics_.partial_lateness.merge(formers[former].partial_lateness);
-  }
   if (stage_.same_layout) input_loop_->restore(formers[context_.instance]);
   else input_loop_->restore_rearranged(formers);
 }
@@ -119,6 +125,7 @@ SourceLoop& Task::source_loop() {
 
 Actor::Next Task::turn() {
   if (phase_ == Phase::failed) return {};
+  const LogScope scope{services_.plan.graph().name};
   try {
     if (phase_ == Phase::created) open();
     if (phase_ == Phase::restoring) {
@@ -327,6 +334,7 @@ void Task::snapshot(BarrierAligner::Cut cut) {
   outlets_.broadcast(barrier);
   if (aligner_.hurried(barrier)) outlets_.hurry(barrier.id.number);
   metrics_.checkpoint = barrier.id.number;
+  if (vertex_.kind == "sink") uncommitted_counts_.emplace_back(barrier.id.number, metrics_.records.out);
   metrics_stale_ = true;
   state_.save(barrier, {.watermark = context_.watermark,
                         .firing = input_loop_->firing(),
@@ -335,12 +343,17 @@ void Task::snapshot(BarrierAligner::Cut cut) {
                         .in_flight = std::move(cut.in_flight),
                         .records = metrics_.records,
                         .lateness = metrics_.lateness,
-                        .partial_lateness = metrics_.partial_lateness});
+                        .partial_lateness = metrics_.partial_lateness,
+                        .disorder = stage_.disorder.count()});
 }
 
 void Task::commit(CheckpointId id) {
   invariant(id.number <= metrics_.checkpoint, "a task commits only what it has taken a snapshot for");
   operator_->commit(id);
+  while (!uncommitted_counts_.empty() && uncommitted_counts_.front().first <= id.number) {
+    metrics_.committed_records = uncommitted_counts_.front().second;
+    uncommitted_counts_.pop_front();
+  }
   publish_metrics();
   tell_coordinator(message::Committed{id.number});
 }
@@ -353,6 +366,7 @@ void Task::publish_metrics() {
   if (metrics_.watermark)
     metrics_.watermark_lag.observe(saturating_add(services_.clock().wall(), -millis(*metrics_.watermark)));
   cell_->publish(metrics_);
+  recent_rows_.on_report();
   metrics_stale_ = false;
   next_publish_ = services_.clock().steady() + nanos(services_.environment.metrics_interval);
 }

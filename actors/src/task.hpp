@@ -2,6 +2,7 @@
 
 #include "barrier_aligner.hpp"
 #include "input_loop.hpp"
+#include "operators/src/recent_rows.hpp"
 #include "outlets.hpp"
 #include "source_loop.hpp"
 #include "task_state.hpp"
@@ -72,6 +73,7 @@ private:
   Outlets outlets_;
   TaskState state_;
   OperatorContext context_;
+  RecentRows recent_rows_;
   BarrierAligner aligner_;
   /// Never stepped for a source, which has no channels.
   std::unique_ptr<InputLoop> input_loop_;
@@ -88,6 +90,8 @@ private:
   bool announced_idle_ = false;
   bool told_of_present_end_ = false;
   std::optional<CheckpointId> to_commit_;
+  /// For a sink: each checkpoint's number, and how many records it had written by then.
+  std::deque<std::pair<std::uint64_t, std::uint64_t>> uncommitted_counts_;
 
   bool metrics_stale_ = true;
   Nanos next_publish_ = 0;

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <sstream>
 
+#include "core/src/log.hpp"
 #include "formats/src/text.hpp"
 #include "query/src/syntax/lexer.hpp"
 #include "script_runner.hpp"
@@ -124,7 +125,7 @@ void run_shell(ScriptRunner& runner) {
     try {
       runner.run({.text = *statement}, /*in_shell=*/true);
     } catch (const std::exception& error) {
-      fmt::print(stderr, "weir: error: {}\n", error.what());
+      weir::detail::log_fatal(error.what(), /*about_job=*/false);
     }
   }
 }

@@ -7,6 +7,7 @@
 #include "cli/commands.hpp"
 #include "cli/spelling_flags.hpp"
 #include "cli/window_topics.hpp"
+#include "core/src/log.hpp"
 #include "formats/src/text.hpp"
 #include "libruntime/src/console.hpp"
 #include "query/src/session/inferred_table.hpp"
@@ -122,6 +123,7 @@ void run_sql(const SqlFlags& flags, const weir::Options& options) {
 }  // namespace
 
 int sql(int argc, const char* const* argv) {
+  weir::detail::name_job_in_log("sql");
   SqlFlags flags;
   weir::CommandLine command_line{"weir sql", "Runs Flink SQL. With no script, and a terminal, it is a shell."};
   command_line.option("statements", &flags.statements, "The script itself, in quotes")

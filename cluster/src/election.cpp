@@ -3,12 +3,10 @@
 #include <fmt/format.h>
 #include <openssl/evp.h>
 
-#include <boost/property_tree/json_parser.hpp>
 #include <condition_variable>
-#include <sstream>
 #include <thread>
 
-#include "io/src/http_client.hpp"
+#include "etcd_client.hpp"
 #include "weir/error.hpp"
 
 namespace weir::detail {
@@ -26,31 +24,18 @@ std::string in_base64(const std::string& bytes) {
   return text;
 }
 
-std::string etcd_url(std::string endpoint) {
-  while (endpoint.ends_with('/')) endpoint.pop_back();
-  return endpoint.find("://") == std::string::npos ? "http://" + endpoint : endpoint;
-}
-
 }  // namespace
 
 class Election::Candidate {
 public:
-  Candidate(std::string endpoint, const std::string& name, const std::string& candidate, std::function<void()> on_lost)
-      : url_{etcd_url(std::move(endpoint))},
-        key_{in_base64("/weir/" + name + "/leader")},
-        value_{in_base64(candidate)},
-        on_lost_{std::move(on_lost)} {
-    for (const auto deadline = now() + lease_length; !grant(); std::this_thread::sleep_for(campaign_pause)) {
-      if (gateway_missing_) {
-        throw Error{
-            fmt::format("etcd at {} answers, but not in JSON: {}. Start it with --enable-grpc-gateway=true, "
-                        "which is not the default when it is given a configuration file.",
-                        printable(without_login(url_)), failure_)};
-      }
-      if (now() >= deadline) {
-        throw Error{fmt::format("etcd at {} does not answer: {}. Start it, or give the address of its client port.",
-                                printable(without_login(url_)), failure_)};
-      }
+  Candidate(const Options& options, const std::string& name, std::function<void()> on_lost)
+      : key_{in_base64("/weir/" + name + "/leader")},
+        value_{in_base64(options.coordinator)},
+        on_lost_{std::move(on_lost)},
+        etcd_{options} {
+    const auto deadline = now() + lease_length + etcd_patience * (etcd_.members() - 1);
+    for (; !grant(); std::this_thread::sleep_for(campaign_pause)) {
+      if (etcd_.refused() || now() >= deadline) throw Error{etcd_.failure()};
     }
   }
 
@@ -64,7 +49,9 @@ public:
     if (keeper_.joinable()) return !lost_;
     for (; !give_up(); std::this_thread::sleep_for(campaign_pause)) {
       const bool leased = lease_ == 0 ? grant() : renew(etcd_patience);
-      if (!leased || !claim() || now() >= safe_until_) continue;
+      const bool elected = leased && claim();
+      if (etcd_.refused()) throw Error{etcd_.failure()};
+      if (!elected || now() >= safe_until_) continue;
       keeper_ = std::jthread{[this](const std::stop_token& stop) { keep(stop); }};
       return true;
     }
@@ -72,27 +59,11 @@ public:
   }
 
 private:
-  using Reply = boost::property_tree::ptree;
   static std::chrono::steady_clock::time_point now() { return std::chrono::steady_clock::now(); }
 
-  /// Empty if it fails; then `failure_` says why. The gateway leaves out fields that are zero or false.
-  Reply call(std::string_view route, const std::string& request, std::chrono::milliseconds timeout = etcd_patience) {
-    const auto answer = http_.send({.method = "POST",
-                                    .url = fmt::format("{}/v3/{}", url_, route),
-                                    .headers = {"Content-Type: application/json"},
-                                    .body = request,
-                                    .timeout = timeout});
-    failure_ = answer.status == 0 ? answer.failure : fmt::format("status {}, {}", answer.status, quote(answer.body));
-    gateway_missing_ = answer.status == 404 && answer.body.starts_with("404 page not found");
-    if (answer.status != 200) return {};
-    try {
-      Reply reply;
-      std::istringstream text{answer.body};
-      boost::property_tree::read_json(text, reply);
-      return reply;
-    } catch (const boost::property_tree::ptree_error&) {
-      return {};
-    }
+  EtcdClient::Reply call(std::string_view route, const std::string& request,
+                         std::chrono::milliseconds timeout = etcd_patience) {
+    return etcd_.call(route, request, timeout);
   }
 
   bool grant() {
@@ -127,25 +98,23 @@ private:
     std::mutex mutex;
     std::unique_lock lock{mutex};
     std::condition_variable_any stopped;
-    while (lease_ != 0) {
-      stopped.wait_until(lock, stop, std::min(now() + lease_renewal_pause, safe_until_), [] { return false; });
+    for (bool renewed = true; lease_ != 0;) {
+      const auto pause = renewed ? lease_renewal_pause : campaign_pause;
+      stopped.wait_until(lock, stop, std::min(now() + pause, safe_until_), [] { return false; });
       if (stop.stop_requested()) return;
       const auto left = std::chrono::ceil<std::chrono::milliseconds>(safe_until_ - now());
       if (left.count() <= 0) break;
-      renew(std::min(left, etcd_patience));
+      renewed = renew(std::min(left, etcd_patience));
     }
     lost_ = true;
     if (on_lost_ && !stop.stop_requested()) on_lost_();
   }
 
-  const std::string url_;
   const std::string key_;
   const std::string value_;
   const std::function<void()> on_lost_;
-  HttpClient http_;
   // While `keeper_` runs, only it touches these three.
-  std::string failure_;
-  bool gateway_missing_ = false;
+  EtcdClient etcd_;
   std::int64_t lease_ = 0;
   /// Counted from when a renewal was sent, so it is never later than etcd's own expiry.
   std::chrono::steady_clock::time_point safe_until_;
@@ -153,8 +122,8 @@ private:
   std::jthread keeper_;
 };
 
-Election::Election(std::string endpoint, std::string name, std::string candidate, std::function<void()> on_lost)
-    : candidate_{std::make_unique<Candidate>(std::move(endpoint), name, candidate, std::move(on_lost))} {}
+Election::Election(const Options& options, const std::string& name, std::function<void()> on_lost)
+    : candidate_{std::make_unique<Candidate>(options, name, std::move(on_lost))} {}
 
 Election::~Election() = default;
 

@@ -4,15 +4,17 @@
 #include <memory>
 #include <string>
 
+#include "weir/options.hpp"
+
 namespace weir::detail {
 
 /// One candidate in an election that etcd decides. The leader holds the key `/weir/NAME/leader` under a lease of 3 s.
 class Election {
 public:
-  /// `endpoint` is HOST:PORT or an http:// or https:// address. Throws an Error if etcd does not answer.
+  /// Throws an Error if no member of `options.etcd` answers, or one refuses.
   /// `on_lost` is called at most once, from the thread that renews the lease, when a leader's lease has expired or
   /// could not be renewed for its whole length. It must not throw or destroy this object.
-  Election(std::string endpoint, std::string name, std::string candidate, std::function<void()> on_lost);
+  Election(const Options& options, const std::string& name, std::function<void()> on_lost);
   /// Revokes the lease, so that the next candidate need not wait for it to expire.
   ~Election();
 

@@ -28,11 +28,12 @@ message::Failed loss_of(const std::string& address) {
 
 }  // namespace
 
-ClusterLeader::ClusterLeader(const Graph& graph, const Options& options, const Clock& clock,
+ClusterLeader::ClusterLeader(const Graph& graph, const Options& options, const Environment& environment,
                              const Networking& networking, JobBoard& board)
     : job_{wire::describe_job(graph)},
       options_{options},
-      clock_{clock},
+      clock_{*environment.clock},
+      files_{*environment.files},
       networking_{networking},
       board_{board},
       switchboard_{options,
@@ -94,6 +95,9 @@ std::optional<ClusterLeader::Members> ClusterLeader::gather(std::optional<Durati
     log(LogLevel::info, fmt::format("waiting for {} more node(s)", options_.nodes - 1 - workers_.size()));
   while (short_of_nodes() && clock_.steady() < deadline) {
     if (board_.stop_requested() != JobBoard::Stop::no) return std::nullopt;
+    board_.set_obstacle({"waiting_for_nodes", "job", "The job has not started: it waits for more nodes.",
+                         fmt::format("It has {} of {}, this one included.", workers_.size() + 1, options_.nodes),
+                         fmt::format("Start the others with --join {}, or lower --nodes.", address_)});
     networking_.wait(changed_, lock, look_interval);
   }
   deployed_ = workers_;
@@ -108,6 +112,11 @@ std::optional<ClusterLeader::Members> ClusterLeader::gather(std::optional<Durati
 
 std::unique_ptr<Executor> ClusterLeader::deploy(const Plan& plan, const Options& options, const StoredCheckpoint& start,
                                                 std::unique_ptr<Executor> local) {
+  // Only this thread changes `deployed_`.
+  const bool has_workers = !deployed_.empty();
+  const auto inputs = sample_inputs(plan, files_);
+  if (has_workers)
+    std::ranges::copy(mark_outputs(plan, files_, start.manifest.run), std::inserter(markers_, markers_.end()));
   const std::lock_guard lock{mutex_};
   invariant(epoch_ == 0, "an attempt is halted before the next is deployed");
   epoch_ = start.manifest.id.epoch;
@@ -124,7 +133,9 @@ std::unique_ptr<Executor> ClusterLeader::deploy(const Plan& plan, const Options&
                       .checkpoint_dir = anchored(options.checkpoint_dir),
                       .checkpoint_interval = options.checkpoint_interval,
                       .allow_dropped_state = options.allow_dropped_state,
-                      .repeatable = options.repeatable};
+                      .repeatable = options.repeatable,
+                      .inputs = inputs,
+                      .page = board_.page()};
   ++attempts_;
   Switchboard::Routing routing{.plan = &plan, .epoch = epoch_, .node = 0, .peers = {no_peer}};
   for (const auto& worker : deployed_) {
@@ -157,6 +168,12 @@ void ClusterLeader::dismiss(wire::Dismiss verdict) {
   for (const auto& worker : workers_) switchboard_.send(worker.peer, *verdict_);
   const Nanos deadline = deadline_after(clock_, options_.failure_timeout);
   while (!workers_.empty() && clock_.steady() < deadline) networking_.wait(changed_, lock, deadline - clock_.steady());
+  lock.unlock();
+  try {
+    for (const std::string& marker : markers_) files_.remove(marker);
+  } catch (const Error&) {
+    // The job's outcome stands, and an empty hidden file does no harm.
+  }
 }
 
 }  // namespace weir::detail

@@ -25,8 +25,8 @@ namespace weir::detail {
 class ClusterLeader {
 public:
   /// Starts to listen. All the arguments but `graph` outlive it.
-  ClusterLeader(const Graph& graph, const Options& options, const Clock& clock, const Networking& networking,
-                JobBoard& board);
+  ClusterLeader(const Graph& graph, const Options& options, const Environment& environment,
+                const Networking& networking, JobBoard& board);
 
   struct Members {
     std::uint32_t nodes;
@@ -59,9 +59,12 @@ private:
   std::vector<std::string> job_;
   const Options& options_;
   const Clock& clock_;
+  FileSystem& files_;
   const Networking& networking_;
   JobBoard& board_;
   std::string address_;
+  /// By which workers know that they share the output folders. They stay while any worker may look for them.
+  std::set<std::string> markers_;
 
   std::mutex mutex_;
   std::condition_variable changed_;

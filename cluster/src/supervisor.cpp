@@ -5,6 +5,8 @@
 #include <thread>
 
 #include "actors/src/amendments.hpp"
+#include "core/src/log.hpp"
+#include "core/src/secrets.hpp"
 #include "dry_run.hpp"
 #include "election.hpp"
 #include "io/src/any_file_system.hpp"
@@ -71,6 +73,7 @@ Supervisor::Supervisor(Graph graph, Options options, Environment environment, Ne
   if (options_.until_end) end_sources_at_present(graph_, options_.keep_open);
   if (!environment_.pause) environment_.pause = [](Duration pause) { std::this_thread::sleep_for(pause); };
   check_cluster_options(options_);
+  if (!options_.join.empty()) board_.set_worker({});
   const bool clustered = !options_.coordinator.empty() || !options_.join.empty();
   for (const auto& vertex : graph_.vertices) {
     for (const auto& edge : vertex.inputs) {
@@ -88,12 +91,15 @@ void Supervisor::take_the_lead() {
       board_.request_stop(JobBoard::Stop::cancel);
     };
     const auto name = "weir/" + graph_.name + '/' + options_.checkpoint_dir;
-    election_ = std::make_unique<Election>(options_.etcd, name, options_.coordinator, step_down);
+    election_ = std::make_unique<Election>(options_, name, step_down);
     log(LogLevel::info, "standing by until elected");
+    board_.set_obstacle({"standing_by", "job", "This coordinator stands by, and runs nothing.",
+                         "etcd has not elected it: another one leads, or etcd is away.",
+                         "Look at the leader's page. This one takes over when the leader's lease runs out."});
     if (!election_->campaign([&] { return board_.stop_requested() != JobBoard::Stop::no; }))
       throw StoppedWhileWaiting{};
   }
-  leader_ = std::make_unique<ClusterLeader>(graph_, options_, *environment_.clock, networking_, board_);
+  leader_ = std::make_unique<ClusterLeader>(graph_, options_, environment_, networking_, board_);
   environment_.make_executor = [this, make_local = environment_.make_executor](std::uint32_t threads) {
     return leader_->deploy(*plan_, options_, *start_, make_local(threads));
   };
@@ -140,7 +146,7 @@ StoredCheckpoint Supervisor::choose_start(std::optional<StoredCheckpoint> newest
   if (!environment_.announce) return std::move(*newest);
   if (newest->manifest.finished)
     log(LogLevel::warning,
-        fmt::format("the job in {} has already finished. To run it again, use an empty checkpoint folder.",
+        fmt::format("the job in {} has already finished. To run it again, give --checkpoint-dir an empty folder.",
                     printable(newest->folder)));
   else if (!newest->manifest.operators.empty())
     log(LogLevel::info,
@@ -154,7 +160,7 @@ JobState Supervisor::rehearse() const {
   settle_output(start);
   auto lines = amend(start.manifest, graph_, options_);
   std::ranges::move(rehearse_start(graph_, options_, environment_, start), std::back_inserter(lines));
-  for (const std::string& line : lines) fmt::print("{}\n", line);
+  for (const std::string& line : lines) fmt::print("{}\n", masked(line));
   fmt::print("The job would start. Nothing was changed.\n");
   std::fflush(stdout);
   return JobState::stopped;
@@ -240,6 +246,7 @@ JobState Supervisor::supervise() {
 }
 
 void Supervisor::run() {
+  const LogScope scope{graph_.name};
   const auto end = [&](JobState state, const std::string& error) {
     attempt_.reset();
     folder_.reset();

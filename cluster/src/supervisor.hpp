@@ -20,6 +20,7 @@ public:
   void run();
 
   JobBoard& board() { return board_; }
+  const Graph& graph() const { return graph_; }
   const Options& options() const { return options_; }
 
   /// Starts one attempt, for a caller that drives it. Any earlier one is cut off, as by a crash.

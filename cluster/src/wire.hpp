@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/src/messages.hpp"
+#include "shared_folders.hpp"
 
 // What nodes say to each other, inside CAF's messages. Only equal versions talk, so nothing here is a promise.
 namespace weir::detail::wire {
@@ -44,9 +45,12 @@ struct Deploy {
   Duration checkpoint_interval{};
   bool allow_dropped_state = false;
   bool repeatable = false;
+  std::vector<InputSample> inputs;
+  /// The coordinator's --http address, if it has one.
+  std::string page;
 };
 WEIR_RECORD(Deploy, start, start_folder, layout, nodes, node, established, parallelism, batch_size, credits, rate,
-            checkpoint_dir, checkpoint_interval, allow_dropped_state, repeatable);
+            checkpoint_dir, checkpoint_interval, allow_dropped_state, repeatable, inputs, page);
 
 /// The attempt is over.
 struct Halt {};

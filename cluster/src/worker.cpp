@@ -18,6 +18,9 @@ ClusterWorker::Next ClusterWorker::look_for_coordinator() {
   const Options& options = context_.options;
   const auto coordinator = NodeAddress::parse(options.join[tries_ % options.join.size()]);
   ++tries_;
+  context_.board.set_obstacle({"waiting_for_coordinator", "job", "This worker waits for its coordinator.",
+                               printable(coordinator.text()) + " has given it no work yet.",
+                               "Start the coordinator and the nodes that it waits for, or correct --join."});
   const auto local_host = context_.networking.probe(coordinator, options.failure_timeout / 3);
   if (!local_host) {
     if (last_logged_.empty())

@@ -34,6 +34,7 @@ bool WorkerSession::join(const NodeAddress& coordinator, const std::string& loca
   auto own = switchboard_.network().listen(wanted);
   if (own.host == "0.0.0.0" || own.host == "::") own.host = local_host;
   address_ = own.text();
+  coordinator_host_ = coordinator.host;
   coordinator_ = switchboard_.network().connect(coordinator).value_or(no_peer);
   if (coordinator_ == no_peer) return false;
   switchboard_.send(coordinator_, wire::Join{wire::describe_job(context_.graph), address_, options.threads});
@@ -123,24 +124,41 @@ void WorkerSession::begin_attempt(wire::Deploy order) {
   order_ = std::move(order);
   epoch_ = order_.start.id.epoch;
   adopt_options();
+  context_.board.set_worker(coordinator_page());
   try {
-    const auto& folder = options_.checkpoint_dir;
-    if (folder.empty() || holds_checkpoint(*environment_.files, folder, order_.start)) {
-      state_ = State::connecting;
-      peers_ = {coordinator_};
-      deadline_ = never;
-      return;
-    }
+    why_unfit_ = unshared_folder().value_or("");
   } catch (...) {
     return fail(current_failure());
   }
-  why_unfit_ = fmt::format(
-      "the checkpoint folder is not shared: node {} does not see the coordinator's checkpoint in {}. Use a folder "
-      "that every node mounts, or s3:// or webhdfs://.",
-      address_, printable(options_.checkpoint_dir));
+  if (why_unfit_.empty()) {
+    state_ = State::connecting;
+    peers_ = {coordinator_};
+    deadline_ = never;
+    return;
+  }
+  // The coordinator has given this attempt up, and may have cleaned up after it.
+  if (has_event_from(coordinator_)) return;
   fail({.error = why_unfit_, .transient = order_.established});
   state_ = State::unfit;
   deadline_ = deadline_after(context_.clock(), context_.options.failure_timeout);
+}
+
+std::optional<std::string> WorkerSession::unshared_folder() const {
+  FileSystem& files = *environment_.files;
+  const std::string& folder = options_.checkpoint_dir;
+  if (folder.empty() || holds_checkpoint(files, folder, order_.start))
+    return find_unshared(context_.graph, order_.layout, order_.inputs, order_.start.run, order_.node, address_, files);
+  return fmt::format(
+      "the checkpoint folder is not shared: node {} does not see the coordinator's checkpoint in {}. Give "
+      "--checkpoint-dir a folder that every node mounts, or s3:// or webhdfs://.",
+      address_, printable(folder));
+}
+
+std::string WorkerSession::coordinator_page() const {
+  if (order_.page.empty()) return {};
+  auto page = NodeAddress::parse(order_.page);
+  if (page.host == "0.0.0.0" || page.host == "::") page.host = coordinator_host_;
+  return page.text();
 }
 
 void WorkerSession::adopt_options() {

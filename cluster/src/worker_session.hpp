@@ -28,7 +28,7 @@ struct WorkerContext {
 ///     idle --Deploy--> connecting --has all peers--> running --Halt--> idle
 ///
 /// A Deploy that cannot be carried out is reported as the attempt's failure, and leads back to `idle`. If the reason
-/// is that this node does not see the checkpoint folder, it leads to `unfit`, and the node leaves. A Dismiss, a request
+/// is that this node does not share a folder, it leads to `unfit`, and the node leaves. A Dismiss, a request
 /// to stop or the loss of the coordinator ends the session. The rules:
 ///
 /// - The coordinator's frames are obeyed in order, and each ends the attempt before it. So at most one runs here.
@@ -75,6 +75,8 @@ private:
   Next serve();
   Next handle(Event event);
   void begin_attempt(wire::Deploy order);
+  std::optional<std::string> unshared_folder() const;
+  std::string coordinator_page() const;
   void adopt_options();
   Next connect_and_start();
   bool connect_peers();
@@ -93,6 +95,7 @@ private:
   Switchboard switchboard_;
 
   std::string address_;
+  std::string coordinator_host_;
   PeerId coordinator_ = no_peer;
   State state_ = State::idle;
   /// While `connecting`, when to give up on the next peer. While `unfit`, when to leave.

@@ -5,6 +5,9 @@
 #include <cerrno>
 #include <system_error>
 
+#include "excerpt.hpp"
+#include "secrets.hpp"
+
 namespace weir {
 
 std::string printable(std::string_view text) {
@@ -26,11 +29,21 @@ std::string printable(std::string_view text) {
 
 namespace detail {
 
+std::string excerpt(std::string_view text, std::size_t most) {
+  if (text.size() <= most) return std::string{text};
+  while (most > 0 && (static_cast<unsigned char>(text[most]) & 0xc0) == 0x80) --most;
+  return fmt::format("{}...", text.substr(0, most));
+}
+
 std::string quote(std::string_view text) {
-  std::size_t shown = 80;
-  if (text.size() <= shown) return '"' + printable(text) + '"';
-  while (shown > 0 && (static_cast<unsigned char>(text[shown]) & 0xc0) == 0x80) --shown;
-  return '"' + printable(text.substr(0, shown)) + "...\"";
+  constexpr std::size_t most_shown = 80;
+  constexpr std::size_t longest_file_name = 255;
+  // Masked first, since half a secret would not be known again.
+  const std::string shown = masked(text.substr(0, 1 << 16));
+  const std::size_t slash = shown.rfind('/');
+  const bool is_path = slash != std::string::npos && shown.size() - slash <= longest_file_name + 1;
+  if (shown.size() <= most_shown || !is_path) return '"' + printable(excerpt(shown, most_shown)) + '"';
+  return '"' + printable(excerpt(shown.substr(0, slash), most_shown / 2) + shown.substr(slash)) + '"';
 }
 
 void throw_errno(std::string_view path, std::string_view action) {

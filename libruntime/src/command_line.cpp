@@ -4,6 +4,9 @@
 #include <charconv>
 
 #include "console.hpp"
+#include "core/src/log.hpp"
+#include "core/src/secrets.hpp"
+#include "json_log.hpp"
 #include "weir/error.hpp"
 #include "weir/job.hpp"
 #include "weir/run.hpp"
@@ -39,6 +42,27 @@ LogLevel parse_level(const std::string& text) {
     throw UsageError{detail::quote(text) + " is not a level. Use debug, info, warning, error or off."};
   return static_cast<LogLevel>(found - names.begin());
 }
+
+void set_log_format(const std::string& name) {
+  if (name != "text" && name != "json") throw UsageError{detail::quote(name) + " is not a format. Use text or json."};
+  if (name == "json") detail::set_log_handler(detail::log_as_json);
+}
+
+/// TOML, with each `${env:NAME}` in a value filled in.
+class ConfigWithEnvironment final : public CLI::ConfigTOML {
+public:
+  std::vector<CLI::ConfigItem> from_config(std::istream& input) const override {
+    auto items = CLI::ConfigTOML::from_config(input);
+    for (CLI::ConfigItem& item : items) {
+      try {
+        for (std::string& value : item.inputs) value = detail::with_environment(value);
+      } catch (const UsageError& error) {
+        throw UsageError{fmt::format("{} in the --config file: {}", detail::quote(item.name), error.what())};
+      }
+    }
+    return items;
+  }
+};
 
 }  // namespace
 
@@ -82,9 +106,11 @@ struct CommandLine::Parser {
   }
 
   /// For a flag that release 1.0 lacked, so that a program may have its own.
-  void add_unless_taken(const std::string& name, auto* target, const std::string& help) {
-    if (app.get_option_no_throw(name) == nullptr) add(name, target, help)->allow_extra_args(false);
+  CLI::Option* add_unless_taken(const std::string& name, auto* target, const std::string& help) {
+    return is_taken(name) ? nullptr : add(name, target, help)->allow_extra_args(false);
   }
+
+  bool is_taken(const std::string& name) const { return app.get_option_no_throw(name) != nullptr; }
 
   /// In Options zero stands for the default, which here is had by leaving the flag out.
   void add_count(const std::string& name, std::uint32_t* target, const std::string& help) {
@@ -99,7 +125,7 @@ struct CommandLine::Parser {
         add("--state-memory", "SIZE", "Memory for state, beyond which it spills (1GiB, or what --memory leaves)",
             [&](const std::string& text) { options.state_memory = parse_size(text); });
     // Release 1.0 had no such flag, so a program may have its own.
-    if (app.get_option_no_throw("--memory") != nullptr) return;
+    if (is_taken("--memory")) return;
     add("--memory", "SIZE", "Cap on the process's memory (default: the control group's limit)",
         [&options, state](const std::string& text) {
           options.memory = parse_size(text);
@@ -125,10 +151,16 @@ struct CommandLine::Parser {
     add_memory_flags(options);
     add("--state-dir", &options.state_dir, "Where state spills (default: the temporary folder)");
     add("--http", &options.http, "HOST:PORT for the page, metrics and control");
-    add("--http-token", &options.http_token, "What stop and savepoint requests must present")->envname("WEIR_TOKEN");
+    add("--http-token", &options.http_token, "What it takes to stop, save, or see rows beyond loopback")
+        ->envname("WEIR_TOKEN");
+    if (!is_taken("--log-format"))
+      add("--log-format", "FORMAT", "text or json (text)", set_log_format)->trigger_on_parse();
     add("--log-level", "LEVEL", "debug, info, warning, error or off (info)",
         [](const std::string& text) { set_log_level(parse_level(text)); });
-    app.set_config("--config", "", "A TOML file with any of these flags, as name = value")->group(group);
+    app.set_config("--config", "", "A TOML file with any of these flags, as name = value. May repeat")
+        ->group(group)
+        ->take_all();
+    app.config_formatter(std::make_shared<ConfigWithEnvironment>());
     app.allow_config_extras(CLI::config_extras_mode::error);
     group = "Checkpoints";
     add("--checkpoint-dir", &options.checkpoint_dir, "Take checkpoints here; a rerun resumes from the newest");
@@ -150,7 +182,10 @@ struct CommandLine::Parser {
     add("--nodes", &options.nodes, "How many nodes to wait for, this one included (1)");
     add("--join", &options.join, "HOST:PORT of the coordinator to work for. May repeat");
     add("--listen", &options.listen, "HOST:PORT at which other workers reach this one");
-    add("--etcd", &options.etcd, "Stand by until this etcd elects this coordinator");
+    add("--etcd", &options.etcd, "Stand by until etcd elects this coordinator: HOST:PORT[,HOST:PORT...]");
+    add_unless_taken("--etcd-user", &options.etcd_user, "The login to etcd");
+    if (auto* password = add_unless_taken("--etcd-password", &options.etcd_password, "Its password"))
+      password->envname("WEIR_ETCD_PASSWORD");
     add("--failure-timeout", &options.failure_timeout, "How long a node may be silent (3s)");
     add("--tls-cert", &options.tls_cert, "This node's certificate");
     add("--tls-key", &options.tls_key, "Its key");
@@ -191,7 +226,7 @@ CommandLine& CommandLine::required(const std::string& name, Target target, const
 
 int CommandLine::run_tool(int argc, const char* const* argv, const std::function<void()>& action) {
   const auto fail = [](int status, std::string_view message) {
-    fmt::print(stderr, "weir: error: {}\n", message);
+    detail::log_fatal(message, /*about_job=*/status == 1 && !detail::job_in_log().empty());
     return status;
   };
   try {

@@ -10,8 +10,11 @@
 #include <set>
 #include <system_error>
 
-#include "diagnose.hpp"
+#include "core/src/log.hpp"
+#include "progress_line.hpp"
 #include "weir/error.hpp"
+#include "weir/job.hpp"
+#include "wording.hpp"
 
 namespace weir::detail {
 namespace {
@@ -51,16 +54,6 @@ void allow_all_descriptors() {
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-void warn_if_all_were_rejected(const JobMetrics& job) {
-  for (const auto& op : job.operators) {
-    const auto records = op.records();
-    if (records.rejected == 0 || records.rejected < records.in) continue;
-    log(LogLevel::warning, fmt::format("{} rejected every one of its {} records. The `cause` of each says why; most "
-                                       "likely a name or a format is wrong.",
-                                       quote(op.name), grouped(records.rejected)));
-  }
-}
-
 void warn_if_another_run_may_differ(const JobMetrics& job) {
   // Operators are listed upstream first.
   std::set<std::string> ahead_of_late;
@@ -76,24 +69,10 @@ void warn_if_another_run_may_differ(const JobMetrics& job) {
       "--repeatable gives the same rows every time.");
 }
 
-/// What reached a sink as a result, and not as a late or rejected record.
-std::uint64_t results_written(const JobMetrics& job) {
-  const auto carries_results = [&](const OperatorMetrics& op, const auto& self) -> bool {
-    return op.inputs.empty() || std::ranges::any_of(op.inputs, [&](const InputEdge& input) {
-             return input.output != "rejected" && !input.output.starts_with("late") && self(job.at(input.from), self);
-           });
-  };
-  std::uint64_t written = 0;
-  for (const auto& op : job.operators) {
-    if (op.kind == "sink" && carries_results(op, carries_results)) written += op.records().out;
-  }
-  return written;
-}
-
 std::string tally(const JobMetrics& job) {
   const auto records = job.records();
-  auto text = fmt::format("read {}, emitted {}, late {}, rejected {}", grouped(records.in),
-                          grouped(results_written(job)), grouped(records.late), grouped(records.rejected));
+  auto text = fmt::format("read {}, emitted {}, late {}, rejected {}", grouped(records.in), grouped(job.results),
+                          grouped(records.late), grouped(records.rejected));
   for (const auto& [name, count] : {std::pair{"partly late", records.partly_late},
                                     {"filtered", records.filtered},
                                     {"in no window", records.no_window},
@@ -105,27 +84,6 @@ std::string tally(const JobMetrics& job) {
   return text + fmt::format("; {:.2f} s, {} records/s", job.uptime_seconds, grouped(static_cast<std::uint64_t>(rate)));
 }
 
-/// One line that rewrites itself, unless results go to the same terminal.
-class ProgressLine {
-public:
-  ~ProgressLine() {
-    if (shown_at_ > 0) fmt::print(stderr, "\x1b[K");
-  }
-
-  void update(const RunningJob& job, double seconds) {
-    if (!terminal_ || seconds < shown_at_ + 1) return;
-    const auto metrics = job.metrics();
-    shown_at_ = seconds;
-    // The cursor goes back to the start, so that whatever is printed next replaces the line.
-    if (!results_on_terminal_ || metrics.records().out == 0) fmt::print(stderr, "\x1b[K{:.79}\r", tally(metrics));
-  }
-
-private:
-  bool terminal_ = ::isatty(STDERR_FILENO) != 0;
-  bool results_on_terminal_ = ::isatty(STDOUT_FILENO) != 0;
-  double shown_at_ = 0;
-};
-
 bool is_from_closed_output(const Error& error) {
   pollfd output{.fd = STDOUT_FILENO};
   return ::poll(&output, 1, 0) > 0 && std::string_view{error.what()}.ends_with(std::generic_category().message(EPIPE));
@@ -133,6 +91,8 @@ bool is_from_closed_output(const Error& error) {
 
 JobMetrics run_and_report(const Job& job, const Options& options) {
   constexpr Duration look_interval{100};
+  constexpr int looks_per_update = 10;
+  name_job_in_log(job.name());
   const SignalWatch signals;
   allow_all_descriptors();
   const auto running = start(job, options);
@@ -145,7 +105,10 @@ JobMetrics run_and_report(const Job& job, const Options& options) {
         log(LogLevel::info, "stopping; a second signal ends it at once");
         running.stop();
       }
-      progress.update(running, std::chrono::duration<double>{look_interval * looks}.count());
+      if (looks % looks_per_update == 0 && progress.is_seen()) {
+        const auto metrics = running.metrics();
+        progress.update(metrics, tally(metrics));
+      }
     }
   }
   return log_summary(running, options);
@@ -155,6 +118,7 @@ JobMetrics run_and_report(const Job& job, const Options& options) {
 
 JobMetrics log_summary(const RunningJob& job, const Options& options) {
   auto metrics = job.metrics();
+  const LogScope scope{metrics.name};
   if (options.dry_run) return metrics;
   if (!options.join.empty()) {
     log(LogLevel::info, "this node is done; the coordinator has the job's summary");
@@ -167,9 +131,14 @@ JobMetrics log_summary(const RunningJob& job, const Options& options) {
         "open windows were not fired. With --checkpoint-dir a rerun goes on with them; `weir stop --drain` fires "
         "them.");
   }
-  warn_if_all_were_rejected(metrics);
-  for (const auto& finding : late_record_findings(metrics))
-    log(LogLevel::warning, finding.summary + ' ' + finding.remedy);
+  for (const Finding& finding : job.diagnosis().findings) {
+    const auto all_were_rejected = [&] {
+      const auto records = metrics.at(finding.subject).records();
+      return records.rejected >= records.in;
+    };
+    if (finding.kind == "late_records" || (finding.kind == "rejected_records" && all_were_rejected()))
+      log(LogLevel::warning, finding.summary + ' ' + finding.remedy);
+  }
   warn_if_another_run_may_differ(metrics);
   return metrics;
 }

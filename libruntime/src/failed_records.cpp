@@ -70,8 +70,7 @@ private:
     for (std::size_t port = 0; port < sizes_.size(); ++port) context_.ports[port].batch->truncate(sizes_[port]);
     BadRecord failed{context_.name, cause, {}};
     if (kept.encoder) kept.encoder->encode_message(*kept.copy, 0, failed.text);
-    ++context_.metrics.records.rejected;
-    Output<BadRecord>{context_.ports.back()}.push(std::move(failed), min_time);
+    context_.reject(context_.ports.back(), std::move(failed));
   }
 
   std::unique_ptr<Operator> inner_;

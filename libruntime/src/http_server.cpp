@@ -57,7 +57,8 @@ public:
           const std::string target{request.target()};
           const bool from_page = request.count(http::field::origin) > 0 || request.count("Sec-Fetch-Site") > 0;
           handler({std::string{request.method_string()}, target.substr(0, target.find('?')), request.body(),
-                   std::string{request[http::field::authorization]}, from_page, loopback},
+                   std::string{request[http::field::authorization]}, from_page, loopback,
+                   std::string{request[http::field::host]}},
                   [self](HttpResponse response) {
                     asio::post(self->socket_.get_executor(),
                                [self, response = std::move(response)]() mutable { self->send(std::move(response)); });
@@ -205,7 +206,7 @@ HttpResponse http_call(const std::string& address, const HttpRequest& request, s
     if (!error || error == asio::error::timed_out) break;
   }
   http::request<http::string_body> message{http::string_to_verb(request.method), request.path, 11, request.body};
-  message.set(http::field::host, "weir");
+  message.set(http::field::host, HostAndPort::parse_http(address, "127.0.0.1:8080").text());
   if (!request.authorization.empty()) message.set(http::field::authorization, request.authorization);
   message.prepare_payload();
   if (!error) http::write(socket, message, error);

@@ -18,6 +18,8 @@ struct HttpRequest {
   bool from_page = false;
   /// The server listens on a loopback address.
   bool loopback = false;
+  /// What the client calls the server.
+  std::string host{};
 };
 
 struct HttpResponse {

@@ -3,13 +3,16 @@
 #include <fmt/format.h>
 
 #include "actors/src/messages.hpp"
+#include "core/src/log.hpp"
+#include "core/src/secrets.hpp"
 #include "diagnose.hpp"
 #include "weir/error.hpp"
 
 namespace weir::detail {
 
-Monitor::Monitor(const JobBoard& board, const Options& options)
-    : board_{board}, options_{options}, thread_{[this](const std::stop_token& stop) {
+Monitor::Monitor(const JobBoard& board, const Graph& graph, const Options& options)
+    : board_{board}, graph_{graph}, options_{options}, thread_{[this](const std::stop_token& stop) {
+        const LogScope scope{graph_.name};
         std::mutex mutex;
         std::condition_variable_any never_notified;
         std::unique_lock lock{mutex};
@@ -17,10 +20,15 @@ Monitor::Monitor(const JobBoard& board, const Options& options)
           look();
       }} {}
 
-Diagnosis Monitor::diagnosis() const {
-  const auto now = board_.metrics();
+Diagnosis Monitor::diagnosis(const JobMetrics& now) const {
+  const auto obstacle = board_.obstacle();
   const std::lock_guard lock{mutex_};
-  return diagnose(recent_.empty() ? now : recent_.front(), now);
+  auto diagnosis = diagnose(recent_.empty() ? now : recent_.front(), {now, graph_, options_.threads}, pauses_);
+  if (obstacle) diagnosis.findings.insert(diagnosis.findings.begin(), *obstacle);
+  for (Finding& finding : diagnosis.findings) {
+    for (auto* text : {&finding.summary, &finding.evidence, &finding.remedy}) *text = masked(*text);
+  }
+  return diagnosis;
 }
 
 void Monitor::look() {
@@ -33,7 +41,8 @@ void Monitor::look() {
     const std::lock_guard lock{mutex_};
     recent_.push_back(job);
     if (recent_.size() > seconds_remembered) recent_.pop_front();
-    findings = diagnose_job(recent_.front(), job);
+    pauses_.observe(job);
+    findings = diagnose_job(recent_.front(), {job, graph_, options_.threads}, pauses_);
   }
   for (const auto& finding : findings) {
     if (logged_.emplace(finding.kind, finding.subject).second)

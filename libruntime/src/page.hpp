@@ -1,10 +1,17 @@
 #pragma once
 
+#include <span>
+#include <string_view>
+
 namespace weir::detail {
 
-/// The files of libruntime/page, which CMake embeds.
-extern const char* const page_html;
-extern const char* const page_css;
-extern const char* const page_js;
+struct PageFile {
+  /// Such as "/page.css".
+  std::string_view path;
+  std::string_view content;
+};
+
+/// The files of libruntime/page and the layout library, which CMake embeds.
+std::span<const PageFile> page_files();
 
 }  // namespace weir::detail

@@ -8,9 +8,9 @@ namespace weir {
 
 std::string RemoteJob::call(const std::string& path, const std::string& body) const {
   const bool reads = body.empty();
-  auto response = detail::http_call(
-      address_, {reads ? "GET" : "POST", path, body, reads || token_.empty() ? "" : "Bearer " + token_},
-      reads ? std::optional{Duration{10'000}} : std::nullopt);
+  auto response =
+      detail::http_call(address_, {reads ? "GET" : "POST", path, body, token_.empty() ? "" : "Bearer " + token_},
+                        reads ? std::optional{Duration{10'000}} : std::nullopt);
   if (response.status != 200)
     throw Error{printable(address_) + ": " + printable(detail::trim(std::string_view{response.body}.substr(0, 2000)))};
   return std::move(response.body);

@@ -1,5 +1,7 @@
 #include "routes.hpp"
 
+#include <fmt/format.h>
+
 #include <cmath>
 
 #include "page.hpp"
@@ -18,13 +20,25 @@ HttpResponse json(const T& value) {
   return {200, "application/json", to_json(value) + '\n'};
 }
 
-/// JSON has no NaN or infinity, and a null in their place would not read back as a number.
-JobMetrics without_undefined_gauges(JobMetrics job) {
-  for (auto& op : job.operators) {
-    for (auto& actor : op.actors)
-      std::erase_if(actor.gauges, [](const auto& gauge) { return !std::isfinite(gauge.second); });
+/// Any site can have its own name resolve to loopback, so a browser must have used one that no site owns.
+bool is_loopback_name(std::string_view host) {
+  const std::string_view name = host.substr(0, host.starts_with('[') ? host.find(']') + 1 : host.find(':'));
+  const bool is_number = name.find_first_not_of("0123456789.") == std::string_view::npos;
+  return name == "localhost" || name == "[::1]" || (is_number && name.starts_with("127."));
+}
+
+std::string content_type_of(std::string_view name) {
+  const auto* const type = name.ends_with(".js") ? "javascript" : name.ends_with(".css") ? "css" : "html";
+  return fmt::format("text/{}; charset=utf-8", type);
+}
+
+HttpResponse readiness(const Overview& overview) {
+  for (const Finding& finding : overview.why.findings) {
+    if (finding.kind == "server_unavailable" || finding.kind == "checkpoint_failed")
+      return text(503, printable(finding.summary));
   }
-  return job;
+  const JobState& state = overview.job.state;
+  return text(state == JobState::running ? 200 : 503, std::string{enumerator_name(type_info<JobState>(), &state)});
 }
 
 /// Takes as long wherever they differ.
@@ -39,8 +53,9 @@ bool same_secret(std::string_view given, std::string_view secret) {
 
 void Routes::handle(const HttpRequest& request, const Respond& respond) {
   const bool changes_job = request.path == "/api/stop" || request.path == "/api/savepoint";
+  if (request.path == "/api/end" && request.method == "GET") return watch_for_end(respond, may_see_rows(request));
   if (!changes_job)
-    return respond(request.method == "GET" || request.method == "HEAD" ? get(request.path) : text(405, "Use GET."));
+    return respond(request.method == "GET" || request.method == "HEAD" ? get(request) : text(405, "Use GET."));
   if (const auto refused = refusal(request)) return respond(*refused);
   try {
     post(request, respond);
@@ -49,20 +64,61 @@ void Routes::handle(const HttpRequest& request, const Respond& respond) {
   }
 }
 
-HttpResponse Routes::get(const std::string& path) const {
-  if (path == "/") return {200, "text/html; charset=utf-8", page_html};
-  if (path == "/page.css") return {200, "text/css; charset=utf-8", page_css};
-  if (path == "/page.js") return {200, "text/javascript; charset=utf-8", page_js};
+HttpResponse Routes::get(const HttpRequest& request) const {
+  const std::string& path = request.path;
+  for (const auto& [name, content] : page_files()) {
+    if (name == (path == "/" ? "/index.html" : path)) return {200, content_type_of(name), std::string{content}};
+  }
   if (path == "/metrics") return {200, "text/plain; version=0.0.4; charset=utf-8", prometheus_text(board_.metrics())};
-  if (path == "/api/job") return json(without_undefined_gauges(board_.metrics()));
-  if (path == "/api/why") return json(monitor_.diagnosis());
+  if (path == "/api/job") return json(metrics(may_see_rows(request)));
+  if (path == "/api/why") return json(overview(may_see_rows(request)).why);
+  if (path == "/api/all") return json(overview(may_see_rows(request)));
+  if (path == "/readyz") return readiness(overview(/*with_rows=*/false));
   if (path == "/healthz") {
     const auto state = board_.state();
     return text(state == JobState::failed || state == JobState::restarting ? 503 : 200,
                 std::string{enumerator_name(type_info<JobState>(), &state)});
   }
   return text(404,
-              "There is /, /metrics, /healthz, /api/job and /api/why; and for POST, /api/stop and /api/savepoint.");
+              "There is /, /metrics, /healthz, /readyz, /api/job, /api/why, /api/all and /api/end; and for POST, "
+              "/api/stop and /api/savepoint.");
+}
+
+bool Routes::has_token(const HttpRequest& request) const {
+  return !token_.empty() && same_secret(request.authorization, "Bearer " + token_);
+}
+
+bool Routes::may_see_rows(const HttpRequest& request) const {
+  return has_token(request) || (request.loopback && is_loopback_name(request.host));
+}
+
+JobMetrics Routes::metrics(bool with_rows) const {
+  JobMetrics job = board_.metrics();
+  for (auto& op : job.operators) {
+    for (auto& actor : op.actors) {
+      // JSON has no NaN or infinity, and a null in their place would not read back as a number.
+      std::erase_if(actor.gauges, [](const auto& gauge) { return !std::isfinite(gauge.second); });
+      if (!with_rows) actor.recent_rows.clear();
+    }
+  }
+  return job;
+}
+
+Overview Routes::overview(bool with_rows) const {
+  Overview overview{.job = metrics(with_rows), .with_rows = with_rows};
+  overview.why = monitor_.diagnosis(overview.job);
+  return overview;
+}
+
+/// A page that has been closed does not say so. The oldest request therefore gives way, and a live page asks again.
+void Routes::watch_for_end(Respond respond, bool with_rows) {
+  constexpr std::size_t most_watchers = 16;
+  const std::lock_guard lock{mutex_};
+  if (ended_) return respond(json(overview(with_rows)));
+  watchers_.emplace_back(std::move(respond), with_rows);
+  if (watchers_.size() <= most_watchers) return;
+  watchers_.front().first(json(None{}));
+  watchers_.pop_front();
 }
 
 std::optional<HttpResponse> Routes::refusal(const HttpRequest& request) const {
@@ -71,7 +127,7 @@ std::optional<HttpResponse> Routes::refusal(const HttpRequest& request) const {
   if (request.from_page) return text(403, "A web page may not change the job.");
   if (token_.empty() && !request.loopback)
     return text(403, "This job listens beyond loopback, so changing it needs a token. Start it with WEIR_TOKEN set.");
-  if (!token_.empty() && !same_secret(request.authorization, "Bearer " + token_))
+  if (!token_.empty() && !has_token(request))
     return text(401, "The token is missing or wrong. Set WEIR_TOKEN to the job's.");
   return std::nullopt;
 }
@@ -105,6 +161,7 @@ void Routes::on_job_ended() {
   std::unique_lock lock{mutex_};
   ended_ = true;
   if (job.state == JobState::failed) failure_ = job.last_error;
+  for (const auto& [respond, with_rows] : std::exchange(watchers_, {})) respond(json(overview(with_rows)));
   auto waiting = std::exchange(waiting_, {});
   lock.unlock();
   for (auto& [respond, response] : waiting) after_end(std::move(respond), std::move(response));

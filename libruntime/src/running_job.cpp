@@ -21,12 +21,13 @@ constexpr std::size_t threads_beside_the_actors = 3;
 struct RunningJob::Parts {
   Parts(const Job& job, const std::string& failed_output, Options options)
       : supervisor{detail::with_failed_output(*detail::Access::graph(job), failed_output), std::move(options)},
-        monitor{supervisor.board(), supervisor.options()},
+        monitor{supervisor.board(), supervisor.graph(), supervisor.options()},
         routes{supervisor.board(), monitor, supervisor.options().http_token} {
     if (const auto& address = supervisor.options().http; !address.empty()) {
       server.emplace(address, [this](const detail::HttpRequest& request, const detail::Respond& respond) {
         routes.handle(request, respond);
       });
+      supervisor.board().set_page(server->address());
     }
     done = std::async(std::launch::async, [this] { run(); });
   }
@@ -92,7 +93,7 @@ void RunningJob::cancel() const { parts_->supervisor.board().request_stop(JobBoa
 std::string RunningJob::savepoint(const std::string& folder) const { return parts_->savepoint(folder, false); }
 std::string RunningJob::stop_with_savepoint(const std::string& folder) const { return parts_->savepoint(folder, true); }
 JobMetrics RunningJob::metrics() const { return parts_->supervisor.board().metrics(); }
-Diagnosis RunningJob::diagnosis() const { return parts_->monitor.diagnosis(); }
+Diagnosis RunningJob::diagnosis() const { return parts_->monitor.diagnosis(metrics()); }
 std::string RunningJob::http_address() const { return parts_->server ? parts_->server->address() : ""; }
 
 std::string_view version() { return WEIR_VERSION; }

@@ -117,6 +117,7 @@ Cursor add_sink(const Cursor& input, bool blocking, std::function<std::unique_pt
   const auto kind = sink.built_in_kind();
   vertex.users_sink = sink.runs_users_code();
   vertex.owner = {kind.empty() ? name_of_type(typeid(sink)) : kind, sink.describe_target()};
+  if (kind == "folder") vertex.output_folder = sink.describe_target();
   vertex.make = [make = std::move(make)](OperatorContext& context) {
     return std::make_unique<SinkOperator>(context, make());
   };

@@ -15,10 +15,9 @@ void InstanceContext::reject(BadRecord record) {
                     printable(record.where), record.cause)};
   }
   auto& counts = context_.metrics.records;
-  ++counts.rejected;
   // It was counted when the sink took it.
   if (counts.out > 0) --counts.out;
-  detail::Output<BadRecord>{*port}.push(std::move(record), detail::min_time);
+  context_.reject(*port, std::move(record));
 }
 
 std::uint64_t& InstanceContext::counter(const std::string& name) { return context_.metrics.counters[name]; }

@@ -53,9 +53,10 @@ std::size_t IntervalJoin::join_on_time(JoinSide side, Batch& batch, std::size_t 
 }
 
 void IntervalJoin::refuse(JoinSide side, Batch& batch, std::size_t index) {
-  ++context_.metrics.records.late;
-  context_.metrics.lateness.observe(saturating_add(context_.watermark, -std::max(batch.times()[index], -max_time)));
-  const Port& late = context_.ports[side == JoinSide::left ? 1 : 2];
+  const std::size_t port = side == JoinSide::left ? 1 : 2;
+  context_.count_late(port, batch, index,
+                      saturating_add(context_.watermark, -std::max(batch.times()[index], -max_time)));
+  const Port& late = context_.ports[port];
   if (late.connected) late.batch->copy_from(batch, index, index + 1);
 }
 

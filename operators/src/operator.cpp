@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "recent_rows.hpp"
 #include "weir/error.hpp"
 
 namespace weir::detail {
@@ -14,6 +15,18 @@ Nanos OperatorContext::when(Millis wall) const {
 
 void OperatorContext::throw_unrepeatable(const char* use) {
   throw Error{fmt::format("it {}, so the job cannot be --repeatable. Use event time, or leave the flag out.", use)};
+}
+
+void OperatorContext::count_late(std::size_t port, const Batch& batch, std::size_t index, Millis needed) {
+  ++metrics.records.late;
+  metrics.lateness.observe(needed);
+  if (recent_rows != nullptr) recent_rows->note_late(port, batch, index, needed);
+}
+
+void OperatorContext::reject(Port& port, BadRecord record) {
+  ++metrics.records.rejected;
+  if (recent_rows != nullptr) recent_rows->note_rejected(record);
+  Output<BadRecord>{port}.push(std::move(record), min_time);
 }
 
 void OperatorContext::raise(Finding finding) {

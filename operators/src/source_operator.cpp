@@ -182,11 +182,13 @@ void SourceOperator::open(Split& split) {
       Split& closed =
           **std::ranges::max_element(open_, {}, [](const Split* other) { return other->generator.watermark(); });
       closed.saved.position = closed.reader->position();
+      if (ends()) closed.measure();
       closed.reader.reset();
     }
     open_.push_back(&split);
   }
   split.reader = source_->open_reader(split.saved.name, split.saved.position);
+  if (ends()) split.measure();
 }
 
 StepResult SourceOperator::produce(std::size_t limit) {
@@ -353,7 +355,7 @@ void SourceOperator::follow_times(Split& split, std::size_t first, ReadStatus st
   });
   const Millis largest = split.generator.largest();
   const auto new_largest = largest > largest_before ? std::optional{largest} : std::nullopt;
-  split.jump.observe(context_, times, new_largest, split.generator.bound(), status != ReadStatus::more, place);
+  split.jump.observe(context_, rules_, times, new_largest, split.generator.bound(), status != ReadStatus::more, place);
 }
 
 void SourceOperator::follow_end(Split& split, Read read) {
@@ -380,8 +382,8 @@ void SourceOperator::follow_silence(Split& split, Read read) {
 }
 
 void SourceOperator::reject(BadRecord record) {
-  const Output<BadRecord> rejected{context_.ports[1]};
-  if (!rejected.connected()) {
+  Port& rejected = context_.ports[1];
+  if (!rejected.connected) {
     // Most likely every record lacks it.
     const bool mistyped_name =
         context_.metrics.records.in == 0 && record.cause.find(" has no field ") != std::string::npos;
@@ -389,8 +391,7 @@ void SourceOperator::reject(BadRecord record) {
                             printable(record.where), record.cause,
                             mistyped_name ? "Use one of those names" : "Fix the record")};
   }
-  ++context_.metrics.records.rejected;
-  rejected.push(std::move(record), min_time);
+  context_.reject(rejected, std::move(record));
 }
 
 void SourceOperator::reject_impossible_times(Split& split, std::size_t first) {
@@ -495,6 +496,7 @@ void SourceOperator::commit(CheckpointId id) {
 void SourceOperator::report() {
   auto& metrics = context_.metrics;
   metrics.watermark = known_time(watermark_);
+  if (ends()) metrics.progress = ended_ ? 1 : splits_.share_read();
   metrics.splits.clear();
   for (const Split* split : splits_.most_notable(most_reported_splits)) {
     const auto standing = split->standing();

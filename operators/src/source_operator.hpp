@@ -72,6 +72,7 @@ private:
   void leave_out_times(std::size_t first);
   std::string where(const Split& split, std::size_t index) const;
 
+  bool ends() const { return !traits_.discovery || settings_.until_end; }
   bool must_pause();
   void label(Split& split);
   void warn_of_newcomer(const Split& split) const;

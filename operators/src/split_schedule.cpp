@@ -86,4 +86,23 @@ std::vector<const Split*> SplitSchedule::most_notable(std::size_t most) const {
   return chosen;
 }
 
+std::optional<double> SplitSchedule::share_read() {
+  double size = 0, left = 0, measured = 0, unopened = 0;
+  for (Split& split : splits_) {
+    const bool is_done = split.saved.ended || split.kept_open;
+    if (!is_done) split.measure();
+    if (split.backlog) {
+      ++measured;
+      size += static_cast<double>(split.largest_backlog);
+      if (!is_done) left += static_cast<double>(*split.backlog);
+    } else if (!is_done) {
+      if (split.reader) return std::nullopt;
+      ++unopened;
+    }
+  }
+  if (size == 0) return std::nullopt;
+  const double unseen = size / measured * unopened;
+  return (size - left) / (size + unseen);
+}
+
 }  // namespace weir::detail

@@ -24,6 +24,15 @@ struct Split {
   /// It has been read to its present end, and holds the watermark for the run that follows.
   bool kept_open = false;
   JumpWatch jump;
+  /// Its largest backlog in this attempt, and its latest. They are kept only for input that ends.
+  std::uint64_t largest_backlog = 0;
+  std::optional<std::uint64_t> backlog;
+
+  void measure() {
+    if (!reader) return;
+    backlog = reader->backlog();
+    largest_backlog = std::max(largest_backlog, backlog.value_or(0));
+  }
 
   /// What its records' places have for it. It is empty if they have none.
   const std::string& label() const { return label_; }
@@ -85,6 +94,9 @@ public:
   Millis largest_watermark() const { return largest_watermark_; }
   /// All splits or, if there are more than `most`, those that hold the watermark back the most.
   std::vector<const Split*> most_notable(std::size_t most) const;
+  /// Of what there was to read. A split that has not been opened counts as the mean of those that have. Nothing if a
+  /// reader cannot tell.
+  std::optional<double> share_read();
 
 private:
   using Order = std::set<Split::Rank>;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "advice.hpp"
+
 namespace weir::detail {
 namespace {
 
@@ -22,6 +24,18 @@ const char* compact_date_pattern(Millis number) {
 
 /// Whether `number` could count days from 1900 to a year from 1990 to 2049. Whole seconds are likelier to be meant.
 bool is_spreadsheet_date(Millis number) { return number >= 32'874 && number < 54'789 && number % 1000 != 0; }
+
+std::string remedy_for_jump(Language language, const TimeRules& rules) {
+  if (rules.max_future) {
+    return fmt::format(
+        "It is within the {} that the job lets a time be ahead of the clock. Mend its time where it is "
+        "made or, if it is right, allow more disorder.",
+        format_duration(*rules.max_future));
+  }
+  const std::string setting = spell_max_future(language);
+  return fmt::format("If its clock is wrong, {}; if not, allow more disorder.",
+                     setting.empty() ? "mend its time where it is made" : "set such records aside with " + setting);
+}
 
 }  // namespace
 
@@ -45,18 +59,18 @@ void check_time_unit(OperatorContext& context, Millis time, const std::string& w
     const Millis seconds = time / unit.per_second;
     if (seconds < year_1990 || seconds > year_2100) continue;
     return warn(unit.name, fmt::format("; as {} it would be {}", unit.name, format_time(timestamp(seconds * 1000))),
-                fmt::format("Pass --time-unit {}, or set time_unit in the source's TextFormat.", unit.flag));
+                fmt::format("Use {}.", spell_time_unit(context.language, unit.flag)));
   }
   if (const char* pattern = compact_date_pattern(time)) {
-    warn("dates without separators", "",
-         fmt::format("Pass --time-format {}, or set time_format in the source's TextFormat.", pattern));
+    warn("dates without separators", "", fmt::format("Use {}.", spell_time_format(context.language, pattern)));
   } else if (is_spreadsheet_date(time)) {
     warn("a spreadsheet's day numbers", "", "If they are, format the column as YYYY-MM-DD and save the file again.");
   }
 }
 
-void JumpWatch::observe(OperatorContext& context, std::span<const Millis> times, std::optional<Millis> new_largest,
-                        Millis disorder, bool paused, FunctionRef<std::string(std::size_t)> where) {
+void JumpWatch::observe(OperatorContext& context, const TimeRules& rules, std::span<const Millis> times,
+                        std::optional<Millis> new_largest, Millis disorder, bool paused,
+                        FunctionRef<std::string(std::size_t)> where) {
   constexpr std::size_t followers_to_judge = 50;
   constexpr Millis shortest_jump = 3'600'000;
   std::size_t index = 0;
@@ -83,8 +97,7 @@ void JumpWatch::observe(OperatorContext& context, std::span<const Millis> times,
                              format_time(timestamp(*suspect_))),
                  fmt::format("The {} after it are no later than {}, so they are behind the watermark.", followers_,
                              format_time(timestamp(largest_follower_))),
-                 "If its clock is wrong, set such records aside with --max-future and --bad-output; if not, allow more "
-                 "--disorder."});
+                 remedy_for_jump(context.language, rules)});
   suspect_.reset();
 }
 

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "weir/detail/operator.hpp"
+#include "weir/detail/time_rules.hpp"
 
 // Timestamps that are probably wrong. These raise findings and never change a result.
 namespace weir::detail {
@@ -14,8 +15,9 @@ void check_time_unit(OperatorContext& context, Millis time, const std::string& w
 class JumpWatch {
 public:
   /// `new_largest` is set if `times` raised the largest timestamp. `paused` means that no more records are at hand.
-  void observe(OperatorContext& context, std::span<const Millis> times, std::optional<Millis> new_largest,
-               Millis disorder, bool paused, FunctionRef<std::string(std::size_t)> where);
+  void observe(OperatorContext& context, const TimeRules& rules, std::span<const Millis> times,
+               std::optional<Millis> new_largest, Millis disorder, bool paused,
+               FunctionRef<std::string(std::size_t)> where);
 
 private:
   std::optional<Millis> suspect_;

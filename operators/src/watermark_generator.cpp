@@ -25,6 +25,11 @@ const char* TimeRules::use_of_clock() const {
   return max_future ? "compares times with the clock" : nullptr;
 }
 
+std::optional<Duration> TimeRules::fixed_disorder() const {
+  const bool fixed = makes_watermarks() && (!custom || custom_keeps_disorder) && !adaptive;
+  return fixed ? std::optional{disorder} : std::nullopt;
+}
+
 void stamp(const TimeRules& rules, Batch& batch, std::size_t from, const Clock& clock) {
   if (rules.origin == TimeRules::Origin::field) rules.stamp(batch, from);
   else if (rules.origin != TimeRules::Origin::source) {

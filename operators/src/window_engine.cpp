@@ -17,8 +17,7 @@ void WindowEngine::refuse(Batch& batch, std::size_t index, Millis time, std::opt
     ++metrics.records.no_window;
     return;
   }
-  ++metrics.records.late;
-  metrics.lateness.observe(disorder_needed(context_.watermark, expiry.value_or(own_expiry)));
+  context_.count_late(1, batch, index, disorder_needed(context_.watermark, expiry.value_or(own_expiry)));
   const Port& late = context_.ports[1];
   if (!late.connected) return;
   late.batch->copy_from(batch, index, index + 1);

@@ -82,6 +82,7 @@ void bind_graph(nb::module_& module) {
   nb::class_<PythonGraph> graph{module, "Graph"};
   graph.def("__init__", [](PythonGraph* self, const Host& host, std::string name) {
     new (self) PythonGraph{host, Job{std::move(name)}};
+    self->graph()->language = Language::python;
   });
   bind_harness(module, graph);
 }

@@ -5,6 +5,7 @@
 
 #include "core/src/log.hpp"
 #include "core/src/per_process.hpp"
+#include "core/src/secrets.hpp"
 #include "values.hpp"
 #include "weir/run.hpp"
 
@@ -40,7 +41,8 @@ nb::list take_log() {
 void translate_exception(const std::exception_ptr& thrown, void* /*payload*/) {
   const auto raise_as = [](const char* name, const Error& error) {
     const nb::object type = nb::module_::import_("weir._errors").attr(name);
-    PyErr_SetObject(type.ptr(), nb::module_::import_("weir._advice").attr("for_python")(readable(error.what())).ptr());
+    PyErr_SetObject(type.ptr(),
+                    nb::module_::import_("weir._advice").attr("for_python")(readable(masked(error.what()))).ptr());
   };
   try {
     std::rethrow_exception(thrown);

@@ -131,7 +131,8 @@ Script plan(const Host& host, nb::handle setup, bool wants_final_table) {
   const query::ScriptSetup how{
       .flags = JobRunner::parse(given.get<std::vector<std::string>>("flags"), query::flags_not_given()),
       .side_outputs = {given.get<std::string>("late_output"), given.get<std::string>("bad_output")},
-      .wants_final_tables = wants_final_table};
+      .wants_final_tables = wants_final_table,
+      .language = Language::python};
   Script script;
   script.planned =
       query::plan_script(session, {.text = given.get<std::string>("text")}, how, [&](const query::Flow& rows) {

@@ -23,7 +23,7 @@ void check_same_key(std::string_view name, const std::string& saved_shape, const
   const auto before = shape_text(saved_shape);
   const auto now = Shape::of(key).text();
   if (before != now) {
-    throw Error{fmt::format("the key of state {} changed: it was saved as {} and is now {}. Restore with the old key.",
+    throw Error{fmt::format("the key of state {} changed: it was saved as {} and is now {}. Change it back.",
                             quote(name), before, now)};
   }
   if (!Migration{saved_shape, key, "the key"}.changes_values()) return;
@@ -31,6 +31,17 @@ void check_same_key(std::string_view name, const std::string& saved_shape, const
       fmt::format("the key of state {} has an enum whose values have other names or numbers than when it was "
                   "saved. Give each its old name and number, and add new ones at the end.",
                   quote(name))};
+}
+
+/// Runs a check of saved state, and adds the way out to what it throws.
+template <class Check>
+auto or_drop_state(const std::string& target, const Check& check) {
+  try {
+    return check();
+  } catch (const Error& error) {
+    throw Error{fmt::format("{} To start this state afresh and keep the rest, pass --drop-state {}.", error.what(),
+                            quote(target))};
+  }
 }
 
 Error declared_twice(std::string_view name) {
@@ -130,9 +141,11 @@ KeyedPart& InstanceState::declare_part(const PartName& part_name, const TypeInfo
   warn_of_undescribed_fields(value);
   if (has_saved(name) && restores(id)) {
     const TableShape& old = *std::ranges::find(saved_->instances.front().tables, name, &TableShape::name);
-    check_same_key(name, old.key, key);
     const std::string& users_name = part_name.part_of.empty() ? name : part_name.part_of;
-    Migration migration{old.value, value, "state " + quote(users_name), lost_fields(may_drop_state_)};
+    Migration migration = or_drop_state(saved_->name + '/' + users_name, [&] {
+      check_same_key(name, old.key, key);
+      return Migration{old.value, value, "state " + quote(users_name), lost_fields(may_drop_state_)};
+    });
     if (migration.changes_values()) declared_->migrations.emplace(id, std::move(migration));
   }
   auto part = make({id, static_cast<Tag>(hash_bytes(name, name_hash_)) | 1, backing_});
@@ -155,7 +168,9 @@ std::vector<std::string> InstanceState::add_list(List list, Redistribution redis
   for (std::size_t former = 0; former < formers; ++former) {
     for (const auto& old : saved_->instances[former].lists) {
       if (old.name != list.name) continue;
-      const Migration migration{old.shape, *list.type, "state " + quote(list.name), lost_fields(may_drop_state_)};
+      const Migration migration = or_drop_state(fmt::format("{}/{}", saved_->name, list.name), [&] {
+        return Migration{old.shape, *list.type, "state " + quote(list.name), lost_fields(may_drop_state_)};
+      });
       for (std::string_view item : old.items) {
         const bool dealt_out = redistribution == Redistribution::split && rescaled();
         const bool mine = dealt_out ? position % parallelism_ == instance_ : former == instance_ % formers;

@@ -78,9 +78,11 @@ struct InstanceSnapshot {
   Histogram partial_lateness;
   /// What the operator needs to know of its state besides the types, such as a TTL's time domain.
   std::map<std::string, std::string> notes;
+  /// The disorder that the two histograms of lateness are measured from. Negative if it is not known.
+  Millis disorder = -1;
 };
 WEIR_RECORD(InstanceSnapshot, watermark, firing, inputs, unaligned, in_flight, lists, tables, files, records, lateness,
-            partial_lateness, notes);
+            partial_lateness, notes, disorder);
 
 struct OperatorSnapshot {
   std::string name;

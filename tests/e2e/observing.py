@@ -1,6 +1,7 @@
 """What the tests of the page, the metrics and the findings share."""
 
 import json
+import urllib.error
 import urllib.request
 
 from support import PATIENCE_SECONDS, wait_until
@@ -17,6 +18,18 @@ _direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 def get(address, path):
     with _direct.open(f"http://{address}{path}", timeout=PATIENCE_SECONDS) as response:
         return response.read().decode()
+
+
+def answer_of(address, path, **headers):
+    """The status and the text. The status is 0 while nothing listens."""
+    try:
+        request = urllib.request.Request(f"http://{address}{path}", headers=headers)
+        with _direct.open(request, timeout=PATIENCE_SECONDS) as response:
+            return response.status, response.read().decode()
+    except urllib.error.HTTPError as refusal:
+        return refusal.code, refusal.read().decode()
+    except OSError:
+        return 0, ""
 
 
 def metrics(job):

@@ -303,3 +303,23 @@ def test_the_sample_cluster_prints_what_one_process_does():
     assert sample.returncode == 0, sample.stderr
     assert "running on 3 node(s)" in sample.stderr
     assert rows(sample.stdout) == rows(run("orders", cwd=ROOT).stdout)
+
+
+@pytest.mark.parametrize("apart", ["in", "out"])
+def test_input_and_output_folders_must_be_shared(start, tmp_path, apart):
+    """The nodes' relative paths lead to the same folders, but for one."""
+    first, second = tmp_path / "first", tmp_path / "second"
+    second.mkdir()
+    for name in "in", "out":
+        (first / name).mkdir(parents=True)
+        (second / name).mkdir() if name == apart else (second / name).symlink_to(first / name)
+    for node, key in (second, "y"), (first, "x"):
+        for name in "ab":
+            (node / f"in/{name}.csv").write_text(f"t,k\n1700000000000,{key}\n")
+    job = "weir", "window", "--input=in", "--time=t", "--key=k", "--window=tumbling:1s", "--output=out"
+    address = free_address()
+    nodes = start(*job, "--coordinator", address, "--nodes=2", cwd=first), start(*job, "--join", address, cwd=second)
+    for node in nodes:
+        assert node.wait() == 1
+        assert f"the {'input' if apart == 'in' else 'output folder'} is not shared" in node.stderr
+    assert list(tmp_path.glob("*/out/part-*")) + list(tmp_path.glob("*/out/.shared*")) == []

@@ -1,6 +1,5 @@
-"""Weir as others get it: installed, fetched with git, and packaged. All but the second come from the finished build."""
+"""Weir as others get it: installed and packaged, from the finished build. tests/release has what builds it again."""
 
-import json
 import re
 import shutil
 import subprocess
@@ -10,9 +9,6 @@ import pytest
 from links import broken_links
 from support import BUILD, ROOT, build_project, call, rows
 
-LIBRARY_FOLDERS = {
-    "core", "io", "formats", "state", "operators", "connectors", "actors", "cluster", "libruntime", "testing", "query",
-}  # fmt: skip
 HOTTEST = [("boiler", 88), ("boiler", 73), ("pump", 40), ("pump", 42.5)]
 
 
@@ -51,21 +47,6 @@ def test_a_connector_that_is_not_there_is_named(prefix, tmp_path):
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 1
     assert "has no connector named pigeon" in result.stderr
-
-
-def test_the_starter_builds_from_a_git_url_without_our_tests(starter, tmp_path):
-    origin = shutil.copytree(ROOT, tmp_path / "origin", ignore=shutil.ignore_patterns("build", ".*"))
-    call("git", "init", "-b", "main", cwd=origin)
-    call("git", "add", ".", cwd=origin)
-    call("git", "-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "-m", "Weir", cwd=origin)
-    assert build_and_run(starter, f"-DWEIR_GIT_URL={origin.as_uri()}") == HOTTEST
-
-    build = starter / "build"
-    fetched = build / "_deps"
-    sources = [Path(entry["file"]) for entry in json.loads((build / "compile_commands.json").read_text())]
-    folders = {source.relative_to(fetched).parts[1] for source in sources if source.is_relative_to(fetched)}
-    assert folders == LIBRARY_FOLDERS
-    assert list(build.rglob("libweir_core.a")) and not list(build.rglob("libweir_kafka.a"))
 
 
 def assert_the_manual_is_whole(folder):

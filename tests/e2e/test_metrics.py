@@ -13,6 +13,8 @@ from observing import (
     HTTP,
     MARKUP,
     MARKUP_SHOWN,
+    actors,
+    answer_of,
     events,
     get,
     metrics,
@@ -221,3 +223,33 @@ def test_markup_and_escapes_stay_text(start, tmp_path, where):
     top = run("weir", "top", job.address).stdout
     assert MARKUP_SHOWN[:17] in top
     assert "\x1b" not in text + top + run("weir", "why", job.address).stdout + job.stderr
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "0.0.0.0"])
+def test_rows_need_the_token_beyond_loopback(start, tmp_path, host):
+    query = "window", "--input=-", "--time=t", "--key=k", "--window=tumbling:1m", "--bad-output", tmp_path
+    job = start("weir", *query, "--http", f"{host}:0", "--http-token=sesame")
+    address = job.address.replace(host, "127.0.0.1")
+    job.feed(events(("a", 600_000), ("private key", 0)) + '{"k": "a", "t": "private time"}\n')
+    token = {"Authorization": "Bearer sesame"}
+
+    def reveals(path, **headers):
+        status, text = answer_of(address, path, **headers)
+        assert status == 200
+        return set(re.findall(r"private (key|time)", text))
+
+    wait_until(lambda: reveals("/api/all", **token) == {"key", "time"}, "both rows are kept")
+    for path in "/api/all", "/api/job", "/api/why":
+        assert reveals(path, **token)
+        assert bool(reveals(path)) == bool(reveals(path, Authorization="Bearer other")) == (host == "127.0.0.1")
+        assert not reveals(path, Host="127.0.0.1.example")
+    assert not reveals("/metrics")
+
+
+def test_a_bad_row_of_any_bytes_leaves_the_answers_valid(start, tmp_path):
+    job = start_window(start, "--bad-output", tmp_path)
+    job.popen.stdin.write(events(("a", 0)).encode() + b'{"k": "\xff\xc3' + "é".encode() * 100_000 + b"\n")
+    job.popen.stdin.flush()
+    (row,) = wait_until(lambda: actors(job, "input")[0]["recent_rows"], "the row is kept")
+    assert row["text"].endswith("é...") and len(row["text"]) < 500
+    assert "rejected 1 of its 2" in run("weir", "why", job.address).stdout

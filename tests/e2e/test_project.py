@@ -44,8 +44,8 @@ def test_spending():
 
 
 def test_the_readmes_script_is_the_one_that_the_sql_tutorial_runs():
-    shown = re.search(r"```sql\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.S)[1]
-    assert shown == (ROOT / "samples/totals.sql").read_text("utf-8")
+    query, script = re.findall(r"```sql\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.S)
+    assert script == (ROOT / "samples/totals.sql").read_text("utf-8") and script.endswith(query)
 
 
 def test_the_custom_operator_passes_its_own_test():

@@ -13,6 +13,8 @@ NEXT = "--- next command"
 
 def comparable(output):
     """Without what differs between runs: the order of keys, the speed, and which checkpoint was the last."""
+    # A terminal gets no time and name before a line of the log.
+    output = re.sub(r"^\S+Z \[\w+\] (?=weir: )", "", output, flags=re.M)
     return sorted(re.sub(r"; [\d.]+ s, [\d,]+ records/s|(?<=checkpoint )\d+", "", output).splitlines())
 
 

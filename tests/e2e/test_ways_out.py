@@ -1,6 +1,7 @@
 """The flags that get a job going again, and leave the rest of its state as it is."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -130,3 +131,25 @@ def test_a_record_on_which_a_function_fails_is_set_aside():
     (failed,) = map(json.loads, committed("failed"))
     assert json.loads(failed["text"]) == {"k": "a", "n": "two"} and "two" in failed["cause"]
     assert any('"total":5' in line for line in folder_lines(Path("out")))
+
+
+def test_a_record_that_throws_behind_an_unaligned_checkpoint():
+    append(events(*(("poison" if n == 3000 else f"k{n % 2}", n) for n in range(3101))))
+    flags = "--checkpoint-dir=saved", "--checkpoint-interval=100ms", "--unaligned-after=0ms", "--batch-size=256"
+    assert "this key is poison" in run("incident_job", *flags).stderr
+    assert json.loads(weir("inspect", "saved", "--json").stdout)["unaligned"]
+    refused = run("incident_job", *flags, "--filter")
+    assert refused.returncode == 1 and "--failed-output" in refused.stderr
+
+    assert run("incident_job", *flags, "--failed-output=failed").returncode == 0
+    assert {row["key"]: row["value"] for row in map(json.loads, committed("out"))} == {"k0": 1550, "k1": 1550}
+    assert [json.loads(line)["cause"] for line in committed("failed")] == ["this key is poison"]
+
+
+def test_a_state_whose_key_has_changed_names_the_flag_that_gets_past_it():
+    append(json.dumps({"t": T0, "k": "a", "v": 1, "other": 0}) + "\n")
+    flags = "--input=in.jsonl", "--checkpoint-dir=saved"
+    assert run("upgraded_job", "status-key", *flags, *BACKFILL).returncode == 0
+    refused = run("upgraded_job", "longer-status-key", *flags)
+    state = re.search(r'--drop-state "(.*?)"', refused.stderr)[1]
+    assert run("upgraded_job", "longer-status-key", *flags, "--drop-state", state).returncode == 0

@@ -15,6 +15,7 @@ from observing import (
     wait_for_finding,
     wait_for_records,
 )
+from sql_scripts import table
 from support import rows, run, wait_until
 
 
@@ -73,7 +74,9 @@ def test_backpressure_names_its_cause_and_not_those_that_suffer_it(start, tmp_pa
 def test_a_hot_key(start):
     job = start_window(start, "--parallelism", 4)
     job.feed(events(*(("whale" if i % 10 else f"minnow {i}", i) for i in range(20_000))))
-    assert wait_for_finding(job, "hot_key", "window")["summary"] == 'The key "whale" is hot in "window".'
+    finding = wait_for_finding(job, "hot_key", "window")
+    assert finding["summary"] == 'The key "whale" is hot in "window".'
+    assert "two_stages" not in finding["remedy"]
     assert_logged_once(job, "is hot in")
 
 
@@ -161,3 +164,50 @@ def test_the_lag_callback_names_the_operator(start):
     job = start("observed_job", "--rate", 1000, *HTTP)
     lag = wait_until(lambda: re.search(r"^middle lags by (\d+) ms\n", job.stdout, re.M), "the callback is called")
     assert int(lag[1]) >= 300_000
+
+
+def test_the_advised_disorder_does_not_grow_with_each_resume(tmp_path):
+    source = tmp_path / "in.jsonl"
+    source.write_text(events(("a", 88_999), ("a", 0)))
+    command = "window", "--input", source, "--time=t", "--window=tumbling:1m", "--until-end", "--keep-open"
+
+    def advice(disorder):
+        return run("weir", *command, "--checkpoint-dir", tmp_path / "saved", "--disorder", disorder).stderr
+
+    assert "--disorder 29s would have kept them all" in advice("0s")
+    assert "--disorder 29s would have kept them all" in advice("10s")
+    for _ in range(2):
+        resumed = advice("29s")
+        assert "the job now allows 29s" in resumed and "--disorder" not in resumed
+
+
+def test_a_remedy_does_not_ask_for_what_is_set(start, tmp_path):
+    job = start_with_silent_split(start, tmp_path, "--idle=1h")
+    remedy = wait_for_finding(job, "watermark_held")["remedy"]
+    assert "after 1h" in remedy and "--idle" not in remedy
+    job = start_window(start, "--advance-after=1h")
+    job.feed(events(("a", 0)))
+    remedy = wait_for_finding(job, "waiting_for_data")["remedy"]
+    assert "after 1h" in remedy and "--advance-after" not in remedy
+
+
+def test_a_cpp_job_is_told_of_calls_and_not_of_flags(start, tmp_path):
+    source = tmp_path / "in.jsonl"
+    source.write_text("".join(json.dumps({"k": "a", "t": T0 + t, "other": 1}) + "\n" for t in (7_200_000, 0)))
+    job = start("upgraded_job", "count", "--input", source, "--follow", *HTTP)
+    assert "advance_after(" in wait_for_finding(job, "waiting_for_data")["remedy"]
+    assert ".disorder(" in wait_for_finding(job, "late_records")["remedy"]
+    assert [finding for finding in findings(job) if "--" in finding["remedy"]] == []
+
+
+@pytest.mark.parametrize("declared", [True, False], ids=["with DDL", "with --table"])
+def test_a_sql_job_is_told_of_its_own_settings(start, tmp_path, declared):
+    (tmp_path / "a.jsonl").write_text('{"t": "2026-01-01 00:05:00"}\n{"t": "2026-01-01 00:00:00"}\n')
+    windows = "TABLE(TUMBLE(TABLE e, DESCRIPTOR(t), INTERVAL '1' MINUTE))"
+    query = f"SELECT COUNT(*) FROM {windows} GROUP BY window_start, window_end"
+    options = {"path": tmp_path, "format": "json", "source__monitor_interval": "1 s"}
+    ddl = table("e", "t TIMESTAMP(3), WATERMARK FOR t AS t", **options)
+    flags = [ddl + query] if declared else [query, f"--table=e={tmp_path}", "--time=t", "--disorder=0s", "--follow"]
+    job = start("weir", "sql", *flags, *HTTP)
+    assert wait_for_finding(job, "late_records")["remedy"].startswith("A WATERMARK" if declared else "--disorder")
+    assert "advance" not in wait_for_finding(job, "waiting_for_data")["remedy"]

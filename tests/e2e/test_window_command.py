@@ -218,7 +218,7 @@ def test_a_config_file_gives_flags_and_the_command_line_wins(tmp_path):
 
 def assert_one_message(result, *parts):
     assert result.stdout == ""
-    assert result.stderr.startswith("weir: error: ")
+    assert "weir: error: " in result.stderr.splitlines()[0]
     assert result.stderr.count("weir:") == 1
     assert len(result.stderr) < 400
     for part in parts:

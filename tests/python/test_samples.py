@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import pytest
+import weir
 from support import ROOT, call, run
 
 SAMPLES = ROOT / "samples/python"
@@ -49,3 +50,12 @@ def test_pip_names_the_package_that_is_missing(tmp_path):
     command = [sys.executable, "-m", "pip", "wheel", "--no-build-isolation", "--no-index", "."]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode != 0 and re.search(r"missing:\s+libnot-there-dev", done.stdout + done.stderr)
+
+
+def test_the_readmes_first_line_of_python():
+    job, totals = weir.Job(), []
+    orders = job.read(weir.files(ROOT / "samples/data/orders.jsonl"), time="eventTime", disorder="3s")
+    line = re.search(r"```py\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.S)[1]
+    eval(line, {"weir": weir, "orders": orders}).for_each(lambda result: totals.append(result["value"]))
+    job.run()
+    assert sorted(totals) == [50, 60, 80.5, 130, 200]

@@ -10,6 +10,7 @@ import urllib.request
 from random import Random
 
 import pytest
+from e2e.observing import answer_of
 from support import PATIENCE_SECONDS, committed, rows, run, wait_until
 
 SEED = os.environ.get("WEIR_SEED", "1")
@@ -298,6 +299,34 @@ def test_offsets_lost_to_retention_are_an_error(kafka, start, tmp_path):
     wait_until(lambda: kafka.earliest(source) == 2, "retention deletes the messages")
     done = run(*command)
     assert done.returncode == 1 and f"{source}/0: the job needs offset 0" in done.stderr
+    assert f"--seek {source}/0=earliest" in done.stderr
+    kafka.send(source, events(3))
+    assert counts(finish(*command, f"--seek={source}/0=earliest").stdout) == [1]
+
+
+def test_a_backfill_and_a_live_run_give_the_rows_of_one_run(kafka, start, tmp_path):
+    source = kafka.topic(2)
+    command = window(kafka.url(source), "--checkpoint-dir", tmp_path / "saved", "--output", tmp_path / "out")
+    for partition in range(2):
+        kafka.send(source, events(*range(15 + 10 * partition)), partition)
+    finish(*command, "--keep-open")
+    assert counts("\n".join(committed(tmp_path / "out"))) == [20]
+    for partition in range(2):
+        kafka.send(source, events(*range(15 + 10 * partition, 41)), partition)
+    job = start(*command, "--checkpoint-interval=100ms", "--kafka-start=latest")
+    wait_until(lambda: len(committed(tmp_path / "out")) == 4, "the live run fires the open windows")
+    assert committed(tmp_path / "out") == sorted(finish(*window(kafka.url(source))).stdout.splitlines())[:4]
+    assert "its starting position is ignored" in job.stderr
+
+
+def test_a_seek_passes_over_a_message_and_keeps_the_open_window(kafka, tmp_path):
+    source = kafka.topic()
+    command = window(kafka.url(source), "--checkpoint-dir", tmp_path)
+    kafka.send(source, events(1, 2))
+    finish(*command, "--keep-open")
+    kafka.send(source, ["not JSON", *events(3)])
+    assert run(*command, "--until-end").returncode == 1
+    assert counts(finish(*command, f"--seek={source}/0=3").stdout) == [3]
 
 
 def test_retention_that_overtakes_a_running_job_is_an_error(kafka, start):
@@ -409,7 +438,10 @@ def test_a_broker_that_is_away_is_a_finding_and_loses_nothing(kafka, servers, st
     feed(1, 11)
     kafka.send(source, events(1))
     wait_until(lambda: kafka.lines(once) and kafka.lines(at_least_once) and records_read(reader), "all are connected")
+    assert answer_of(reader.address, "/readyz")[0] == 200
     servers.stop("kafka")
+    wait_until(lambda: answer_of(reader.address, "/readyz")[0] == 503, "the reader is not ready")
+    assert answer_of(reader.address, "/healthz")[0] == 200
     feed(21)
     for job in (reader, *writers):
         wait_until(lambda job=job: "server_unavailable" in api(job, "/api/why"), "the outage is a finding")

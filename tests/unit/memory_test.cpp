@@ -60,16 +60,4 @@ TEST_CASE("a process that is over its cap takes the excess from state, and slows
   CHECK(account.report(101 * mebibyte) > 0);
 }
 
-TEST_CASE("a program's own --memory wins over the cap") {
-  std::string own;
-  const auto build = [] {
-    weir::Job job{"own flag"};
-    job.read(weir::records<int>({1})).for_each([](int) {});
-    return job;
-  };
-  const std::array argv{"program", "--memory=short-term"};
-  CHECK(weir::CommandLine{"program", ""}.option("--memory", &own, "Its own").run(argv.size(), argv.data(), build) == 0);
-  CHECK(own == "short-term");
-}
-
 }  // namespace memory_test

@@ -58,7 +58,7 @@ struct Options {
   std::vector<std::string> join;
   /// Where other workers reach this one. Empty means the address that reaches the coordinator, and any port.
   std::string listen;
-  /// Makes this coordinator a standby until the etcd at this address elects it.
+  /// Makes this coordinator a standby until etcd elects it. Several members have commas between them.
   std::string etcd;
   /// How long a node may be silent before it counts as lost.
   Duration failure_timeout{3000};
@@ -91,6 +91,10 @@ struct Options {
   std::vector<std::string> seek{};
   /// A folder for the records on which a function of yours throws. Without it, the first fails the job.
   std::string failed_output{};
+
+  /// The login to `etcd`, if it asks for one.
+  std::string etcd_user{};
+  std::string etcd_password{};
 };
 
 }  // namespace weir

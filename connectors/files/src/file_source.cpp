@@ -18,8 +18,7 @@ Error replaced(const std::string& path, std::uint64_t line) {
   return Error{fmt::format(
       "{0}:{1}: the checkpoint had read up to here, but the file has been replaced or cut short since. Put it back, or "
       "pass --seek {0}=LINE to go on from a line of the new one. A job that keeps following its input reads such a "
-      "file "
-      "from its start.",
+      "file from its start.",
       printable(path), line)};
 }
 

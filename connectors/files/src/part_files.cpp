@@ -85,7 +85,8 @@ void PartFolder::report_lost(const std::string& draft) const {
 void PartFolder::refuse_newer_file(const std::string& file) const {
   throw Error{
       fmt::format("{} was committed after checkpoint {}, which the job would resume from, so its rows would be written "
-                  "twice. Put the newer checkpoint back, or remove that output.",
+                  "twice. Put the newer checkpoint back, or remove that output. To write them again all the same, pass "
+                  "the checkpoint to --restore, with an empty --checkpoint-dir.",
                   printable(file), context_.start().number)};
 }
 

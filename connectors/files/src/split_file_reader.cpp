@@ -17,7 +17,7 @@ bool SplitFileReader::has_cores_to_spare(std::size_t instances) const {
 FileChanged SplitFileReader::changed_since_checkpoint(const std::string& place) {
   return FileChanged{printable(place) +
                      ": the checkpoint had read up to here, but the file has been replaced or cut short since. Put it "
-                     "back, or start afresh with empty checkpoint and output folders."};
+                     "back, or pass --seek FILE=LINE to go on from a line of the new one."};
 }
 
 }  // namespace weir::detail

@@ -72,10 +72,10 @@ std::vector<std::string> KafkaSource::splits(const SplitRequest& request) {
 
   for (const auto& split : request.known) {
     if (!reads(split)) {
-      throw Error{
-          fmt::format("the checkpoint was reading {}, not topic {}. Name the same topics, or start afresh with "
-                      "an empty checkpoint folder.",
-                      quote(split), quote(topic))};
+      throw Error{fmt::format(
+          "the checkpoint was reading {}, not topic {}. Name the same topics, or pass --drop-state with the "
+          "source's name to read the new one and keep all other state.",
+          quote(split), quote(topic))};
     }
   }
   KafkaClient client{RD_KAFKA_CONSUMER, endpoint_, {}, {}};
@@ -89,6 +89,11 @@ std::vector<std::string> KafkaSource::splits(const SplitRequest& request) {
 void KafkaSource::plan_splits(std::vector<SavedSplit>& splits, const SplitPlanning& planning) {
   const bool first_start = splits.empty();
   add_listed_splits(*this, splits, planning.parallelism);
+  if (!first_start && options_.start != KafkaSourceOptions{}.start) {
+    log(LogLevel::info, fmt::format("topic {} goes on from the checkpoint's offsets, so its starting position is "
+                                    "ignored. To move a partition, pass --seek {}/PARTITION=OFFSET.",
+                                    quote(endpoint_.topic), printable(endpoint_.topic)));
+  }
   // A topic never loses a partition.
   std::erase_if(splits, [&](const SavedSplit& split) {
     if (partition_of(split.name) < partitions_) return false;

@@ -41,7 +41,7 @@ void log(LogLevel level, std::string_view message);
 /// Logs a warning unless this process has logged the same one. For what many instances or records would each say.
 void warn_once(const std::string& message);
 
-/// Users' text as it appears in a message: printable, shortened and in quotes.
+/// Users' text as it appears in a message: printable, shortened and in quotes. A path keeps its last part.
 std::string quote(std::string_view text);
 
 /// Throws for the current `errno`: a TransientError if waiting could help, else an Error.

@@ -93,6 +93,16 @@ struct HotKey {
 };
 WEIR_RECORD(HotKey, key, share);
 
+/// A record that was late or rejected.
+struct RecentRow {
+  bool late = false;
+  Timestamp seen;     ///< On the wall clock.
+  std::string where;  ///< For a rejected one: its place, such as a file and line.
+  std::string cause;
+  std::string text;  ///< Up to 500 bytes of it. Empty if its type has no description.
+};
+WEIR_RECORD(RecentRow, late, seen, where, cause, text);
+
 /// Something wrong, in plain words.
 struct Finding {
   std::string kind;
@@ -141,15 +151,19 @@ struct ActorMetrics {
   std::map<std::string, std::uint64_t> counters;
   std::map<std::string, double> gauges;
   std::map<std::string, Histogram> histograms;
-  double disk_seconds = 0;              ///< The part of `busy_seconds` that went into reading and spilling state.
-  double longest_snapshot_seconds = 0;  ///< The longest that handing its state to a checkpoint has held it up.
-  std::uint64_t waiting_records = 0;    ///< In a repeatable job: those that wait for their turn.
+  double disk_seconds = 0;               ///< The part of `busy_seconds` that went into reading and spilling state.
+  double longest_snapshot_seconds = 0;   ///< The longest that handing its state to a checkpoint has held it up.
+  std::uint64_t waiting_records = 0;     ///< In a repeatable job: those that wait for their turn.
+  std::uint64_t committed_records = 0;   ///< For a sink: how many of `records.out` a commit has covered.
+  std::vector<RecentRow> recent_rows{};  ///< A sample of the latest, oldest first.
+  /// For a source whose input ends: the share that it has read of what was left at its start.
+  std::optional<double> progress{};
 };
 WEIR_RECORD(ActorMetrics, instance, node, activity, records, batches_in, batches_out, mailbox_depth, mailbox_peak,
             mailbox_bound, busy_seconds, idle_seconds, backpressured_seconds, alignment_seconds, checkpoint, watermark,
             next_firing, open_windows, timers, state_memory_bytes, state_disk_bytes, watermark_lag, lateness,
             partial_lateness, firing_delay, inputs, outputs, splits, hot_keys, findings, counters, gauges, histograms,
-            disk_seconds, longest_snapshot_seconds, waiting_records);
+            disk_seconds, longest_snapshot_seconds, waiting_records, committed_records, recent_rows, progress);
 
 /// Never reused within a run, and always rising. Each start or restart begins a new epoch.
 struct CheckpointId {
@@ -183,6 +197,8 @@ struct OperatorMetrics {
   std::vector<ActorMetrics> actors;
   /// In a repeatable job, the records that it puts in order: "all", or "behind" their split's watermark. Else empty.
   std::string sorts{};
+  /// What its splits' backlogs count: "bytes" or "messages". Empty if only the source knows.
+  std::string backlog_unit{};
 
   /// The sum over its actors.
   RecordCounts records() const;
@@ -190,7 +206,7 @@ struct OperatorMetrics {
   std::optional<Timestamp> watermark() const;
 };
 WEIR_RECORD(OperatorMetrics, name, kind, description, timed, uses_watermarks, disorder, window_overlap, inputs, actors,
-            sorts);
+            sorts, backlog_unit);
 
 struct CheckpointMetrics {
   CheckpointId id;
@@ -231,6 +247,17 @@ struct JobMetrics {
   std::vector<std::string> nodes;
   std::vector<OperatorMetrics> operators;
   bool repeatable = false;
+  std::optional<Timestamp> last_error_at{};
+  /// Rises with each restart and rescale. Counts go back to the checkpoint's then, so no rate should span two.
+  std::uint64_t attempt = 0;
+  /// What reached a sink as a result, and not as a late or rejected record; and how much of that is committed.
+  std::uint64_t results = 0;
+  std::uint64_t committed_results = 0;
+  /// Up to 64 KiB of its SQL, without passwords.
+  std::string sql{};
+  /// A worker has only its own actors' figures. All are at `coordinator_page`, if the coordinator has --http.
+  bool worker = false;
+  std::string coordinator_page{};
 
   /// `in` is what the sources read and `out` what the sinks wrote; the others are sums over all operators.
   RecordCounts records() const;
@@ -238,7 +265,8 @@ struct JobMetrics {
   const OperatorMetrics& at(std::string_view operator_name) const;
 };
 WEIR_RECORD(JobMetrics, name, state, now, uptime_seconds, restarts, last_error, restored_records, checkpointing,
-            checkpoints_completed, checkpoints_failed, checkpoints, nodes, operators, repeatable);
+            checkpoints_completed, checkpoints_failed, checkpoints, nodes, operators, repeatable, last_error_at,
+            attempt, results, committed_results, sql, worker, coordinator_page);
 
 namespace detail {
 

@@ -75,7 +75,7 @@ private:
 /// Throws UsageError for a wrong job or option.
 [[nodiscard]] RunningJob start(const Job& job, Options options = {});
 
-/// Such as "1.0.0".
+/// Such as "1.1.0".
 std::string_view version();
 
 /// Runs a job as a program's main: reads the flags of docs/options.md over `defaults`, stops cleanly on SIGINT and

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <sstream>
 
+#include "core/src/secrets.hpp"
 #include "formats/src/text.hpp"
 
 namespace weir::detail::query {
@@ -20,6 +21,13 @@ std::optional<Millis> unit_length(std::string unit) {
 }
 
 }  // namespace
+
+OptionReader::OptionReader(OptionMap options, Place owner) : options_{std::move(options)}, owner_{std::move(owner)} {
+  for (auto& named : options_) {
+    Option& option = named.second;
+    option.value = at_place(option.place, [&] { return with_environment(option.value); });
+  }
+}
 
 Mistake OptionReader::mistake(const std::string& name, std::string_view message) const {
   return {options_.contains(name) ? options_.at(name).place : owner_, message};

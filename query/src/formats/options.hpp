@@ -10,8 +10,8 @@ namespace weir::detail::query {
 /// A table's options or a script's settings. It notes which names were asked for, and throws Mistake for bad values.
 class OptionReader {
 public:
-  /// `owner` is where a missing option is reported.
-  OptionReader(OptionMap options, Place owner) : options_{std::move(options)}, owner_{std::move(owner)} {}
+  /// `owner` is where a missing option is reported. Each `${env:NAME}` in a value is filled in.
+  OptionReader(OptionMap options, Place owner);
 
   std::optional<std::string> text(const std::string& name);
   std::string required(const std::string& name);

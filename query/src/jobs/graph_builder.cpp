@@ -102,6 +102,7 @@ void GraphBuilder::add(std::vector<Work> job, FunctionRef<void(const Flow&)> tak
   }
   relations = prune(relations, /*keep_late_rows=*/!side_outputs_.late.empty());
   prune_nested_fields(relations, job);
+  const std::size_t first_added = graph_->vertices.size();
   for (std::size_t i = 0; i < job.size(); ++i) {
     work_ = &job[i];
     lowered_.clear();
@@ -110,6 +111,8 @@ void GraphBuilder::add(std::vector<Work> job, FunctionRef<void(const Flow&)> tak
     if (job[i].sink) write(relations[i], rows);
     else take_result(rows);
   }
+  for (Vertex& vertex : std::span{graph_->vertices}.subspan(first_added))
+    vertex.language = vertex.language.value_or(Language::sql);
 }
 
 const Flow& GraphBuilder::lower(const Rel& relation) {
@@ -215,7 +218,11 @@ Flow GraphBuilder::lower_scan(const Relation& relation) {
     const Cursor& rows = flow.parts.emplace_back(
         add_source(graph_, record_type(schema), time, [source] { return std::make_unique<BuiltInSource>(source); }));
     rows.set_name(name);
-    graph_->vertices.back().caption = caption_of_source(relation, !scan.table->options.empty());
+    const bool declared = !scan.table->options.empty();
+    Vertex& vertex = graph_->vertices.back();
+    vertex.caption = caption_of_source(relation, declared);
+    if (!declared)
+      vertex.language = graph_->language == Language::python ? Language::python_table : Language::table_flag;
     set_bad_rows_aside(rows.port(1), name, connector.ignores_bad_rows);
   }
   // Keys hash by their types, so those must be just the planned ones.

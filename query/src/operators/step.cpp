@@ -10,8 +10,7 @@ void RowOperator::emit_stored(std::string_view bytes, RowKind kind, Millis time)
 }
 
 void RowOperator::drop_late(std::size_t input, const ColumnBatch& rows, std::size_t row, Millis harmless) {
-  ++context_.metrics.records.late;
-  context_.metrics.lateness.observe(saturating_add(context_.watermark, -harmless));
+  context_.count_late(1 + input, rows, row, saturating_add(context_.watermark, -harmless));
   const Port& late = context_.ports[1 + input];
   const auto index = static_cast<std::uint32_t>(row);
   if (late.connected) as_columns(*late.batch).append_rows(rows, {&index, 1});

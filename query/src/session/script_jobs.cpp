@@ -5,8 +5,10 @@
 #include <filesystem>
 #include <thread>
 
+#include "actors/src/graph.hpp"
 #include "io/src/any_file_system.hpp"
 #include "query/src/syntax/parser.hpp"
+#include "query/src/syntax/passwords.hpp"
 #include "state/src/checkpoint_folder.hpp"
 
 namespace weir::detail::query {
@@ -103,6 +105,7 @@ Options flags_not_given() {
 PlannedScript plan_script(Session& session, ScriptText script, const ScriptSetup& setup,
                           FunctionRef<Cursor(const Flow&)> write_result) {
   PlannedScript planned;
+  const std::string shown = without_passwords(script.text);
   std::vector<Work> all;
   for (const Statement& statement : parse_script(std::move(script))) {
     Outcome outcome = session.execute(statement, setup.wants_final_tables);
@@ -120,6 +123,8 @@ PlannedScript plan_script(Session& session, ScriptText script, const ScriptSetup
                                             .options = options_for(settings, setup.flags),
                                             .has_query = std::ranges::count(part, nullptr, &Work::sink) > 0,
                                             .ends = std::ranges::all_of(part, &Work::ends)});
+    Access::graph(made.job)->sql = shown;
+    Access::graph(made.job)->language = setup.language;
     GraphBuilder graph{Access::graph(made.job), setup.side_outputs};
     graph.add(part, [&](const Flow& rows) { write_result(rows).set_name(graph.free_name("output")); });
 

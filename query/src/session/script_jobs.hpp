@@ -17,6 +17,8 @@ struct ScriptSetup {
   bool wants_final_tables = false;
   /// Other scripts use the same folder, as in a shell, so each job gets one of its own within it.
   bool shares_checkpoint_dir = false;
+  /// What the script is run from.
+  Language language = Language::sql;
 };
 
 struct ScriptJob {

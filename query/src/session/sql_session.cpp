@@ -3,6 +3,7 @@
 #include "actors/src/graph.hpp"
 #include "query/src/jobs/graph_builder.hpp"
 #include "query/src/syntax/parser.hpp"
+#include "query/src/syntax/passwords.hpp"
 #include "session.hpp"
 #include "struct_values.hpp"
 #include "user_functions.hpp"
@@ -158,6 +159,7 @@ SqlSession::SqlSession(Job& job) : parts_{new Parts{detail::Access::graph(job)}}
 SqlSession::~SqlSession() = default;
 
 void SqlSession::execute(std::string script) {
+  parts_->graph->sql += query::without_passwords(script) + '\n';
   std::vector<query::Work> inserts;
   for (const query::Statement& statement : query::parse_script({.text = std::move(script)})) {
     query::Outcome outcome = parts_->session.execute(statement);
@@ -210,6 +212,7 @@ void SqlSession::add_stream(const std::string& name, const detail::Cursor& recor
 
 detail::Cursor SqlSession::add_query(std::string text, const std::string& name, const detail::RecordType& type,
                                      bool as_changes) {
+  parts_->graph->sql += query::without_passwords(text) + '\n';
   const auto statements = query::parse_script({.text = std::move(text)});
   const auto* const parsed = statements.size() == 1 ? std::get_if<query::QueryPtr>(statements.data()) : nullptr;
   if (parsed == nullptr) throw UsageError{"select() and changes() take one query. Give other statements to execute()."};

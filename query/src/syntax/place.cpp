@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "formats/src/text.hpp"
+#include "passwords.hpp"
 
 namespace weir::detail::query {
 namespace {
@@ -39,7 +40,10 @@ std::string Place::point_out(std::string_view message) const {
   const std::size_t line_start = all.substr(0, from).rfind('\n') + 1;
   const std::size_t start = std::max(line_start, from - std::min(from, most_around));
   const std::size_t end = std::min({all.find_first_of("\r\n", from), all.size(), from + most_around});
-  std::string line{all.substr(start, end - start)};
+  // A password's name may lie well before what is shown.
+  const std::size_t context = std::min<std::size_t>(start, 8192);
+  std::string line =
+      without_passwords(all.substr(start - context, end - start + context + most_around)).substr(context, end - start);
   std::ranges::replace(line, '\t', ' ');
   const std::size_t indent = width_shown(std::string_view{line}.substr(0, from - start));
   const std::size_t carets = width_shown(std::string_view{line}.substr(from - start, to - from));

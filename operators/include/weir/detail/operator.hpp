@@ -10,9 +10,25 @@
 #include "weir/metrics.hpp"
 #include "weir/state.hpp"
 
+namespace weir {
+struct BadRecord;
+}
+
 namespace weir::detail {
 
 class FileSystem;
+class RecentRows;
+
+/// What a part of a job is written in, and so how its author would change a setting.
+enum class Language : std::uint8_t {
+  cpp,
+  python,
+  window_command,
+  sql,
+  /// For a table of SQL that has no DDL, but --table or weir.table.
+  table_flag,
+  python_table,
+};
 
 /// Where an operator puts one of its outputs. The host takes the batch away between steps.
 struct Port {
@@ -94,6 +110,15 @@ struct OperatorContext {
   bool keeps_records_apart = false;
   /// Set during a firing whose results need places.
   FiringLog* firings = nullptr;
+
+  Language language = Language::cpp;
+  /// Null if no one looks at the metrics.
+  RecentRows* recent_rows = nullptr;
+
+  /// Counts a record, which is of the type of the port for such late ones. It `needed` so much more disorder.
+  void count_late(std::size_t port, const Batch& batch, std::size_t index, Millis needed);
+  /// Counts a record, and passes it on at that port.
+  void reject(Port& port, BadRecord record);
 
   /// Comes after each key's turn in a firing.
   template <class K>

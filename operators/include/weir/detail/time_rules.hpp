@@ -55,6 +55,8 @@ struct TimeRules {
   /// The setting by which the clock bears on times or watermarks, if any.
   const char* use_of_clock() const;
   bool makes_watermarks() const { return origin != Origin::none && watermarks; }
+  /// Set if its watermark is a fixed length behind the largest time.
+  std::optional<Duration> fixed_disorder() const;
   /// Throws UsageError for a value that makes no sense.
   void check() const;
 };

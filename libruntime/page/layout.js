@@ -1,0 +1,56 @@
+// Where the graph's boxes, edges and labels go.
+
+export const BOX = {width: 208, height: 84};
+export const LABEL = {width: 76, height: 46};
+/** A graph that would have to shrink more than this to fit runs downwards instead. */
+export const LEAST_SCALE = 0.8;
+
+/** @type {{signature: string, layout: Layout} | undefined} */
+let known;
+
+/** @param {Operator} op @param {number} input */
+export const edgeName = (op, input) => `${input} ${op.name}`;
+
+/** @param {Operator[]} operators @param {"LR" | "TB"} direction @returns {Layout} */
+function inLayers(operators, direction) {
+  const library = globalThis.dagre;
+  if (!library) return inOneColumn(operators);
+  const graph = new library.graphlib.Graph({multigraph: true});
+  graph.setGraph({rankdir: direction, nodesep: 20, edgesep: 12, ranksep: 28, marginx: 2, marginy: 2});
+  // By number, since the library keeps its nodes in plain objects, where some names have a meaning.
+  const numbers = new Map(operators.map(({name}, number) => [name, String(number)]));
+  for (const number of numbers.values()) graph.setNode(number, {...BOX});
+  /** @type {Layout["edges"]} */
+  const edges = new Map();
+  for (const op of operators) {
+    op.inputs.forEach(({from}, input) => {
+      // The library fills in its place.
+      const edge = {...LABEL, labelpos: "c", x: 0, y: 0, points: []};
+      graph.setEdge(numbers.get(from), numbers.get(op.name), edge, String(input));
+      edges.set(edgeName(op, input), edge);
+    });
+  }
+  library.layout(graph);
+  const {width, height} = graph.graph();
+  return {width, height, edges, nodes: new Map([...numbers].map(([name, number]) => [name, graph.node(number)]))};
+}
+
+/** @param {Operator[]} operators @returns {Layout} */
+function inOneColumn(operators) {
+  const step = BOX.height + 12;
+  const nodes = new Map(operators.map(({name}, row) => [name, {x: BOX.width / 2 + 2, y: step * (row + 0.5)}]));
+  return {width: BOX.width + 4, height: step * operators.length, nodes, edges: new Map()};
+}
+
+/**
+ * Gives the centres. It changes only with the job's shape or the `room`, so nothing moves between polls.
+ * @param {Operator[]} operators @param {number} room
+ */
+export function layOut(operators, room) {
+  const signature = JSON.stringify([room, operators.map(({name, inputs}) => [name, inputs])]);
+  if (known?.signature !== signature) {
+    const across = inLayers(operators, "LR");
+    known = {signature, layout: across.width * LEAST_SCALE <= room ? across : inLayers(operators, "TB")};
+  }
+  return known.layout;
+}

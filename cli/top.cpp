@@ -51,7 +51,8 @@ std::string screen(const weir::JobMetrics& before, const weir::JobMetrics& now, 
                       "IN", "LATE", "BUSY", "BACK", "MAILBOX", "STATE", "WATERMARK", "HOTTEST KEY");
   for (std::size_t op = 0; op < now.operators.size(); ++op) {
     for (const auto& actor : now.operators[op].actors) {
-      const bool known = before.attempt == now.attempt && op < before.operators.size();
+      const bool known = before.attempt == now.attempt && op < before.operators.size() &&
+                         actor.instance < before.operators[op].actors.size();
       text += actor_row(now.operators[op].name, known ? before.operators[op].actors[actor.instance] : actor, actor,
                         std::max(now.uptime_seconds - before.uptime_seconds, 1e-3),
                         weir::detail::load_of(now.operators[op], actor));

@@ -9,15 +9,19 @@
 namespace weir::detail {
 namespace {
 
-/// Records in flight stay, as they belong to the operator's input.
-void drop_all_state(OperatorSnapshot& op) {
+/// Records in flight stay, as they belong to the operator's input. `successor` is the vertex of its name, if any.
+void drop_all_state(OperatorSnapshot& op, const Vertex* successor) {
   for (InstanceSnapshot& instance : op.instances) {
     std::erase_if(instance.lists, [](const SavedList& list) { return list.name != order_list_name; });
+    // These are parts of its windows, and may not fit the new ones.
+    std::erase_if(instance.in_flight, [](const InFlight& item) { return item.kind == InFlight::Kind::partials; });
     instance.tables.clear();
     instance.files.clear();
     instance.notes.clear();
   }
   op.owner.clear();
+  op.origin.clear();
+  if (successor != nullptr) op.signature = successor->signature;
 }
 
 /// False if there is no such state.
@@ -34,11 +38,24 @@ bool drop_one_state(OperatorSnapshot& op, const std::string& name) {
 }
 
 /// Names may hold slashes themselves.
-void drop_state(Manifest& start, const std::string& target) {
-  if (const auto op = std::ranges::find(start.operators, target, &OperatorSnapshot::name); op != start.operators.end())
-    return drop_all_state(*op);
+void drop_state(Manifest& start, const Graph& graph, const std::string& target) {
+  const auto names = check_and_name(graph);
+  const auto refuse_sink = [](const OperatorSnapshot& op) {
+    if (!op.signature.starts_with("sink")) return;
+    throw Error{
+        fmt::format("--drop-state: {} is a sink, whose state is output that would be lost. If the job no "
+                    "longer has it, --allow-dropped-state discards that.",
+                    quote(op.name))};
+  };
+  if (const auto op = std::ranges::find(start.operators, target, &OperatorSnapshot::name);
+      op != start.operators.end()) {
+    refuse_sink(*op);
+    const auto index = static_cast<std::size_t>(std::ranges::find(names, target) - names.begin());
+    return drop_all_state(*op, index < names.size() ? &graph.vertices[index] : nullptr);
+  }
   for (OperatorSnapshot& op : start.operators) {
-    if (target.starts_with(op.name + '/') && drop_one_state(op, target.substr(op.name.size() + 1))) return;
+    if (target.starts_with(op.name + '/') && drop_one_state(op, target.substr(op.name.size() + 1)))
+      return refuse_sink(op);
   }
   throw Error{fmt::format("--drop-state: the checkpoint has no operator or state {}. `weir inspect` lists them.",
                           quote(target))};
@@ -101,7 +118,7 @@ std::vector<std::string> amend(Manifest& start, const Graph& graph, const Option
     lines.push_back(printable(flag) + (is_new ? " is applied" : " was applied before, and is ignored"));
   };
   for (const std::string& target : options.drop_state)
-    apply_once("--drop-state " + target, [&] { drop_state(start, target); });
+    apply_once("--drop-state " + target, [&] { drop_state(start, graph, target); });
   for (const std::string& flag : options.seek) apply_once("--seek " + flag, [&] { seek(start, graph, flag); });
   return lines;
 }

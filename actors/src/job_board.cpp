@@ -41,11 +41,13 @@ void count_results(JobMetrics& job) {
 
 void mask_secrets(JobMetrics& job) {
   const auto mask = [](auto&... texts) { ((texts = masked(texts)), ...); };
-  mask(job.name, job.last_error);
+  mask(job.name, job.last_error, job.coordinator_page);
+  for (auto& node : job.nodes) mask(node);
   for (auto& checkpoint : job.checkpoints) mask(checkpoint.error);
   for (auto& op : job.operators) {
     mask(op.description);
     for (auto& actor : op.actors) {
+      mask(actor.node);
       for (auto& split : actor.splits) mask(split.name);
       for (auto& finding : actor.findings) mask(finding.summary, finding.evidence, finding.remedy);
       for (auto& row : actor.recent_rows) mask(row.where, row.cause, row.text);
@@ -161,7 +163,7 @@ std::vector<std::shared_ptr<MetricsCell>> JobBoard::lay_out(const Plan& plan, bo
   const std::lock_guard lock{mutex_};
   obstacle_.reset();
   ++job_.attempt;
-  job_.sql = excerpt(plan.graph().sql, most_sql_shown);
+  job_.sql = excerpt(masked(plan.graph().sql), most_sql_shown);
   job_.operators.clear();
   job_.repeatable = plan.repeatable();
   const auto& vertices = plan.graph().vertices;

@@ -51,8 +51,10 @@ Options resolve(Options options) {
   if (options.checkpoint_interval <= Duration::zero() || options.checkpoint_timeout <= Duration::zero()) {
     throw UsageError{"--checkpoint-interval and --checkpoint-timeout must be longer than zero."};
   }
-  if (options.keep_open && (!options.until_end || (options.checkpoint_dir.empty() && options.join.empty())))
-    throw UsageError{"--keep-open needs --until-end, and a --checkpoint-dir that keeps the open windows."};
+  if (options.keep_open && options.checkpoint_dir.empty() && options.join.empty())
+    throw UsageError{"--keep-open needs a --checkpoint-dir that keeps the open windows."};
+  // A program from release 1.0 may have taken that flag's name.
+  options.until_end = options.until_end || options.keep_open;
   for (auto* span : {&options.checkpoint_interval, &options.checkpoint_timeout, &options.checkpoint_pause,
                      &options.unaligned_after}) {
     *span = std::clamp<Duration>(*span, Duration::zero(), std::chrono::years{10});
@@ -274,7 +276,10 @@ void Plan::gate_sources() {
       sources[index].insert(sources[edge.from.vertex].begin(), sources[edge.from.vertex].end());
     for (const std::size_t source : sources[index]) {
       for (std::uint32_t edge = 0; edge < edges.size(); ++edge) {
-        const auto& behind_edge = sources[edges[edge].from.vertex];
+        const Origin& from = edges[edge].from;
+        // A table's bad rows are no table, and meet the stream's only in the folder that keeps them.
+        if (graph_.vertices[from.vertex].ports[from.port].name == "rejected") continue;
+        const auto& behind_edge = sources[from.vertex];
         const auto is_awaited = [&](std::size_t other) { return waits_for(source, other); };
         if (behind_edge.empty() || !std::ranges::all_of(behind_edge, is_awaited)) continue;
         stages_[source].starts_after.emplace_back(index, edge);
@@ -290,13 +295,14 @@ void Plan::gate_sources() {
 
 /// An operator that an upgrade has added would otherwise never see the table.
 void Plan::read_again_for_new_takers(std::size_t table, const std::set<std::size_t>& takers) {
+  if (stages_[table].saved == nullptr || saved_splits(*stages_[table].saved).empty()) return;
   const auto is_new = [&](std::size_t taker) { return stages_[taker].saved == nullptr; };
   const auto new_taker = std::ranges::find_if(takers, is_new);
   if (stages_[table].saved == nullptr || new_taker == takers.end()) return;
   if (!std::ranges::all_of(takers, is_new)) {
     throw Error{
         fmt::format("{0} is new, and would never see the table {1}, which has been read for others. Give {0} a "
-                    "source of its own, or pass --drop-state {1} to read the table again for all.",
+                    "source of its own, or pass --drop-state for {1} and for each operator that has read it.",
                     quote(names_[*new_taker]), quote(names_[table]))};
   }
   stages_[table].saved = nullptr;

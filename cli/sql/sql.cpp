@@ -143,7 +143,6 @@ int sql(int argc, const char* const* argv) {
   return weir::detail::JobRunner::run(command_line, argc, argv, query::flags_not_given(),
                                       [&](const weir::Options& options) {
                                         // A job that a live run will go on with is planned as that one is.
-                                        flags.follow = flags.follow || options.keep_open;
                                         flags.until_end = options.until_end && !options.keep_open;
                                         run_sql(flags, options);
                                       });

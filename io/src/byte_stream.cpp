@@ -139,7 +139,10 @@ public:
   bool ended() const override { return left() == 0 && input_->stream->ended(); }
   bool wait(Duration longest) override { return left() > 0 || input_->stream->wait(longest); }
   bool is_file() const override { return input_->stream->is_file(); }
-  std::optional<std::uint64_t> bytes_left() override { return input_->stream->bytes_left(); }
+  std::optional<std::uint64_t> bytes_left() override {
+    const auto beyond = input_->stream->bytes_left();
+    return beyond ? std::optional{*beyond + left()} : std::nullopt;
+  }
   const std::string& name() const override { return input_->stream->name(); }
 
 private:

@@ -33,7 +33,7 @@ function hottestKeys(op) {
   const keys = op.actors.flatMap((actor) =>
     actor.hot_keys.map(({key, share}) => ({key, share: share * received(actor) / total})));
   const hottest = keys.sort((a, b) => b.share - a.share).slice(0, 5).map(({key, share}) =>
-    html("span.key", [`${shortened(key, 60)} ${percent(share)}`], {title: printable(key)}));
+    html("span.key", [`${shortened(key, 60)}: ${percent(share)}`], {title: printable(key)}));
   const caption = html("span.muted", ["Hottest keys, by share of its records"]);
   return hottest.length ? [html("p.keys", [caption, ...hottest])] : [];
 }

@@ -1,25 +1,27 @@
 // Draws the job's operators and the edges between them.
 import {byId, show, svg} from "./dom.js";
 import {actorsOf, hasEnded, most, rate, share, sum} from "./figures.js";
-import {BOX, LABEL, LEAST_SCALE, edgeName, layOut} from "./layout.js";
+import {LABEL, edgeName, layOut} from "./layout.js";
 import {compact, percent, printable, shortened} from "./text.js";
 
-const LINE_LENGTH = 23;
+const CHARACTER_WIDTH = 8;
+/** Below this the text is too small, so the graph scrolls instead. */
+const LEAST_SCALE = 0.6;
 
 /**
  * One line or two, broken at a space if there is one.
- * @param {string} name
+ * @param {string} name @param {number} length
  */
-function linesOf(name) {
+function linesOf(name, length) {
   const characters = [...printable(name)];
-  if (characters.length <= LINE_LENGTH) return [characters.join("")];
-  const space = characters.lastIndexOf(" ", LINE_LENGTH - 1);
-  const cut = space > LINE_LENGTH / 3 ? space + 1 : LINE_LENGTH;
-  return [characters.slice(0, cut).join(""), shortened(characters.slice(cut).join(""), LINE_LENGTH)];
+  if (characters.length <= length) return [characters.join("")];
+  const space = characters.lastIndexOf(" ", length - 1);
+  const cut = space > length / 3 ? space + 1 : length;
+  return [characters.slice(0, cut).join(""), shortened(characters.slice(cut).join(""), length)];
 }
 
-/** @param {Job} job @param {Operator} op @param {Point} centre @param {boolean} selected */
-function drawNode(job, op, centre, selected) {
+/** @param {Job} job @param {Operator} op @param {Point} centre @param {Size} box @param {boolean} selected */
+function drawNode(job, op, centre, box, selected) {
   const busy = most(op.actors, (actor) => share(op, actor, "busy_seconds"));
   const held = most(op.actors, (actor) => share(op, actor, "backpressured_seconds"));
   const load = busy >= 0.8 ? "busy" : held >= 0.5 ? "backpressured" :
@@ -27,17 +29,17 @@ function drawNode(job, op, centre, selected) {
   const finished = op.actors.every((actor) => actor.activity === "finished");
   const status = hasEnded(job) ? `${compact(sum(op.actors, (a) => a.records.in))} in` : finished ? "finished" :
       load === "backpressured" ? `waits ${percent(held)}` : `${percent(busy)} busy`;
-  const inner = BOX.width - 24;
-  const lines = linesOf(op.name);
+  const inner = box.width - 24;
+  const lines = linesOf(op.name, Math.floor(inner / CHARACTER_WIDTH));
   return svg(`g.node.${load}`, [
     svg("title", [printable(`${op.name}: ${op.description}`)]),
-    svg("rect.box", [], {...BOX, rx: 10}),
+    svg("rect.box", [], {...box, rx: 10}),
     svg("text.name", lines.map((line, row) => svg("tspan", [line], {x: 12, y: 38 - 8 * lines.length + 16 * row}))),
     svg("text", [`${op.kind} × ${op.actors.length}`], {x: 12, y: 59}),
     svg("text.end", [status], {x: 12 + inner, y: 59}),
     svg("rect.track", [], {x: 12, y: 68, width: inner, height: 5, rx: 2.5}),
     svg("rect.level", [], {x: 12, y: 68, width: Math.max(inner * Math.max(busy, held), 5), height: 5, rx: 2.5}),
-  ], {"transform": `translate(${centre.x - BOX.width / 2} ${centre.y - BOX.height / 2})`, "data-operator": op.name,
+  ], {"transform": `translate(${centre.x - box.width / 2} ${centre.y - box.height / 2})`, "data-operator": op.name,
       "role": "button", "tabindex": 0, "aria-pressed": String(selected)});
 }
 
@@ -84,14 +86,14 @@ function drawEdge(job, op, edge, {x, y, points}) {
 export function showGraph(job, selected) {
   if (!job.operators.length) return show("graph");
   const room = byId("graph").clientWidth;
-  const {nodes, edges, width, height} = layOut(job.operators, room);
+  const {nodes, edges, box, width, height} = layOut(job.operators, room);
   const scale = Math.min(Math.max(room / width, LEAST_SCALE), 1);
   const lines = job.operators.flatMap((op) => op.inputs.flatMap((edge, input) => {
     const place = edges.get(edgeName(op, input));
     return place ? [drawEdge(job, op, edge, place)] : [];
   }));
   const boxes = job.operators.map((op) =>
-    drawNode(job, op, /** @type {Point} */ (nodes.get(op.name)), op.name === selected));
+    drawNode(job, op, /** @type {Point} */ (nodes.get(op.name)), box, op.name === selected));
   show("graph", svg("svg", [...lines, ...boxes],
                     {width: width * scale, height: height * scale, viewBox: `0 0 ${width} ${height}`}));
 }

@@ -1,9 +1,11 @@
 // Where the graph's boxes, edges and labels go.
 
-export const BOX = {width: 208, height: 84};
+const BOX = {width: 208, height: 84};
+/** A graph that runs downwards on a wide screen has room for longer names. */
+const WIDE_BOX = {...BOX, width: 400};
 export const LABEL = {width: 76, height: 46};
 /** A graph that would have to shrink more than this to fit runs downwards instead. */
-export const LEAST_SCALE = 0.8;
+const LEAST_SCALE = 0.8;
 
 /** @type {{signature: string, layout: Layout} | undefined} */
 let known;
@@ -12,14 +14,14 @@ let known;
 export const edgeName = (op, input) => `${input} ${op.name}`;
 
 /** @param {Operator[]} operators @param {"LR" | "TB"} direction @returns {Layout} */
-function inLayers(operators, direction) {
+function inLayers(operators, direction, box = BOX) {
   const library = globalThis.dagre;
   if (!library) return inOneColumn(operators);
   const graph = new library.graphlib.Graph({multigraph: true});
   graph.setGraph({rankdir: direction, nodesep: 20, edgesep: 12, ranksep: 28, marginx: 2, marginy: 2});
   // By number, since the library keeps its nodes in plain objects, where some names have a meaning.
   const numbers = new Map(operators.map(({name}, number) => [name, String(number)]));
-  for (const number of numbers.values()) graph.setNode(number, {...BOX});
+  for (const number of numbers.values()) graph.setNode(number, {...box});
   /** @type {Layout["edges"]} */
   const edges = new Map();
   for (const op of operators) {
@@ -32,14 +34,15 @@ function inLayers(operators, direction) {
   }
   library.layout(graph);
   const {width, height} = graph.graph();
-  return {width, height, edges, nodes: new Map([...numbers].map(([name, number]) => [name, graph.node(number)]))};
+  const nodes = new Map([...numbers].map(([name, number]) => [name, graph.node(number)]));
+  return {width, height, box, edges, nodes};
 }
 
 /** @param {Operator[]} operators @returns {Layout} */
 function inOneColumn(operators) {
   const step = BOX.height + 12;
   const nodes = new Map(operators.map(({name}, row) => [name, {x: BOX.width / 2 + 2, y: step * (row + 0.5)}]));
-  return {width: BOX.width + 4, height: step * operators.length, nodes, edges: new Map()};
+  return {width: BOX.width + 4, height: step * operators.length, box: BOX, nodes, edges: new Map()};
 }
 
 /**
@@ -49,8 +52,9 @@ function inOneColumn(operators) {
 export function layOut(operators, room) {
   const signature = JSON.stringify([room, operators.map(({name, inputs}) => [name, inputs])]);
   if (known?.signature !== signature) {
-    const across = inLayers(operators, "LR");
-    known = {signature, layout: across.width * LEAST_SCALE <= room ? across : inLayers(operators, "TB")};
+    const choices = [inLayers(operators, "LR"), inLayers(operators, "TB", WIDE_BOX)];
+    const fitting = choices.find(({width}) => width * LEAST_SCALE <= room && room > WIDE_BOX.width);
+    known = {signature, layout: fitting ?? inLayers(operators, "TB")};
   }
   return known.layout;
 }

@@ -34,7 +34,8 @@ type Attributes = Record<string, string | number>;
 type Cell = string | {shown: Child, value: number | string};
 
 type Point = {x: number, y: number};
-type Layout = {width: number, height: number, nodes: Map<string, Point>, edges: Map<string, Point & {points: Point[]}>};
+type Size = {width: number, height: number};
+type Layout = Size & {box: Size, nodes: Map<string, Point>, edges: Map<string, Point & {points: Point[]}>};
 
 /** The layout library. A build without it lacks this. */
 declare var dagre: {graphlib: {Graph: new (options: object) => any}, layout(graph: object): void} | undefined;

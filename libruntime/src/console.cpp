@@ -96,7 +96,7 @@ JobMetrics run_and_report(const Job& job, const Options& options) {
   const SignalWatch signals;
   allow_all_descriptors();
   const auto running = start(job, options);
-  if (!options.http.empty()) log(LogLevel::info, "serving http://" + running.http_address());
+  if (!running.http_address().empty()) log(LogLevel::info, "serving http://" + running.http_address());
   {
     ProgressLine progress;
     bool stopping = false;

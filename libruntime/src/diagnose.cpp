@@ -215,7 +215,8 @@ std::vector<Finding> diagnose_job(const JobMetrics& before, const JobView& job, 
     }
     add(hot_key(job, op));
   }
-  add(checkpoint_trouble(now));
+  add(stalled_checkpoint(now));
+  add(failed_checkpoint(now));
   for (const auto& op : now.operators) {
     add(rejected_records(op));
     add(late_records(job, op));

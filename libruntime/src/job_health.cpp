@@ -6,7 +6,7 @@
 
 namespace weir::detail {
 
-std::optional<Finding> checkpoint_trouble(const JobMetrics& job) {
+std::optional<Finding> stalled_checkpoint(const JobMetrics& job) {
   const auto running = std::ranges::find(job.checkpoints, true, &CheckpointMetrics::in_progress);
   if (running != job.checkpoints.end() && running->duration >= patience + Duration{1000}) {
     const auto evidence = fmt::format("It began {} ago", roughly(running->duration));
@@ -28,6 +28,10 @@ std::optional<Finding> checkpoint_trouble(const JobMetrics& job) {
                    evidence + ", and every operator has handed over its state.",
                    "Use faster storage, or a longer --checkpoint-interval."};
   }
+  return std::nullopt;
+}
+
+std::optional<Finding> failed_checkpoint(const JobMetrics& job) {
   const auto last = std::find_if(job.checkpoints.rbegin(), job.checkpoints.rend(), [](const auto& checkpoint) {
     return !checkpoint.in_progress && !checkpoint.savepoint;
   });

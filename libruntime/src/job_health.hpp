@@ -4,8 +4,11 @@
 
 namespace weir::detail {
 
-/// A checkpoint that takes long, or the last one's failure.
-std::optional<Finding> checkpoint_trouble(const JobMetrics& job);
+/// What a checkpoint that takes long is waiting for.
+std::optional<Finding> stalled_checkpoint(const JobMetrics& job);
+
+/// Why the last one that has ended failed.
+std::optional<Finding> failed_checkpoint(const JobMetrics& job);
 
 /// That the job has failed, or has restarted and not got anywhere since.
 std::optional<Finding> setback(const JobMetrics& job);

@@ -55,8 +55,7 @@ std::string remedy_for_slowness(const JobView& job, const OperatorMetrics& op) {
 
 std::string remedy_for_hot_key(const JobView& job, const OperatorMetrics& op) {
   const Vertex& vertex = job.vertex_of(op);
-  const bool is_sliced =
-      vertex.signature.find("tumbling") != std::string::npos || vertex.signature.find("sliding") != std::string::npos;
+  const bool is_sliced = vertex.signature.starts_with("windows of");
   const bool could_have_two_stages = job.language_of(op) == Language::cpp && is_sliced && !vertex.combining;
   return could_have_two_stages ? "If that instance cannot keep up, use aggregate_in_two_stages(), or a finer key."
                                : "If that instance cannot keep up, use a finer key.";

@@ -23,7 +23,7 @@ struct RunningJob::Parts {
       : supervisor{detail::with_failed_output(*detail::Access::graph(job), failed_output), std::move(options)},
         monitor{supervisor.board(), supervisor.graph(), supervisor.options()},
         routes{supervisor.board(), monitor, supervisor.options().http_token} {
-    if (const auto& address = supervisor.options().http; !address.empty()) {
+    if (const auto& address = supervisor.options().http; !address.empty() && !supervisor.options().dry_run) {
       server.emplace(address, [this](const detail::HttpRequest& request, const detail::Respond& respond) {
         routes.handle(request, respond);
       });

@@ -24,7 +24,8 @@ std::string record_as_json(const RecordType& type, Batch& batch, std::size_t ind
 
 void RecentRows::note_late(std::size_t port, const Batch& batch, std::size_t index, Millis needed) {
   if (room_ == 0) return;
-  keep(/*late=*/true, {}, fmt::format("it missed by {}", format_duration(Duration{std::max<Millis>(needed, 0)})),
+  const Millis roughly = needed > 10'000 ? needed / 1000 * 1000 : std::max<Millis>(needed, 0);
+  keep(/*late=*/true, {}, fmt::format("it missed by {}", format_duration(Duration{roughly})),
        // Encoders only read it.
        record_as_json(port_types_[port], const_cast<Batch&>(batch), index));
 }

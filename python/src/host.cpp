@@ -24,7 +24,8 @@ void Host::fail(const nb::python_error& error) const {
   const nb::object noted = note_failure_(error.value());
   const auto message = nb::cast<std::string>(noted[0]);
   if (nb::cast<bool>(noted[1])) throw TransientError{message};
-  throw FunctionError{message};
+  if (nb::cast<bool>(noted[2])) throw FunctionError{message};
+  throw Error{message};
 }
 
 }  // namespace weir::detail::python

@@ -20,7 +20,7 @@ nb::object answer_of(const Run& run, Ask ask) {
 
 Run::Run(const Job& job, Options options) : options_{std::move(options)} {
   without_gil([&] { job_ = std::make_unique<RunningJob>(job, options_); });
-  if (!options_.http.empty()) log(LogLevel::info, "serving http://" + job_->http_address());
+  if (!job_->http_address().empty()) log(LogLevel::info, "serving http://" + job_->http_address());
 }
 
 Run::~Run() {

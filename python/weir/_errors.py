@@ -31,11 +31,12 @@ class Failures:
     def __init__(self, may_pickle: bool = False) -> None:
         raised: deque[tuple[str, BaseException]] = deque(maxlen=16)
 
-        def note(error: BaseException) -> tuple[str, bool]:
+        def note(error: BaseException) -> tuple[str, bool, bool]:
+            """The line, whether it may pass, and whether the record in hand may be to blame."""
             text = str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}"
             line = text.encode(errors="backslashreplace").decode().replace("\0", " ")
             raised.append((line, error))
-            return line, isinstance(error, TransientError)
+            return line, isinstance(error, TransientError), not isinstance(error, Error | MemoryError)
 
         self._raised = raised
         self.host = _native.Host(note, may_pickle)

@@ -5,7 +5,9 @@ from datetime import datetime
 from typing import Any
 
 class Host:
-    def __init__(self, note_failure: Callable[[BaseException], tuple[str, bool]], may_pickle: bool, /) -> None: ...
+    def __init__(
+        self, note_failure: Callable[[BaseException], tuple[str, bool, bool]], may_pickle: bool, /
+    ) -> None: ...
 
 class Cursor:
     def name(self, name: str, /) -> None: ...

@@ -252,7 +252,7 @@ def test_hot_keys_are_shares_of_the_operators_records(visit, start):
     page = visit(job)
     page.wait_for('[data-kind="hot_key"]')
     page.node("window").click()
-    first, *others = [text.rstrip("%").split() for text in page.texts("#actors .key")]
+    first, *others = [text.rstrip("%").split(": ") for text in page.texts("#actors .key")]
     assert first[0] == "hot" and 40 <= int(first[1]) <= 60
     assert others and all(int(share) <= 15 for _, share in others)
     assert all(int(share) <= 15 for share in re.findall(r"cold\d+ (\d+)%", run("weir", "top", job.address).stdout))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from e2e.many_splits import QUERY, eight_splits, write_splits
-from observing import T0, events
+from observing import T0, events, start_window
 from sql_scripts import folder_lines, table
 from support import committed, rows, run
 
@@ -62,7 +62,8 @@ def test_a_backfill_and_then_a_live_run_give_the_rows_of_one_run(window, follows
 
 def test_keep_open_needs_a_place_for_the_windows():
     append(events(("a", 1)))
-    assert "--keep-open needs --until-end" in count("--keep-open", status=2).stderr
+    query = "--input=in.jsonl", "--time=t", "--window=tumbling:1m"
+    assert "needs a --checkpoint-dir" in weir("window", *query, *BACKFILL, status=2).stderr
 
 
 def test_a_dry_run_says_what_a_start_would_and_changes_nothing(open_window):
@@ -102,10 +103,11 @@ def test_a_split_is_moved_once_past_a_line_that_stops_the_job(open_window):
     [
         ("--seek=other=1", "is not SPLIT=POSITION"),
         ("--seek=in.jsonl=9", "has only 3 whole lines"),
+        ("--drop-state=output", "is a sink"),
         ("--drop-state=window/other", "no operator or state"),
     ],
 )
-def test_a_flag_that_names_nothing_leaves_the_state(flag, words, open_window):
+def test_a_flag_that_cannot_be_applied_leaves_the_state(flag, words, open_window):
     assert words in count(flag, status=1).stderr
     assert counts(count()) == {"a": 2, "b": 1}
 
@@ -153,3 +155,35 @@ def test_a_state_whose_key_has_changed_names_the_flag_that_gets_past_it():
     refused = run("upgraded_job", "longer-status-key", *flags)
     state = re.search(r'--drop-state "(.*?)"', refused.stderr)[1]
     assert run("upgraded_job", "longer-status-key", *flags, "--drop-state", state).returncode == 0
+
+
+def test_a_changed_window_is_dropped_though_records_wait_for_it():
+    Path("in").mkdir()
+    append(events(("a", 1), ("a", 2)), "in/0.jsonl")
+    append(events(("b", 1), ("b", 200_000), ("b", 5)), "in/1.jsonl")
+    job = "window", "--input=in", "--time=t", "--key=k", "--repeatable", "--changelog", "--checkpoint-dir=saved"
+    weir(*job, "--window=tumbling:1m", *BACKFILL)
+    assert "--drop-state" in weir(*job, "--window=tumbling:2m", status=1).stderr
+    append(events(("c", 300_000)), "in/0.jsonl")
+    assert counts(weir(*job, "--window=tumbling:2m", "--drop-state=window"))["c"] == 1
+
+
+def test_failing_records_are_set_aside_in_a_job_that_has_read_a_table():
+    append('{"id":"1","name":"one"}\n', "names.jsonl")
+    script = (
+        table("a", "id STRING, p AS PROCTIME()", path="in.jsonl", format="json")
+        + table("names", "id STRING, name STRING", path="names.jsonl", format="json")
+        + "SELECT n.name FROM a JOIN names FOR SYSTEM_TIME AS OF a.p AS n ON CAST(a.id AS INT) = CAST(n.id AS INT)"
+    )
+    command = "sql", script, "--checkpoint-dir=saved"
+    append('{"id":"1"}\n')
+    assert rows(weir(*command, *BACKFILL).stdout) == [{"name": "one"}]
+    append('{"id":"x"}\n{"id":"1"}\n')
+    assert rows(weir(*command, "--failed-output=failed").stdout) == [{"name": "one"}]
+    assert len(committed("failed")) == 1
+
+
+def test_a_dry_run_leaves_the_running_job_its_port(start):
+    append(events(("a", 1)))
+    job = start_window(start)
+    assert "would start" in count("--dry-run", "--http", job.address).stdout

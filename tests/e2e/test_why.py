@@ -7,6 +7,7 @@ import pytest
 from observing import (
     HTTP,
     T0,
+    answer_of,
     events,
     findings,
     metrics,
@@ -95,6 +96,13 @@ def test_failing_checkpoints(start, tmp_path):
     job = start_held(start, tmp_path / "hold", "--checkpoint-dir", tmp_path / "state", *timing)
     assert "longer than --checkpoint-timeout" in wait_for_finding(job, "checkpoint_failed")["evidence"]
     assert_logged_once(job, "Checkpoints are failing")
+
+
+def test_a_job_whose_checkpoints_fail_slowly_is_not_ready_meanwhile(start, tmp_path):
+    timing = ("--checkpoint-interval", "100ms", "--checkpoint-timeout", "4s")
+    job = start_held(start, tmp_path / "hold", "--checkpoint-dir", tmp_path / "state", *timing)
+    wait_until(lambda: {"checkpoint_failed", "checkpoint_stalled"} <= {f["kind"] for f in findings(job)}, "both show")
+    assert answer_of(job.address, "/readyz")[0] == 503
 
 
 def test_the_record_that_made_the_watermark_jump(start, tmp_path):

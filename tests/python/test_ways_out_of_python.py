@@ -44,3 +44,14 @@ def test_the_advice_is_in_python(tmp_path):
     with totals(tmp_path).start() as running:
         (finding,) = wait_until(lambda: running.why().findings, "a record is late")
     assert finding.remedy == 'disorder="31s" would have kept them all.'
+
+
+@pytest.mark.parametrize("raised", [MemoryError, weir.Error])
+def test_what_no_record_is_to_blame_for_still_fails_the_job(tmp_path, raised):
+    def fail(_):
+        raise raised("on purpose")
+
+    job = weir.Job()
+    job.read(weir.records([1])).map(fail).write(weir.print())
+    with pytest.raises(raised):
+        job.run(failed_output=tmp_path)

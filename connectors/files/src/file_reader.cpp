@@ -272,6 +272,14 @@ bool FileSplitReader::finish_continued_line(ReadCall& call) {
   return true;
 }
 
+std::optional<std::uint64_t> FileSplitReader::backlog() const {
+  auto left = unfetched();
+  if (!left) return std::nullopt;
+  for (const Pending& each : pending_) *left += each.chunk->length;
+  if (current_) *left += current_->length - (position_.offset - chunk_start_.offset);
+  return *left + tail_.size();
+}
+
 bool FileSplitReader::holds_unfinished_end() const { return !trim({tail_.data(), tail_.size()}).empty(); }
 
 bool FileSplitReader::chunk_used_up() const {

@@ -19,7 +19,8 @@ public:
 
   ReadStatus read_records(ReadCall& call) override;
   bool wait(Duration longest) override { return input_->wait(longest); }
-  std::optional<std::uint64_t> backlog() const override { return input_->bytes_left(); }
+  std::optional<std::uint64_t> backlog() const override;
+  std::optional<std::uint64_t> unfetched() const override { return input_->bytes_left(); }
   std::string where(std::size_t index) const override;
 
   FilePosition file_position() const override;

@@ -38,6 +38,8 @@ public:
   ~SplitFileReader() override { --*split_.open_readers; }
 
   std::string position() const final { return to_bytes(file_position()); }
+  /// The backlog without what has been read ahead.
+  virtual std::optional<std::uint64_t> unfetched() const { return backlog(); }
   virtual FilePosition file_position() const = 0;
   /// It has not yet got to its position, and so has not checked that this is the right file.
   bool resuming() const { return resuming_; }

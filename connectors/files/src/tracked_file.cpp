@@ -47,7 +47,7 @@ FollowedReader::Standing TrackedFile::standing() const {
 }
 
 std::optional<std::uint64_t> TrackedFile::backlog() const {
-  if (reader_) return reader_->backlog();
+  if (reader_) return reader_->unfetched();
   if (pipe_) return std::nullopt;
   if (position_.caught_up || missing_) return 0;
   return position_.stamp.size - (position_.compressed ? 0 : std::min(position_.stamp.size, position_.read.length));

@@ -9,6 +9,30 @@
 namespace weir::detail {
 namespace {
 
+/// It hears its inputs' watermarks again as soon as they start.
+void forget_watermark(OperatorSnapshot& op) {
+  for (InstanceSnapshot& instance : op.instances) {
+    instance.watermark = min_time;
+    instance.firing = false;
+    for (ValveInput& input : instance.inputs) input.mark = min_time;
+  }
+}
+
+/// Steps without keyed state would otherwise tell of the old watermark again. Those with some keep theirs, so that no
+/// window fires twice.
+void forget_watermarks_behind(Manifest& start, const Graph& graph, const std::vector<std::string>& names,
+                              std::size_t dropped) {
+  std::set<std::size_t> forgotten{dropped};
+  for (std::size_t index = dropped + 1; index < names.size(); ++index) {
+    const auto has_forgotten = [&](const Edge& edge) { return forgotten.contains(edge.from.vertex); };
+    const auto op = std::ranges::find(start.operators, names[index], &OperatorSnapshot::name);
+    if (std::ranges::none_of(graph.vertices[index].inputs, has_forgotten)) continue;
+    if (op != start.operators.end() && !op->instances.front().tables.empty()) continue;
+    if (op != start.operators.end()) forget_watermark(*op);
+    forgotten.insert(index);
+  }
+}
+
 /// Records in flight stay, as they belong to the operator's input. `successor` is the vertex of its name, if any.
 void drop_all_state(OperatorSnapshot& op, const Vertex* successor) {
   for (InstanceSnapshot& instance : op.instances) {
@@ -19,6 +43,7 @@ void drop_all_state(OperatorSnapshot& op, const Vertex* successor) {
     instance.files.clear();
     instance.notes.clear();
   }
+  forget_watermark(op);
   op.owner.clear();
   op.origin.clear();
   if (successor != nullptr) op.signature = successor->signature;
@@ -51,6 +76,7 @@ void drop_state(Manifest& start, const Graph& graph, const std::string& target) 
       op != start.operators.end()) {
     refuse_sink(*op);
     const auto index = static_cast<std::size_t>(std::ranges::find(names, target) - names.begin());
+    forget_watermarks_behind(start, graph, names, index);
     return drop_all_state(*op, index < names.size() ? &graph.vertices[index] : nullptr);
   }
   for (OperatorSnapshot& op : start.operators) {
@@ -88,7 +114,8 @@ std::vector<FoundSplit> splits_named(Manifest& start, const std::vector<std::str
   return found;
 }
 
-void seek(Manifest& start, const Graph& graph, const std::string& flag) {
+/// Returns where the split stood.
+std::string seek(Manifest& start, const Graph& graph, const std::string& flag) {
   const auto found = splits_named(start, check_and_name(graph), flag);
   if (found.empty() || !graph.vertices[found[0].source].source) {
     throw Error{fmt::format(
@@ -98,9 +125,11 @@ void seek(Manifest& start, const Graph& graph, const std::string& flag) {
   auto split = from_bytes<SavedSplit>(*found[0].saved);
   const auto source = graph.vertices[found[0].source].source();
   const SourceExtension* const extension = source->runtime_extension();
+  std::string former = extension != nullptr ? extension->position_text(split.position) : split.position;
   split.position = extension != nullptr ? extension->position_at(split, found[0].position) : found[0].position;
   split.ended = false;
   *found[0].saved = to_bytes(split);
+  return former;
 }
 
 }  // namespace
@@ -109,17 +138,30 @@ std::vector<std::string> amend(Manifest& start, const Graph& graph, const Option
   // One that is no longer given is forgotten, so that a later incident can use it again.
   const auto applied = std::exchange(start.amendments, {});
   std::vector<std::string> lines;
-  const auto apply_once = [&](const std::string& flag, FunctionRef<void()> apply) {
-    const bool is_new = std::ranges::count(applied, flag) == 0;
-    if (is_new && (start.operators.empty() || start.finished))
-      throw Error{printable(flag) + " needs the checkpoint or savepoint of a job that has not finished."};
-    if (is_new) apply();
+  // `apply` returns what more there is to say.
+  const auto apply_once = [&](const std::string& flag, FunctionRef<std::string()> apply) {
     start.amendments.push_back(flag);
-    lines.push_back(printable(flag) + (is_new ? " is applied" : " was applied before, and is ignored"));
+    if (std::ranges::count(applied, flag) > 0) {
+      return warn_once(printable(flag) +
+                       " was applied before, and is ignored. To apply it again, first run the job once without it.");
+    }
+    if (start.finished) throw Error{printable(flag) + " cannot change a job that has finished."};
+    if (start.operators.empty())
+      throw Error{printable(flag) + " needs a checkpoint or savepoint, and there is none yet."};
+    lines.push_back(printable(fmt::format("{} is applied{}", flag, apply())));
   };
-  for (const std::string& target : options.drop_state)
-    apply_once("--drop-state " + target, [&] { drop_state(start, graph, target); });
-  for (const std::string& flag : options.seek) apply_once("--seek " + flag, [&] { seek(start, graph, flag); });
+  for (const std::string& target : options.drop_state) {
+    apply_once("--drop-state " + target, [&] {
+      drop_state(start, graph, target);
+      return std::string{};
+    });
+  }
+  for (const std::string& flag : options.seek) {
+    apply_once("--seek " + flag, [&] {
+      return fmt::format(". The checkpoint was at {}, and all between the two is passed over or read again.",
+                         seek(start, graph, flag));
+    });
+  }
   return lines;
 }
 

@@ -72,9 +72,10 @@ private:
   void refuse_or_drop(const OperatorSnapshot& saved, const Vertex* namesake) const {
     if (namesake == nullptr) {
       return drop_or_throw(
-          saved, fmt::format("the checkpoint holds state for {}, and the job has no operator of that name. Restore the "
-                             "name, or pass --allow-dropped-state to discard the state.",
-                             quote(saved.name)));
+          saved,
+          fmt::format("the checkpoint holds state for {0}, and the job has no operator of that name. Restore the name, "
+                      "or pass --drop-state {0} to discard that state, or --allow-dropped-state for all such.",
+                      quote(saved.name)));
     }
     if (namesake->signature != saved.signature) {
       throw Error{fmt::format(
@@ -82,11 +83,10 @@ private:
           "--drop-state {0} to start it afresh.",
           quote(saved.name), printable(saved.signature), printable(namesake->signature))};
     }
-    drop_or_throw(
-        saved,
-        fmt::format("{} no longer fits its state: it was saved for {} and is now for {}. Change it back, or pass "
-                    "--allow-dropped-state to discard the state.",
-                    quote(saved.name), owner_text(saved.owner), owner_text(namesake->owner)));
+    drop_or_throw(saved,
+                  fmt::format("{0} no longer fits its state: it was saved for {1} and is now for {2}. Change it back, "
+                              "or pass --drop-state {0} to discard that state, or --allow-dropped-state for all such.",
+                              quote(saved.name), owner_text(saved.owner), owner_text(namesake->owner)));
   }
 
   /// Unnamed sinks are numbered, so one that is added can take another's name.

@@ -32,7 +32,9 @@ void add_fates(std::vector<std::string>& lines, const Plan::Stage& stage, const 
   }
   for (const SavedList& list : declared.lists) {
     const auto former = std::ranges::find(saved.lists, list.name, &SavedList::name);
-    if (list.name == order_list_name) continue;
+    // A sink that has committed all its output has nothing saved, and loses nothing.
+    const bool is_output = list.name == prepared_list_name || list.name == unfinished_output_list_name;
+    if (list.name == order_list_name || (is_output && former == saved.lists.end())) continue;
     add(list.name, former == saved.lists.end() ? "starts empty" : former->shape != list.shape ? "converted" : "kept");
   }
 }

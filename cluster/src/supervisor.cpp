@@ -136,7 +136,10 @@ StoredCheckpoint Supervisor::choose_start(std::optional<StoredCheckpoint> newest
       manifest.run = unique_name();
       return savepoint;
     }
-    if (environment_.announce) log(LogLevel::info, "--restore is ignored, as the job has gone on from that savepoint");
+    if (environment_.announce)
+      log(LogLevel::info,
+          "--restore is ignored, as the checkpoint folder has that savepoint's state or a later one. To go back, give "
+          "--checkpoint-dir an empty folder.");
   }
   if (!newest) {
     const auto now = timestamp(environment_.clock->wall());
@@ -161,7 +164,8 @@ JobState Supervisor::rehearse() const {
   auto lines = amend(start.manifest, graph_, options_);
   std::ranges::move(rehearse_start(graph_, options_, environment_, start), std::back_inserter(lines));
   for (const std::string& line : lines) fmt::print("{}\n", masked(line));
-  fmt::print("The job would start. Nothing was changed.\n");
+  fmt::print("The job would start{}. Nothing was changed.\n",
+             start.manifest.finished ? ", but it has finished, and would read nothing" : "");
   std::fflush(stdout);
   return JobState::stopped;
 }
@@ -182,7 +186,7 @@ Attempt& Supervisor::start_attempt() {
   replayable_ = plan_->replayable();
   if (!has_started_) {
     has_started_ = true;
-    for (const std::string& line : amendments) log(LogLevel::info, line);
+    for (const std::string& line : amendments) log(LogLevel::warning, line);
     board_.set_restored_records(records_read(start_->manifest));
     if (folder_ && !replayable_)
       log(LogLevel::warning,

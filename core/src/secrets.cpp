@@ -32,7 +32,6 @@ Secrets& secrets() {
 
 void remember(const std::string& value, std::string_view mask) {
   constexpr std::size_t shortest_masked_anywhere = 6;
-  if (value.empty()) return;
   const std::string_view around = value.size() < shortest_masked_anywhere ? "\"" : "";
   auto& [mutex, all] = secrets();
   const std::lock_guard lock{mutex};
@@ -54,6 +53,8 @@ std::string with_environment(std::string_view text) {
     const std::string name{text.substr(at + opening.size(), end - at - opening.size())};
     const char* const value = std::getenv(name.c_str());
     if (value == nullptr) throw UsageError{"the environment variable " + quote(name) + " is not set."};
+    // As a folder's name it would turn checkpoints off.
+    if (*value == '\0') throw UsageError{"the environment variable " + quote(name) + " is empty."};
     remember(value, text.substr(at, end + 1 - at));
     result.append(text.substr(0, at)).append(value);
     text.remove_prefix(end + 1);

@@ -98,7 +98,7 @@ JobMetrics run_and_report(const Job& job, const Options& options) {
   const auto running = start(job, options);
   if (!running.http_address().empty()) log(LogLevel::info, "serving http://" + running.http_address());
   {
-    ProgressLine progress;
+    ProgressLine progress{*Access::graph(job)};
     bool stopping = false;
     for (int looks = 1; !running.wait_for(look_interval); ++looks) {
       if (stop_signals > 0 && !std::exchange(stopping, true)) {

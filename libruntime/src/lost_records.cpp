@@ -96,6 +96,12 @@ std::optional<Finding> late_records(const JobView& job, const OperatorMetrics& o
   if (late.max > 0) evidence.push_back(fmt::format("The latest missed by {}.", roughly(Duration{late.max})));
   if (partly.max > 0)
     evidence.push_back(fmt::format("The partly late missed by up to {}.", roughly(Duration{partly.max})));
+  if (const auto watermark = op.watermark(); watermark && between(job.metrics.now, *watermark) > std::chrono::days{1}) {
+    evidence.push_back(
+        fmt::format("The watermark is at {}, far ahead of the clock. If a record with a wrong time moved "
+                    "it, no setting moves it back: mend that record, and reprocess.",
+                    format_time(*watermark)));
+  }
   if (evidence.empty()) evidence.emplace_back("They came while the job allowed less disorder.");
   return Finding{"late_records", op.name, fmt::to_string(fmt::join(summary, " ")),
                  fmt::to_string(fmt::join(evidence, " ")),

@@ -25,10 +25,18 @@ std::optional<double> share_read(const JobMetrics& job) {
   return least;
 }
 
+bool may_print(const Vertex& vertex) {
+  constexpr std::array elsewhere{"folder",    "a writer of files", "Kafka", "database",
+                                 "Redis",     "ClickHouse",        "Doris", "TCP",
+                                 "blackhole", "ignored rows"};
+  return vertex.kind == "sink" && (vertex.owner.empty() || std::ranges::count(elsewhere, vertex.owner.front()) == 0);
+}
+
 }  // namespace
 
-ProgressLine::ProgressLine()
-    : terminal_{::isatty(STDERR_FILENO) != 0}, results_on_terminal_{::isatty(STDOUT_FILENO) != 0} {}
+ProgressLine::ProgressLine(const Graph& graph)
+    : terminal_{::isatty(STDERR_FILENO) != 0},
+      results_on_terminal_{::isatty(STDOUT_FILENO) != 0 && std::ranges::any_of(graph.vertices, may_print)} {}
 
 ProgressLine::~ProgressLine() {
   if (shown_) fmt::print(stderr, "\x1b[K");
@@ -51,8 +59,8 @@ std::string ProgressLine::outlook(const JobMetrics& job, double share) {
   const Look& then = looks_.front();
   const double seconds = std::max(now.seconds - then.seconds, 1e-3);
   const auto rate = static_cast<double>(now.read - std::min(now.read, then.read)) / seconds;
-  const auto text = fmt::format("{:.0f}%: read {}, {} records/s", std::floor(share * 100), grouped(now.read),
-                                grouped(static_cast<std::uint64_t>(rate)));
+  auto text = fmt::format("{:.0f}%: read {}, {} records/s", std::floor(share * 100), grouped(now.read),
+                          grouped(static_cast<std::uint64_t>(rate)));
   if (share >= 1) return text + ", finishing";
   if (share <= then.share) return text;
   const double left = std::min(seconds * (1 - share) / (share - then.share), 1e9);

@@ -2,14 +2,14 @@
 
 #include <deque>
 
-#include "weir/metrics.hpp"
+#include "actors/src/graph.hpp"
 
 namespace weir::detail {
 
 /// One line on a terminal that rewrites itself, unless results go to the same terminal.
 class ProgressLine {
 public:
-  ProgressLine();
+  explicit ProgressLine(const Graph& graph);
   ~ProgressLine();
 
   bool is_seen() const { return terminal_; }

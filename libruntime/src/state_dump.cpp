@@ -42,12 +42,16 @@ private:
     }
   }
 
-  /// A text may be given with or without its quotes.
+  /// A text may be given with or without its quotes, and a key of one column without that column's name.
   bool is_wanted(const std::string& key) const {
     return keys_.empty() || std::ranges::any_of(keys_, [&](const std::string& wanted) {
              std::string quoted;
              write_json_string(quoted, wanted);
-             return key == wanted || key == quoted;
+             const bool is_one_column = key_.parts.size() == 1 && key.starts_with('{');
+             const auto is_it = [&](const std::string& text) {
+               return is_one_column ? key.ends_with(':' + text + '}') || key == text : key == text;
+             };
+             return is_it(wanted) || is_it(quoted);
            });
   }
 

@@ -60,6 +60,8 @@ public:
   virtual void plan_splits(std::vector<SavedSplit>& splits, const SplitPlanning& planning) = 0;
   /// Turns the POSITION of --seek into what a reader of that split saves. Throws Error if it names none.
   virtual std::string position_at(const SavedSplit& /*split*/, const std::string& text) const { return text; }
+  /// The other way.
+  virtual std::string position_text(const std::string& saved) const { return saved; }
   /// For --until-end. `for_good` is false if a live run is to follow.
   virtual void end_at_present(bool /*for_good*/) {}
 

@@ -68,8 +68,8 @@ public:
                                 likely_cause(trial, *difference));
       return report;
     }
-    report.text = fmt::format("{} seeds gave the output of the undisturbed run, which read {} records.", report.passed,
-                              undisturbed_.job.records_read());
+    report.text = fmt::format("{} {} gave the output of the undisturbed run, which read {} records.", report.passed,
+                              report.passed == 1 ? "seed" : "seeds", undisturbed_.job.records_read());
     return report;
   }
 

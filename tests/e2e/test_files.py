@@ -216,7 +216,7 @@ def test_a_doubtful_time_is_refused(text, cause):
     ],
 )
 def test_a_compact_date_is_noticed_and_the_advice_reads_it(text, pattern, expected):
-    assert f"--time-format {pattern}," in time_read(text).stderr
+    assert f"--time-format {pattern}." in time_read(text).stderr
     assert rows(time_read(text, "--time-format", pattern).stdout)[0]["start"] == f"2024-03-04T{expected}.000Z"
 
 

@@ -20,10 +20,10 @@ SECRET = "correct-horse/battery"
 
 
 def on_terminal(*args):
-    """What `weir` writes to a standard error that is one."""
+    """What `weir` writes on one."""
     screen, terminal = pty.openpty()
     shown = b""
-    with subprocess.Popen([BIN / "weir", *args], stdout=subprocess.DEVNULL, stderr=terminal):
+    with subprocess.Popen([BIN / "weir", *args], stdout=terminal, stderr=terminal):
         os.close(terminal)
         with suppress(OSError):
             while piece := os.read(screen, 4096):
@@ -38,7 +38,7 @@ def test_a_line_has_the_time_and_the_job_unless_it_goes_to_a_terminal():
     time, rest = run("weir", *WINDOW).stderr.split(" ", 1)
     assert began <= datetime.fromisoformat(time) <= datetime.now(UTC)
     assert rest.startswith("[window] weir: info: finished")
-    assert on_terminal(*WINDOW).startswith("weir: info: finished")
+    assert on_terminal(*WINDOW, "--output=out").startswith("weir: info: finished")
 
 
 @pytest.mark.parametrize(
@@ -70,8 +70,8 @@ def test_a_name_with_markup_stays_text():
 def test_a_terminal_shows_how_far_a_job_is(files):
     Path("in").mkdir()
     for number in range(files):
-        Path(f"in/{number}.jsonl").write_text(events(*(("a", n) for n in range(30_000 // files))))
-    shown = on_terminal("window", "--input=in", *WINDOW[2:], "--rate=10000", "--parallelism=1")
+        Path(f"in/{number}.jsonl").write_text(events(*(("a", 10 * n) for n in range(30_000 // files))))
+    shown = on_terminal("window", "--input=in", *WINDOW[2:], "--rate=10000", "--output=out", "--parallelism=1")
     looks = re.findall(r"(\d+)%: read ([\d,]+), [\d,]+ records/s, [\d.]+s left\r", shown)
     assert looks, shown
     for percent, read in looks:
@@ -93,6 +93,8 @@ def test_a_config_file_takes_values_from_the_environment(monkeypatch):
     Path("job.toml").write_text('parallelism = "${env:WIDTH}"\n')
     unset = run("weir", *WINDOW, "--config=job.toml")
     assert unset.returncode == 2 and '"parallelism"' in unset.stderr and '"WIDTH" is not set' in unset.stderr
+    monkeypatch.setenv("WIDTH", "")
+    assert '"WIDTH" is empty' in run("weir", *WINDOW, "--config=job.toml").stderr
     monkeypatch.setenv("WIDTH", "1")
     assert "read 1, emitted 1" in run("weir", *WINDOW, "--config=job.toml").stderr
     for wrong in "x1", "x" * 200, SECRET, "a\tb" * 3:

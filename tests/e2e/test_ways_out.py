@@ -94,7 +94,7 @@ def test_a_split_is_moved_once_past_a_line_that_stops_the_job(open_window):
     append("not JSON\n" + events(("b", 4)))
     assert "in.jsonl:4" in count(*BACKFILL, status=1).stderr
     assert "position 4" in weir("inspect", "saved").stdout
-    count(*BACKFILL, "--seek=in.jsonl=5")
+    assert "The checkpoint was at 4" in count(*BACKFILL, "--seek=in.jsonl=5").stderr
     assert counts(count("--seek=in.jsonl=5")) == {"a": 2, "b": 2}
 
 
@@ -169,11 +169,12 @@ def test_a_changed_window_is_dropped_though_records_wait_for_it():
 
 
 def test_failing_records_are_set_aside_in_a_job_that_has_read_a_table():
-    append('{"id":"1","name":"one"}\n', "names.jsonl")
+    append('{"id":1,"name":"one"}\n', "names.jsonl")
     script = (
         table("a", "id STRING, p AS PROCTIME()", path="in.jsonl", format="json")
-        + table("names", "id STRING, name STRING", path="names.jsonl", format="json")
-        + "SELECT n.name FROM a JOIN names FOR SYSTEM_TIME AS OF a.p AS n ON CAST(a.id AS INT) = CAST(n.id AS INT)"
+        + table("names", "id INT, name STRING", path="names.jsonl", format="json")
+        + "SELECT n.name FROM a JOIN names FOR SYSTEM_TIME AS OF a.p AS n ON CAST(a.id AS INT) = n.id"
+        + " WHERE n.name <> ''"
     )
     command = "sql", script, "--checkpoint-dir=saved"
     append('{"id":"1"}\n')
@@ -187,3 +188,19 @@ def test_a_dry_run_leaves_the_running_job_its_port(start):
     append(events(("a", 1)))
     job = start_window(start)
     assert "would start" in count("--dry-run", "--http", job.address).stdout
+
+
+def test_dropping_a_source_and_its_window_forgets_a_watermark_that_has_jumped():
+    query = "SELECT k, COUNT(*) AS n FROM TABLE(TUMBLE(TABLE e, DESCRIPTOR(ts), INTERVAL '1' MINUTE))"
+    columns = "k STRING, t BIGINT, ts AS TO_TIMESTAMP_LTZ(t, 3), WATERMARK FOR ts AS ts"
+    script = table("e", columns, path="in.jsonl", format="json") + query + " GROUP BY window_start, window_end, k"
+    command = "sql", script, "--checkpoint-dir=saved"
+    append(events(("a", 0), ("a", 50 * 365 * 86_400_000), ("a", 1)))
+    weir(*command, *BACKFILL)
+    names = [op["name"] for op in json.loads(weir("inspect", "saved", "--json").stdout)["operators"]]
+    (window,) = [name for name in names if "TUMBLE" in name]
+    assert len(rows(weir("inspect", "saved", "--dump", window, "--key=a").stdout)) >= 1
+
+    Path("in.jsonl").write_text(events(("a", 0), ("a", 1), ("a", 61_000)))
+    done = weir(*command, "--drop-state=e", "--drop-state", window)
+    assert rows(done.stdout) == [{"k": "a", "n": 1}, {"k": "a", "n": 2}]

@@ -303,7 +303,7 @@ def test_pitfall_4_max_future_sets_the_record_aside():
 @pytest.mark.parametrize(("unit", "per_second"), [("s", 1), ("us", 10**6), ("ns", 10**9)])
 def test_pitfall_5_another_unit_than_milliseconds_is_noticed(unit, per_second):
     text = times(*(second * per_second for second in (1700000000, 1700000060, 1700000120)))
-    assert f"--time-unit {unit}," in window(text, *MINUTES).stderr
+    assert f"--time-unit {unit}." in window(text, *MINUTES).stderr
     stated = window(text, *MINUTES, "--time-unit", unit)
     assert [row["start"] for row in rows(stated.stdout)] == [f"2023-11-14T22:{m}:00.000Z" for m in (13, 14, 15)]
     assert "warning" not in stated.stderr

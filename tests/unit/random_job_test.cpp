@@ -52,7 +52,8 @@ Simulation::Tally check_random_job(Random& random) {
     const auto committed = simulation.committed(folder);
     require_part_of(all, committed);
     REQUIRE(committed == all);
-    if (!drained()) REQUIRE(simulation.files(folder, ".") == Lines{});
+    // A coordinator that crashed may have left its empty marker, but no draft may stay.
+    if (!drained()) REQUIRE(simulation.files(folder, ".") == simulation.files(folder, ".shared-"));
   }
   for (const auto& kind : job.kinds()) ++happened[kind];
   return happened;

@@ -25,6 +25,9 @@ private:
   std::string kind() const override { return "files"; }
   bool reads(const std::string& split) const override { return inputs_.covers(split); }
   void plan_splits(std::vector<SavedSplit>& splits, const SplitPlanning& planning) override;
+  std::string position_text(const std::string& saved) const override {
+    return std::to_string(FilePosition::from_bytes(saved).line);
+  }
   std::string position_at(const SavedSplit& split, const std::string& text) const override;
   /// A file that is still followed keeps a last line without a line break for the live run.
   void end_at_present(bool for_good) override { follow_ = for_good ? std::nullopt : follow_; }

@@ -28,6 +28,7 @@ private:
   std::string kind() const override { return "Kafka"; }
   bool reads(const std::string& split) const override { return split.starts_with(endpoint_.topic + '/'); }
   void plan_splits(std::vector<SavedSplit>& splits, const SplitPlanning& planning) override;
+  std::string position_text(const std::string& saved) const override { return saved.substr(0, saved.find(' ')); }
   std::string position_at(const SavedSplit& split, const std::string& text) const override;
   void end_at_present(bool /*for_good*/) override { options_.until_end = true; }
   KafkaPosition find_start(const std::string& split, std::int32_t partition, const std::string& position) const;

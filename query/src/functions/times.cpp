@@ -211,7 +211,7 @@ void add_clocks(FunctionTable& table) {
   };
   table.add("NOW CURRENT_TIMESTAMP CURRENT_ROW_TIMESTAMP", "", "The present instant", now);
   table.add("PROCTIME", "", "The present time, as a column for windows, joins and orders in processing time", now);
-  table.add("LOCALTIMESTAMP", "", "The present in the local zone. It is written without brackets, as the next two are.",
+  table.add("LOCALTIMESTAMP", "", "The present in the local zone. It is written without brackets.",
             now_as(DataType::timestamp(3)));
   table.add("CURRENT_DATE", "", "Today in the local zone", now_as(DataType::date()));
   table.add("CURRENT_TIME LOCALTIME", "", "The time of day in the local zone", now_as(DataType::time(0)));

@@ -20,7 +20,7 @@ foreach(name IN LISTS names)
 endforeach()
 
 find_file(WEIR_DAGRE dagre.min.js PATHS /usr/share/nodejs/dagre/dist DOC "The library that lays out the page's graph")
-embed(dagre.js ${WEIR_DAGRE})
+embed(dagre.js "${WEIR_DAGRE}")
 if(NOT WEIR_DAGRE)
   message(STATUS "The page will list the operators without their edges: it needs node-dagre-layout, or WEIR_DAGRE")
 endif()

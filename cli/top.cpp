@@ -50,12 +50,13 @@ std::string screen(const weir::JobMetrics& before, const weir::JobMetrics& now, 
   text += fmt::format("{:<22} {:>7} {:>7} {:>7} {:>7} {:>5} {:>5} {:>7} {:>7} {:<24} {}\n", "ACTOR", "IN/S", "OUT/S",
                       "IN", "LATE", "BUSY", "BACK", "MAILBOX", "STATE", "WATERMARK", "HOTTEST KEY");
   for (std::size_t op = 0; op < now.operators.size(); ++op) {
+    const double received = std::max(weir::detail::records_received(now.operators[op]), 1.0);
     for (const auto& actor : now.operators[op].actors) {
       const bool known = before.attempt == now.attempt && op < before.operators.size() &&
                          actor.instance < before.operators[op].actors.size();
       text += actor_row(now.operators[op].name, known ? before.operators[op].actors[actor.instance] : actor, actor,
                         std::max(now.uptime_seconds - before.uptime_seconds, 1e-3),
-                        weir::detail::load_of(now.operators[op], actor));
+                        weir::detail::records_received(actor) / received);
     }
   }
   for (const auto& finding : diagnosis.findings) text += "\n! " + weir::printable(finding.summary);

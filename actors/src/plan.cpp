@@ -165,12 +165,11 @@ void Plan::fit_to_checkpoint(const Manifest& start, LostFields lost_fields) {
     stage.same_layout = stage.same_layout && as_many;
     if (std::ranges::none_of(stage.saved->instances, &InstanceSnapshot::unaligned)) continue;
     if (may_have_been_renamed(graph_, names_, vertex, start)) {
-      throw Error{
-          fmt::format("the last checkpoint holds records in flight to {0}, and unnamed operators of its kind were "
-                      "added, removed or "
-                      "moved since. Give .name({0}) to the one that was called so, or run the old job, take a "
-                      "savepoint, and pass that to --restore.",
-                      quote(stage.name))};
+      throw Error{fmt::format(
+          "the last checkpoint holds records in flight to {0}, and unnamed operators of its kind were "
+          "added, removed or moved since. Give .name({0}) to the one that was called so, or run the old job, take a "
+          "savepoint, and pass that to --restore.",
+          quote(stage.name))};
     }
     if (stage.same_layout) continue;
     throw Error{fmt::format(
@@ -298,7 +297,7 @@ void Plan::read_again_for_new_takers(std::size_t table, const std::set<std::size
   if (stages_[table].saved == nullptr || saved_splits(*stages_[table].saved).empty()) return;
   const auto is_new = [&](std::size_t taker) { return stages_[taker].saved == nullptr; };
   const auto new_taker = std::ranges::find_if(takers, is_new);
-  if (stages_[table].saved == nullptr || new_taker == takers.end()) return;
+  if (new_taker == takers.end()) return;
   if (!std::ranges::all_of(takers, is_new)) {
     throw Error{
         fmt::format("{0} is new, and would never see the table {1}, which has been read for others. Give {0} a "

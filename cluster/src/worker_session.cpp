@@ -9,6 +9,12 @@ namespace {
 
 constexpr Duration report_interval{250};
 
+/// An address that listens on all interfaces tells no one where to connect, so it takes `host`.
+std::string reachable_at(NodeAddress address, const std::string& host) {
+  if (address.host == "0.0.0.0" || address.host == "::") address.host = host;
+  return address.text();
+}
+
 }  // namespace
 
 WorkerSession::WorkerSession(const WorkerContext& context)
@@ -31,9 +37,7 @@ WorkerSession::WorkerSession(const WorkerContext& context)
 bool WorkerSession::join(const NodeAddress& coordinator, const std::string& local_host) {
   const Options& options = context_.options;
   const auto wanted = options.listen.empty() ? NodeAddress{local_host} : NodeAddress::parse(options.listen);
-  auto own = switchboard_.network().listen(wanted);
-  if (own.host == "0.0.0.0" || own.host == "::") own.host = local_host;
-  address_ = own.text();
+  address_ = reachable_at(switchboard_.network().listen(wanted), local_host);
   coordinator_host_ = coordinator.host;
   coordinator_ = switchboard_.network().connect(coordinator).value_or(no_peer);
   if (coordinator_ == no_peer) return false;
@@ -155,10 +159,7 @@ std::optional<std::string> WorkerSession::unshared_folder() const {
 }
 
 std::string WorkerSession::coordinator_page() const {
-  if (order_.page.empty()) return {};
-  auto page = NodeAddress::parse(order_.page);
-  if (page.host == "0.0.0.0" || page.host == "::") page.host = coordinator_host_;
-  return page.text();
+  return order_.page.empty() ? "" : reachable_at(NodeAddress::parse(order_.page), coordinator_host_);
 }
 
 void WorkerSession::adopt_options() {

@@ -5,7 +5,7 @@ const BOX = {width: 208, height: 84};
 const WIDE_BOX = {...BOX, width: 400};
 export const LABEL = {width: 76, height: 46};
 /** A graph that would have to shrink more than this to fit runs downwards instead. */
-const LEAST_SCALE = 0.8;
+const FITTING_SCALE = 0.8;
 
 /** @type {{signature: string, layout: Layout} | undefined} */
 let known;
@@ -53,7 +53,7 @@ export function layOut(operators, room) {
   const signature = JSON.stringify([room, operators.map(({name, inputs}) => [name, inputs])]);
   if (known?.signature !== signature) {
     const choices = [inLayers(operators, "LR"), inLayers(operators, "TB", WIDE_BOX)];
-    const fitting = choices.find(({width}) => width * LEAST_SCALE <= room && room > WIDE_BOX.width);
+    const fitting = choices.find(({width}) => width * FITTING_SCALE <= room && room > WIDE_BOX.width);
     known = {signature, layout: fitting ?? inLayers(operators, "TB")};
   }
   return known.layout;

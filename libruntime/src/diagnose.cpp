@@ -179,13 +179,10 @@ private:
 };
 
 std::optional<Finding> hot_key(const JobView& job, const OperatorMetrics& op) {
-  std::uint64_t received = 0;
+  const double total = records_received(op);
   for (const auto& actor : op.actors) {
-    for (const auto& input : actor.inputs) received += input.records;
-  }
-  for (const auto& actor : op.actors) {
-    if (received < 10'000 || actor.hot_keys.empty() || actor.hot_keys.front().share < 0.25) continue;
-    const double load = load_of(op, actor);
+    if (total < 10'000 || actor.hot_keys.empty()) continue;
+    const double load = records_received(actor) / total;
     const double share = actor.hot_keys.front().share * load;
     if (share * static_cast<double>(op.actors.size()) < 1.2 || share < 0.25) continue;
     return Finding{"hot_key", op.name,

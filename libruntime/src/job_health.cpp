@@ -8,27 +8,24 @@ namespace weir::detail {
 
 std::optional<Finding> stalled_checkpoint(const JobMetrics& job) {
   const auto running = std::ranges::find(job.checkpoints, true, &CheckpointMetrics::in_progress);
-  if (running != job.checkpoints.end() && running->duration >= patience + Duration{1000}) {
-    const auto evidence = fmt::format("It began {} ago", roughly(running->duration));
-    // Operators are listed upstream first, so the first that has not saved is not waiting for another.
-    for (const auto& op : job.operators) {
-      for (const auto& actor : op.actors) {
-        if (actor.checkpoint >= running->id.number) continue;
-        return Finding{"checkpoint_stalled", op.name,
-                       fmt::format("Checkpoint {} waits for {}.", running->id.number, quote(op.name)),
-                       fmt::format("{}, and instance {}, which is {}, has not reached its barrier.", evidence,
-                                   actor.instance, enumerator_name(type_info<Activity>(), &actor.activity)),
-                       running->savepoint
-                           ? "A savepoint waits for all records ahead of it. Look for what makes this operator slow."
-                           : "Look for a call in it that blocks, such as to a server or a pipe that nobody reads."};
-      }
+  if (running == job.checkpoints.end() || running->duration < patience + Duration{1000}) return std::nullopt;
+  const auto evidence = fmt::format("It began {} ago", roughly(running->duration));
+  // Operators are listed upstream first, so the first that has not saved is not waiting for another.
+  for (const auto& op : job.operators) {
+    for (const auto& actor : op.actors) {
+      if (actor.checkpoint >= running->id.number) continue;
+      return Finding{
+          "checkpoint_stalled", op.name, fmt::format("Checkpoint {} waits for {}.", running->id.number, quote(op.name)),
+          fmt::format("{}, and instance {}, which is {}, has not reached its barrier.", evidence, actor.instance,
+                      enumerator_name(type_info<Activity>(), &actor.activity)),
+          running->savepoint ? "A savepoint waits for all records ahead of it. Look for what makes this operator slow."
+                             : "Look for a call in it that blocks, such as to a server or a pipe that nobody reads."};
     }
-    return Finding{"checkpoint_stalled", "storage",
-                   fmt::format("Checkpoint {} waits for its storage.", running->id.number),
-                   evidence + ", and every operator has handed over its state.",
-                   "Use faster storage, or a longer --checkpoint-interval."};
   }
-  return std::nullopt;
+  return Finding{"checkpoint_stalled", "storage",
+                 fmt::format("Checkpoint {} waits for its storage.", running->id.number),
+                 evidence + ", and every operator has handed over its state.",
+                 "Use faster storage, or a longer --checkpoint-interval."};
 }
 
 std::optional<Finding> failed_checkpoint(const JobMetrics& job) {

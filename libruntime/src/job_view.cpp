@@ -19,15 +19,16 @@ void walk_upstream(const JobMetrics& job, const OperatorMetrics& op, FunctionRef
   }
 }
 
-double load_of(const OperatorMetrics& op, const ActorMetrics& actor) {
-  const auto received = [](const ActorMetrics& one) {
-    double records = 0;
-    for (const auto& input : one.inputs) records += static_cast<double>(input.records);
-    return records;
-  };
-  double total = 0;
-  for (const auto& each : op.actors) total += received(each);
-  return total > 0 ? received(actor) / total : 0;
+double records_received(const ActorMetrics& actor) {
+  double records = 0;
+  for (const auto& input : actor.inputs) records += static_cast<double>(input.records);
+  return records;
+}
+
+double records_received(const OperatorMetrics& op) {
+  double records = 0;
+  for (const auto& actor : op.actors) records += records_received(actor);
+  return records;
 }
 
 }  // namespace weir::detail

@@ -26,7 +26,8 @@ struct JobView {
 /// Visits the operators upstream of `op`, each once, as far as `visit` returns true.
 void walk_upstream(const JobMetrics& job, const OperatorMetrics& op, FunctionRef<bool(const OperatorMetrics&)> visit);
 
-/// An actor's share of the records that its operator has got in this attempt.
-double load_of(const OperatorMetrics& op, const ActorMetrics& actor);
+/// In this attempt.
+double records_received(const ActorMetrics& actor);
+double records_received(const OperatorMetrics& op);
 
 }  // namespace weir::detail

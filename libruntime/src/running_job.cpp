@@ -19,8 +19,8 @@ using detail::JobBoard;
 constexpr std::size_t threads_beside_the_actors = 3;
 
 struct RunningJob::Parts {
-  Parts(const Job& job, const std::string& failed_output, Options options)
-      : supervisor{detail::with_failed_output(*detail::Access::graph(job), failed_output), std::move(options)},
+  Parts(detail::Graph graph, Options options)
+      : supervisor{std::move(graph), std::move(options)},
         monitor{supervisor.board(), supervisor.graph(), supervisor.options()},
         routes{supervisor.board(), monitor, supervisor.options().http_token} {
     if (const auto& address = supervisor.options().http; !address.empty() && !supervisor.options().dry_run) {
@@ -70,8 +70,8 @@ RunningJob start(const Job& job, Options options) { return {job, std::move(optio
 RunningJob::RunningJob(const Job& job, Options options) {
   detail::occupy_standard_descriptors();
   detail::require_threads(threads_beside_the_actors);
-  const std::string failed_output = options.failed_output;
-  parts_ = std::make_unique<Parts>(job, failed_output, std::move(options));
+  auto graph = detail::with_failed_output(*detail::Access::graph(job), options.failed_output);
+  parts_ = std::make_unique<Parts>(std::move(graph), std::move(options));
 }
 RunningJob::RunningJob(RunningJob&&) noexcept = default;
 RunningJob& RunningJob::operator=(RunningJob&&) noexcept = default;

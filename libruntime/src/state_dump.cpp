@@ -44,15 +44,16 @@ private:
 
   /// A text may be given with or without its quotes, and a key of one column without that column's name.
   bool is_wanted(const std::string& key) const {
-    return keys_.empty() || std::ranges::any_of(keys_, [&](const std::string& wanted) {
-             std::string quoted;
-             write_json_string(quoted, wanted);
-             const bool is_one_column = key_.parts.size() == 1 && key.starts_with('{');
-             const auto is_it = [&](const std::string& text) {
-               return is_one_column ? key.ends_with(':' + text + '}') || key == text : key == text;
-             };
-             return is_it(wanted) || is_it(quoted);
-           });
+    const bool is_one_column = key_.parts.size() == 1 && key.starts_with('{');
+    const auto is_it = [&](const std::string& text) {
+      return key == text || (is_one_column && key.ends_with(':' + text + '}'));
+    };
+    for (const std::string& wanted : keys_) {
+      std::string quoted;
+      write_json_string(quoted, wanted);
+      if (is_it(wanted) || is_it(quoted)) return true;
+    }
+    return keys_.empty();
   }
 
   void print_entry(const std::string& key, std::int64_t space, const char* field, const std::string& value) const {

@@ -76,13 +76,7 @@ class Operator:
 
 
 @pytest.fixture
-def state_folder():
-    """An ordinary one, unless a test asks for `small_disk` first."""
-    Path("state").mkdir(exist_ok=True)
-
-
-@pytest.fixture
-def operator(state_folder):
+def operator():
     """Its job has an open window, in which a has 3 and b has 10."""
     Path("in").mkdir()
     Path("job.sql").write_text(script())

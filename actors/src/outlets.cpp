@@ -15,8 +15,8 @@ std::size_t fill_of(const Port& port) {
 /// Without a cap on memory, a batch of larger records than this has fewer of them.
 constexpr std::size_t usual_record_bytes = 512;
 constexpr std::size_t least_batch_bytes = 2 << 20;
-/// Until some records have shown their size.
-constexpr std::size_t first_room = 16;
+/// A port starts with room for one record, as it may be large. One says little of the others, so this comes next.
+constexpr std::size_t room_after_one = 16;
 
 FlowLimits within_usual_bytes(FlowLimits limits, std::size_t batch_size) {
   limits.batch_bytes = std::min(limits.batch_bytes, std::max(batch_size * usual_record_bytes, least_batch_bytes));
@@ -45,7 +45,7 @@ std::vector<Port> Outlets::make_ports() const {
   std::vector<Port> ports;
   ports.reserve(vertex_.ports.size());
   for (const auto& spec : vertex_.ports)
-    ports.push_back({.name = spec.name, .batch = spec.type.make_batch(), .room = std::min(batch_size_, first_room)});
+    ports.push_back({.name = spec.name, .batch = spec.type.make_batch(), .room = 1});
   for (const auto& edge : edges_) ports[edge.port()].connected = true;
   return ports;
 }
@@ -54,7 +54,8 @@ std::vector<Port> Outlets::make_ports() const {
 void Outlets::fit_room_to_records(Port& port) const {
   if (port.batch->empty()) return;
   const std::size_t record_bytes = record_bytes_of(*port.batch);
-  for (port.room = batch_size_; port.room > 1 && port.room * record_bytes > limits_.batch_bytes;) port.room /= 2;
+  port.room = port.room == 1 ? std::min(batch_size_, room_after_one) : batch_size_;
+  while (port.room > 1 && port.room * record_bytes > limits_.batch_bytes) port.room /= 2;
 }
 
 void Outlets::take_full(std::vector<Port>& ports) {

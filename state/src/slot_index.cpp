@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 
 #include "slot_memory.hpp"
 
@@ -16,6 +17,20 @@ alignas(64) std::byte no_slot[sizeof(Tag)]{};
 const SlotIndex::Shard no_shard{no_slot, 1, 0};
 
 Tag& tag_at(void* slot) { return *static_cast<Tag*>(slot); }
+
+/// The tag after the first `entries` from `from` on, if there are more. It counts, as eviction spreads tags unevenly.
+std::optional<std::uint64_t> end_of_first(std::size_t entries, Tag from, const SlotIndex::Shard& shard,
+                                          std::size_t slot_bytes) {
+  std::vector<Tag> tags;
+  for (std::size_t i = 0; i < shard.capacity; ++i) {
+    const Tag tag = tag_at(shard.slots + i * slot_bytes);
+    if (tag != 0 && tag >= from) tags.push_back(tag);
+  }
+  if (tags.size() <= entries) return std::nullopt;
+  const auto last = tags.begin() + static_cast<std::ptrdiff_t>(entries - 1);
+  std::ranges::nth_element(tags, last);
+  return std::uint64_t{*last | slot_flag::all} + 1;
+}
 
 }  // namespace
 
@@ -122,15 +137,16 @@ void SlotIndex::move_in(const Shard& old) {
   release(old);
 }
 
-std::uint64_t SlotIndex::thin_out(Tag tag, FunctionRef<bool(void*)> leaves) {
+std::uint64_t SlotIndex::thin_out(Tag from, std::size_t limit, FunctionRef<bool(void*)> leaves) {
   if (shards_.empty()) return end_of_tags;
-  const Shard old = shard_of(tag);
+  const Shard old = shard_of(from);
   ShardInfo& info = shards_[old.number];
-  const std::uint64_t end = info.first_tag + (end_of_tags >> info.depth);
+  std::uint64_t end = info.first_tag + (end_of_tags >> info.depth);
+  if (info.count > limit) end = end_of_first(limit, from, old, layout_.size).value_or(end);
   std::size_t removed = 0;
   for (std::size_t i = 0; i < old.capacity; ++i) {
     void* slot = slot_at(old, i);
-    if (tag_at(slot) == 0 || !leaves(slot)) continue;
+    if (tag_at(slot) == 0 || tag_at(slot) < from || tag_at(slot) >= end || !leaves(slot)) continue;
     destroy_slot(slot);
     tag_at(slot) = 0;
     ++removed;
@@ -145,7 +161,7 @@ std::uint64_t SlotIndex::thin_out(Tag tag, FunctionRef<bool(void*)> leaves) {
   const std::size_t left = std::exchange(info.count, 0) - removed;
   place(old.number, shards_.size() == 1 ? std::min<std::size_t>(left * 2 + 2, old.capacity) : old.capacity);
   move_in(old);
-  while (join_with_sibling(tag)) {
+  while (join_with_sibling(from)) {
   }
   return end;
 }

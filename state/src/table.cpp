@@ -64,7 +64,13 @@ bool TableBase::write_back(std::size_t most_bytes) {
   return true;
 }
 
-/// The clock algorithm. The hand goes a shard at a time, so what one call evicts lies together in the store.
+/// How many entries the hand passes in one move. Evicting copies them, so of large ones a whole shard is too many.
+std::size_t TableBase::entries_per_move() const {
+  constexpr std::size_t bytes_per_move = 2 << 20;
+  return layout_.entries * bytes_per_move / held_bytes() + 1;
+}
+
+/// The clock algorithm. The hand goes by tag, so what one call evicts lies together in the store.
 void TableBase::evict(std::size_t bytes) {
   read_ahead_.reset();
   layout_.dense = true;
@@ -79,7 +85,7 @@ void TableBase::evict(std::size_t bytes) {
     if (at == spaces_.begin() && hand_tag_ == 0) ++rounds;
     SpaceBase& space = *at->second;
     const auto leaves = [&](void* slot) { return space.evict_slot(slot, rounds < rounds_that_spare); };
-    hand_tag_ = space.index_.thin_out(static_cast<Tag>(hand_tag_), leaves);
+    hand_tag_ = space.index_.thin_out(static_cast<Tag>(hand_tag_), entries_per_move(), leaves);
   }
 }
 

@@ -45,6 +45,15 @@ TEST_CASE_FIXTURE(LeftOutlets, "large records travel in small batches, and so bl
   CHECK(outlets.blocked());
   CHECK(rig.metrics.records.out <= 2 * (rig.options.credits + 1));
   emit("2");
+  emit("3");
+  CHECK(ports[0].room == rig.options.batch_size);
+}
+
+TEST_CASE_FIXTURE(LeftOutlets, "a port has room for a whole batch only once its first records have shown their size") {
+  CHECK(ports[0].room == 1);
+  emit("1");
+  CHECK(ports[0].room == 16);
+  emit("2 3");
   CHECK(ports[0].room == rig.options.batch_size);
 }
 

@@ -279,6 +279,22 @@ TEST_CASE("eviction takes what is cold, and frees its memory") {
   CHECK(instance.state.memory_bytes(Estimate::exact) == 0);
 }
 
+TEST_CASE("an eviction of large entries takes little more than it was asked for, and goes on where it stopped") {
+  constexpr std::size_t entry_bytes = 256 << 10;
+  constexpr Int entries = 128;
+  Disk disk;
+  Texts instance{disk};
+  auto& space = instance.table.space();
+  for (Int key = 0; key < entries; ++key) space[ref(key)] = std::string(entry_bytes, 'v');
+  for (std::size_t held = instance.state.memory_bytes(Estimate::exact); held > 0;) {
+    instance.evict(2 * entry_bytes);
+    const std::size_t before = std::exchange(held, instance.state.memory_bytes(Estimate::exact));
+    REQUIRE(held < before);
+    REQUIRE(before - held < 12 * entry_bytes);
+  }
+  for (Int key = 0; key < entries; ++key) REQUIRE(space[ref(key)].size() == entry_bytes);
+}
+
 TEST_CASE("the misses among upcoming keys are read in one go, whether the store has them or not") {
   Disk disk;
   Texts instance{disk};

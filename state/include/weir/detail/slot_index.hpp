@@ -108,9 +108,9 @@ public:
   /// Other slots may move.
   void remove(void* slot);
   void clear();
-  /// Goes through the shard that covers `tag`, and removes the slots that `leaves` picks. Gives back the memory that is
-  /// then spare, and returns where the shard's range ended.
-  std::uint64_t thin_out(Tag tag, FunctionRef<bool(void*)> leaves);
+  /// Goes through about `limit` entries from the tag `from` on, within one shard, and removes those that `leaves`
+  /// picks. Gives back the memory that is then spare, and returns the tag at which it stopped.
+  std::uint64_t thin_out(Tag from, std::size_t limit, FunctionRef<bool(void*)> leaves);
 
   /// Where a scan from `from` should stop to meet about `limit` entries, within one shard.
   std::uint64_t scan_end(std::uint64_t from, std::size_t limit) const;

@@ -144,6 +144,7 @@ private:
   void note_changed_space(std::int64_t name);
   void load_small_spaces(std::int64_t first);
   std::size_t held_bytes() const;
+  std::size_t entries_per_move() const;
   void measure_heap();
 
   PartContext context_;

@@ -80,6 +80,16 @@ RocksDatabase::RocksDatabase(const rocksdb::Options& options, std::string folder
   rocksdb::DB* db = nullptr;
   check(rocksdb::DB::Open(options, folder_, &db));
   db_.reset(db);
+  if (db_->GetLatestSequenceNumber() == 0) leave_sequence_number_zero();
+}
+
+/// Ingested files that overlap nothing use up no sequence number. And in RocksDB 7.8 a compaction drops every entry of
+/// number 0 while a snapshot of that number is held (https://github.com/facebook/rocksdb/pull/13155).
+void RocksDatabase::leave_sequence_number_zero() {
+  // No entry has the empty key.
+  check(db_->Delete(without_log(), {}));
+  // Or the erasure would set off a compaction later, when there is more to rewrite.
+  check(db_->CompactRange({}, nullptr, nullptr));
 }
 
 void RocksDatabase::write(const Changes& changes) {

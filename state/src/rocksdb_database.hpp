@@ -19,6 +19,7 @@ public:
   std::unique_ptr<StoreSnapshot> snapshot();
 
 private:
+  void leave_sequence_number_zero();
   void write_through_memory(const Changes& changes);
   void write_as_files(const Changes& changes);
 

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "state_rig.hpp"
 #include "temporary_folder.hpp"
 
@@ -127,6 +129,66 @@ TEST_CASE("large and small writes to RocksDB take effect in their order, also on
     REQUIRE((get(*real, keys) == get(*model, keys)));
     REQUIRE((scan(*real) == scan(*model)));
   }
+}
+
+/// Sixteen entries from the key `first` on, which together are large enough to become a file of their own.
+Changes file_of_changes(Int first, char filling) {
+  Changes changes;
+  for (Int key = first; key < first + 16; ++key)
+    changes.add({fmt::format("entry{:06}", key), std::string(17 << 10, filling)});
+  changes.sort();
+  return changes;
+}
+
+TEST_CASE("a compaction during a snapshot keeps files that overlap nothing") {
+  constexpr Int files = 30;
+  const TemporaryFolder folder;
+  const auto stores = rocksdb_stores(folder.path, mebibyte);
+  const auto store = stores->make_store();
+  store->write(file_of_changes(0, 'x'));
+  const auto held = store->snapshot();
+  for (Int file = 1; file < files; ++file) store->write(file_of_changes(file * 16, 'x'));
+  wait_until([&] { return std::ssize(store->snapshot()->files()) < files; });
+  CHECK(std::ssize(scan(*store)) == files * 16);
+}
+
+TEST_CASE("RocksDB and its snapshots equal the model through files, small writes and compactions") {
+  const TemporaryFolder folder;
+  const auto stores = rocksdb_stores(folder.path, mebibyte);
+  for_each_seed(4, [&](Random& random) {
+    const auto real = stores->make_store();
+    const auto model = memory_stores()->make_store();
+    std::unique_ptr<StoreSnapshot> held;
+    Entries when_held;
+    // A log begins like this, and so does a restore.
+    const auto rounds_of_new_keys = static_cast<Int>(random.up_to(40));
+    for (Int round = 0; round < 70; ++round) {
+      const auto old_key = static_cast<Int>(random.up_to(round * 16 + 1));
+      Changes changes;
+      if (round < rounds_of_new_keys || random.one_in(2)) {
+        changes = file_of_changes(round * 16, static_cast<char>(round));
+      } else if (random.one_in(2)) {
+        changes = file_of_changes(old_key, static_cast<char>(round));
+      } else {
+        changes.add({fmt::format("entry{:06}", old_key), std::nullopt});
+        changes.sort();
+      }
+      real->write(changes);
+      model->write(changes);
+      if (!random.one_in(15)) continue;
+      if (held) {
+        Entries found;
+        held->scan([&](std::string_view key, std::string_view value) {
+          found.emplace_back(key, value);
+          return true;
+        });
+        REQUIRE((found == when_held));
+      }
+      held = real->snapshot();
+      when_held = scan(*model);
+    }
+    REQUIRE((scan(*real) == scan(*model)));
+  });
 }
 
 TEST_CASE("checkpoints of spilled state copy only RocksDB's new files, also after a restore") {

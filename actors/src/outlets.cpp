@@ -15,8 +15,8 @@ std::size_t fill_of(const Port& port) {
 /// Without a cap on memory, a batch of larger records than this has fewer of them.
 constexpr std::size_t usual_record_bytes = 512;
 constexpr std::size_t least_batch_bytes = 2 << 20;
-/// A port starts with room for one record, as it may be large. One says little of the others, so this comes next.
-constexpr std::size_t room_after_one = 16;
+/// Until some records have shown their size.
+constexpr std::size_t first_room = 16;
 
 FlowLimits within_usual_bytes(FlowLimits limits, std::size_t batch_size) {
   limits.batch_bytes = std::min(limits.batch_bytes, std::max(batch_size * usual_record_bytes, least_batch_bytes));
@@ -45,17 +45,25 @@ std::vector<Port> Outlets::make_ports() const {
   std::vector<Port> ports;
   ports.reserve(vertex_.ports.size());
   for (const auto& spec : vertex_.ports)
-    ports.push_back({.name = spec.name, .batch = spec.type.make_batch(), .room = 1});
+    ports.push_back({.name = spec.name, .batch = spec.type.make_batch(), .room = std::min(batch_size_, first_room)});
   for (const auto& edge : edges_) ports[edge.port()].connected = true;
   return ports;
 }
 
 /// It changes by halves, so that it seldom changes.
+std::size_t Outlets::room_for(std::size_t record_bytes, std::size_t most) const {
+  while (most > 1 && most * record_bytes > limits_.batch_bytes) most /= 2;
+  return most;
+}
+
+void Outlets::expect_records_of(std::size_t bytes, std::vector<Port>& ports) const {
+  for (Port& port : ports) {
+    if (port.room <= first_room && port.batch->empty()) port.room = room_for(bytes, port.room);
+  }
+}
+
 void Outlets::fit_room_to_records(Port& port) const {
-  if (port.batch->empty()) return;
-  const std::size_t record_bytes = record_bytes_of(*port.batch);
-  port.room = port.room == 1 ? std::min(batch_size_, room_after_one) : batch_size_;
-  while (port.room > 1 && port.room * record_bytes > limits_.batch_bytes) port.room /= 2;
+  if (!port.batch->empty()) port.room = room_for(record_bytes_of(*port.batch), batch_size_);
 }
 
 void Outlets::take_full(std::vector<Port>& ports) {

@@ -15,6 +15,8 @@ public:
           FlowLimits limits = {});
 
   std::vector<Port> make_ports() const;
+  /// Makes a port's first batch smaller, if its records may be this large.
+  void expect_records_of(std::size_t bytes, std::vector<Port>& ports) const;
 
   /// Empties the ports that are nearly full, or all of them.
   void take_full(std::vector<Port>& ports);
@@ -37,6 +39,7 @@ public:
   void report();
 
 private:
+  std::size_t room_for(std::size_t record_bytes, std::size_t most) const;
   void fit_room_to_records(Port& port) const;
   void take(std::size_t port, Port& from);
 

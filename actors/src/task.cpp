@@ -249,6 +249,8 @@ Actor::Next Task::work() {
 Step Task::step() {
   if (phase_ == Phase::finished || aligner_.holds_task()) return Step::nothing();
   if (source_loop_) return source_loop_->step(*source_, step_size_.get());
+  // Results are made from state, so large entries foretell large results.
+  outlets_.expect_records_of(state_.entry_bytes(), context_.ports);
   return input_loop_->step(*operator_, step_size_.get());
 }
 

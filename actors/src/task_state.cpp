@@ -95,7 +95,8 @@ void TaskState::store(Changes changes, bool awaited) {
   if (awaited) stall();
   const std::size_t bytes = changes.bytes();
   bytes_in_transit_ += bytes;
-  services_.pool.note_entry_size(changes.mean_bytes());
+  entry_bytes_ = std::max(entry_bytes_, changes.mean_bytes());
+  services_.pool.note_entry_size(entry_bytes_);
   const auto tell_task = [this, bytes, awaited] {
     const message::Stored stored{.changed_bytes = bytes, .disk_bytes = store_->disk_bytes({}, {}), .awaited = awaited};
     services_.executor.send(self_, self_, stored);

@@ -24,6 +24,8 @@ public:
 
   /// Whether the operator must not run, because lookups might miss what is on its way to the store.
   bool stalled() const { return stalls_ > 0; }
+  /// How large its entries have been on their way to the store. Zero until some have gone.
+  std::size_t entry_bytes() const { return entry_bytes_; }
 
 private:
   struct Save {
@@ -53,6 +55,7 @@ private:
   std::deque<Save> waiting_saves_;
   std::size_t stalls_ = 0;
   std::optional<Nanos> snapshot_began_;
+  std::size_t entry_bytes_ = 0;
   Nanos stalled_since_ = 0;
   Nanos time_stalled_ = 0;
   std::uint64_t bytes_in_transit_ = 0;

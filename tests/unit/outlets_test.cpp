@@ -45,15 +45,17 @@ TEST_CASE_FIXTURE(LeftOutlets, "large records travel in small batches, and so bl
   CHECK(outlets.blocked());
   CHECK(rig.metrics.records.out <= 2 * (rig.options.credits + 1));
   emit("2");
-  emit("3");
   CHECK(ports[0].room == rig.options.batch_size);
 }
 
-TEST_CASE_FIXTURE(LeftOutlets, "a port has room for a whole batch only once its first records have shown their size") {
+TEST_CASE_FIXTURE(LeftOutlets, "the size that is expected of records counts until they show their own") {
+  const std::size_t usual = ports[0].room;
+  outlets.expect_records_of(100, ports);
+  CHECK(ports[0].room == usual);
+  outlets.expect_records_of(4 << 20, ports);
   CHECK(ports[0].room == 1);
   emit("1");
-  CHECK(ports[0].room == 16);
-  emit("2 3");
+  outlets.expect_records_of(4 << 20, ports);
   CHECK(ports[0].room == rig.options.batch_size);
 }
 

@@ -51,7 +51,7 @@ private:
 
   std::size_t take(std::size_t, const ColumnBatch& rows, std::size_t from, std::size_t to) override {
     // Short runs mean that the job keeps up, and holding rows would only delay them.
-    const bool backlog = rows.size() > 1 && (rows.size() * 8 >= context_.ports[0].room || rows.size() >= run_length);
+    const bool backlog = rows.size() * 8 >= context_.ports[0].room || rows.size() >= run_length;
     if (has_been_idle_ || context_.keeps_records_apart || !backlog ||
         rows.column(grouping_.windows.time).may_have_nulls() || !gain_.pays(to - from)) {
       emit_singly(rows, from, to);

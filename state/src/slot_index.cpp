@@ -141,7 +141,7 @@ std::uint64_t SlotIndex::thin_out(Tag from, std::size_t limit, FunctionRef<bool(
   if (shards_.empty()) return end_of_tags;
   const Shard old = shard_of(from);
   ShardInfo& info = shards_[old.number];
-  std::uint64_t end = info.first_tag + (end_of_tags >> info.depth);
+  std::uint64_t end = scan_end(from, SIZE_MAX);
   if (info.count > limit) end = end_of_first(limit, from, old, layout_.size).value_or(end);
   std::size_t removed = 0;
   for (std::size_t i = 0; i < old.capacity; ++i) {

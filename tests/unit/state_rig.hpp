@@ -11,14 +11,23 @@ namespace state_rig {
 using namespace weir::detail;
 using Entries = std::vector<std::pair<std::string, std::string>>;
 
-inline Entries scan(Store& store, const std::string& from = "", const std::string& to = "",
-                    std::size_t most = SIZE_MAX) {
+/// What `walk(visit)` passes to `visit`.
+Entries entries_of(const auto& walk, std::size_t most = SIZE_MAX) {
   Entries entries;
-  store.scan(from, to, [&](std::string_view key, std::string_view value) {
+  walk([&](std::string_view key, std::string_view value) {
     entries.emplace_back(key, value);
     return entries.size() < most;
   });
   return entries;
+}
+
+inline Entries scan(Store& store, const std::string& from = "", const std::string& to = "",
+                    std::size_t most = SIZE_MAX) {
+  return entries_of([&](VisitEntry visit) { store.scan(from, to, visit); }, most);
+}
+
+inline Entries scan(StoreSnapshot& snapshot) {
+  return entries_of([&](VisitEntry visit) { snapshot.scan(visit); });
 }
 
 template <class K>

@@ -176,14 +176,7 @@ TEST_CASE("RocksDB and its snapshots equal the model through files, small writes
       real->write(changes);
       model->write(changes);
       if (!random.one_in(15)) continue;
-      if (held) {
-        Entries found;
-        held->scan([&](std::string_view key, std::string_view value) {
-          found.emplace_back(key, value);
-          return true;
-        });
-        REQUIRE((found == when_held));
-      }
+      if (held) REQUIRE((scan(*held) == when_held));
       held = real->snapshot();
       when_held = scan(*model);
     }
